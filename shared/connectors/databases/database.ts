@@ -50,6 +50,24 @@ export interface OpenTransactions {
   since?: string;
 }
 
+/** Why a row could be committed behind the bookmark by a writer that `openTransactions` doesn't show. */
+export interface BlindSpot {
+  /** Completes "Late commits can't all be seen, because …". */
+  reason: string;
+  /** What would let Dogear see them, if anything would. */
+  hint?: string;
+  /** No overlap in time is long enough, as with a sequence that hands each session a stock of ids. */
+  unbounded?: boolean;
+}
+
+/** The sequence or auto-increment counter that fills the first bookmark column of one relation. */
+export interface Counter {
+  /** The lowest value that it may hand out next, as exact text. Left out if this user can't read it. */
+  next?: string;
+  /** Differs after the counter has been restarted or made anew. It may differ for harmless reasons too. */
+  birth?: string;
+}
+
 /** One or more relations of one database, read as a single ordered set. The database does all the comparing. */
 export interface RowSource {
   /** The database's clock, as ISO in UTC with every digit. */
@@ -60,6 +78,8 @@ export interface RowSource {
   largest(bounds: Bound[]): Promise<Tuple | undefined>;
   /** All the ordering columns of the row that has `skip` rows before it within the bounds. */
   nth(bounds: Bound[], skip: number): Promise<Tuple | undefined>;
+  /** The bookmark columns of the row that has `skip` rows after it within the bounds. */
+  nthLast(bounds: Bound[], skip: number): Promise<Tuple | undefined>;
   /** `where` is a person's own SQL condition, which can't add a statement or write. */
   count(selection: Selection, where?: string): Promise<number>;
   /** Worked out by the database, so no row travels. It agrees with the fingerprints of `read`. */
@@ -73,7 +93,11 @@ export interface RowSource {
   readPacked?(request: Omit<ReadRequest, 'fingerprints'>): AsyncIterable<PackedRows>;
   /** Undefined where the system can't tell. Never includes Dogear's own reads. */
   openTransactions(): Promise<OpenTransactions | undefined>;
-  /** Warnings about a missing index (`NO_INDEX`), or late commits that can't be seen. */
+  /** Undefined only where it is proven, now, that every writer is seen and how the column is stamped. */
+  blindSpot(): Promise<BlindSpot | undefined>;
+  /** That of the newest relation. Undefined if none is known to fill the column. */
+  counter(): Promise<Counter | undefined>;
+  /** Warnings about a missing index (`NO_INDEX`) or the cost of a read. */
   advise(): Promise<Message[]>;
 }
 

@@ -54,6 +54,7 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
     ceiling: async () => first && system.ceiling?.(first),
     largest: (bounds) => seek(bounds, { columns: request.bookmarkColumns, order: 'DESC', skip: 0 }),
     nth: (bounds, skip) => seek(bounds, { columns: statements.ordering, order: 'ASC', skip }),
+    nthLast: (bounds, skip) => seek(bounds, { columns: request.bookmarkColumns, order: 'DESC', skip }),
     async count(selection, where) {
       const [row] = await system.rows(`SELECT ${dialect.count} ${statements.from({ selection, columns: [], where })}`);
       return Number(row?.[0]);
@@ -68,6 +69,9 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
       ),
     readPacked: readPacked && ((reading) => readPacked(statements.fields(reading.columns), fromFor(reading))),
     openTransactions: () => system.openTransactions(request),
+    blindSpot: async () =>
+      system.blindSpot === undefined ? { reason: "the database doesn't show its writers" } : system.blindSpot(request),
+    counter: async () => system.counter?.(request),
     async advise() {
       if (first === undefined) return [];
       return [...(await adviseOnIndex(system, request)), ...((await system.advise?.(request)) ?? [])];

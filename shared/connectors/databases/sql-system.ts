@@ -2,7 +2,15 @@ import type { PackedRows } from '../../bookmarks/columns.ts';
 import type { Message } from '../../bookmarks/messages.ts';
 import type { Digest } from '../../bookmarks/position.ts';
 import type { SqlSyntax } from '../../project/sql-syntax.ts';
-import type { Description, OpenTransactions, Relation, SourceColumn, SourceRequest } from './database.ts';
+import type {
+  BlindSpot,
+  Counter,
+  Description,
+  OpenTransactions,
+  Relation,
+  SourceColumn,
+  SourceRequest,
+} from './database.ts';
 
 /** Exact text, or NULL. */
 export type Row = (string | null)[];
@@ -70,6 +78,9 @@ export interface SqlSystem {
   now(): Promise<string>;
   ceiling?(first: SourceColumn): Promise<string | undefined>;
   openTransactions(request: SourceRequest): Promise<OpenTransactions | undefined>;
+  /** Left out, the system is taken to be blind. */
+  blindSpot?(request: SourceRequest): Promise<BlindSpot | undefined>;
+  counter?(request: SourceRequest): Promise<Counter | undefined>;
   /** The leading columns of each index that can serve a range. Undefined where there can be none, as on a view. */
   indexes(table: Table): Promise<string[][] | undefined>;
   advise?(request: SourceRequest): Promise<Message[]>;
