@@ -86,7 +86,7 @@ class AnyFileReader implements FileReader {
     if (bytes.length === 0) return;
     if (isParquet(content.name, bytes, settings)) return this.#parquet.read(content);
     if (settings.encoding === undefined) refuseBinary(bytes, settings);
-    const decoding = decoded(content.chunks, bytes, this.#reading);
+    const decoding = decoded(content.chunks, settings.encoding);
     const head = await textHead(decoding);
     // A text that is all in memory goes on in one piece, as cutting it by size could split a character.
     const text = head.isWhole ? asOneChunk(head.bytes) : decoding;

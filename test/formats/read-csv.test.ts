@@ -23,10 +23,6 @@ describe('with no settings', () => {
       tabs: CLEAN.replaceAll(',', '\t'),
       bars: CLEAN.replaceAll(',', '|'),
       'a byte-order mark': `\uFEFF${CLEAN}`,
-      'UTF-16 with a mark': utf16(`\uFEFF${CLEAN}`),
-      'UTF-16 without one': utf16(CLEAN),
-      'big-endian UTF-16': utf16(CLEAN).swap16(),
-      'Windows-1252': windows1252(CLEAN),
       'Windows line ends': CLEAN.replaceAll('\n', '\r\n'),
       'old Mac line ends': CLEAN.replaceAll('\n', '\r'),
       'mixed line ends': 'id,full_name,qty\r\n1,Zoë €,5\r2,Bo,7\n',
@@ -112,13 +108,6 @@ describe('with no settings', () => {
     },
   );
 
-  it('notices Windows-1252 that first shows far into the file', async () => {
-    const { rows, codes } = await bench.read({
-      'a.csv': windows1252(`a,b\n${`${'x'.repeat(999)},y\n`.repeat(1100)}é,€\n`),
-    });
-    expect([rows.at(-1), codes]).toEqual([{ a: 'é', b: '€' }, ['ENCODING_DETECTED']]);
-  });
-
   it('reads a character, a line end or a quote that falls between two chunks', async () => {
     const tail = '€"",",é\r\nlast,row\r\n';
     for (let cut = 0; cut < 11; cut++) {
@@ -131,6 +120,27 @@ describe('with no settings', () => {
         ['last', 'row', '3'],
       ]);
     }
+  });
+});
+
+describe('text that is not UTF-8', () => {
+  it.each([
+    ['windows-1250', Buffer.from('city\n\xA3\xF3d\x9F\n', 'latin1'), [{ city: 'Łódź' }]],
+    ['windows-1252', windows1252(CLEAN), ROWS],
+    ['utf-16le', utf16(`\uFEFF${CLEAN}`), ROWS],
+    ['utf-16le', utf16('id,name\n1,Bo\n'), [{ id: '1', name: 'Bo' }]],
+    ['utf-16be', utf16(`\uFEFF${CLEAN}`).swap16(), ROWS],
+    ['shift_jis', Buffer.from('city\n\x93\x8C\x8B\x9E', 'latin1'), [{ city: '東京' }]],
+  ])('stops until `encoding` says %s (%#)', async (encoding, bytes, rows) => {
+    const refusal = await refusalOf(bytes, { onBadRow: 'reject' });
+    expect(refusal).toMatchObject({ file: 'a.csv', hint: expect.stringContaining('`encoding`') });
+    expect(await rowsOf(bytes, { encoding })).toEqual(rows);
+  });
+
+  it('stops at a bad byte far into the file, and at a last character that is cut short', async () => {
+    const start = `a,b\n${`${'x'.repeat(999)},y\n`.repeat(1100)}`;
+    expect(await refusalOf(windows1252(`${start}é,€\n`))).toMatchObject({ line: 1102 });
+    expect(await refusalOf(Buffer.from(`${start}x,€`).subarray(0, -1))).toMatchObject({ line: 1102 });
   });
 });
 
@@ -210,13 +220,7 @@ it('reads back random tables written in random dialects', async () => {
   const dialect = fc.record({
     delimiter: fc.constantFrom(',', ';', '\t', '|'),
     lineEnd: fc.constantFrom('\n', '\r\n', '\r'),
-    encode: fc.constantFrom(
-      String,
-      (all) => `\uFEFF${all}`,
-      utf16,
-      (all) => utf16(`\uFEFF${all}`).swap16(),
-      windows1252,
-    ),
+    encode: fc.constantFrom(String, (all) => `\uFEFF${all}`),
     names: fc.shuffledSubarray(['id', 'note', 'total', 'day'], { minLength: 4 }),
     title: fc.constantFrom([], ['Monthly report'], ['Report', '']),
     quoteAll: fc.boolean(),

@@ -16,7 +16,7 @@ describe('JSON files', () => {
   it.each([
     ['a.jsonl', `${A}\n${B}\n`],
     ['a.ndjson', `\uFEFF${A}\r\n\r\n${B}`],
-    ['a.jsonl', Buffer.from(`\uFEFF${A}\r${B}\r`, 'utf16le')],
+    ['a.jsonl', `${A}\r${B}\r`],
     ['a.json', `[${A},${B}]`],
     ['a.json', pretty(`[${A},${B}]`)],
     ['a.json', `${A}\n${B}`],

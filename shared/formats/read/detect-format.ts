@@ -1,5 +1,5 @@
 import type { ReadSettings } from '../../project/model.ts';
-import { utf16Of } from './decode.ts';
+import { ENCODING_HINT } from './decode.ts';
 import { damaged, Fault } from './fault.ts';
 
 /** `unknown` is text that its name says nothing about. It is read as CSV only if it turns out to have columns. */
@@ -69,12 +69,13 @@ export function textFormatOf(name: string, head: Buffer, settings: ReadSettings)
 
 /** Text may hold a stray control character, but not many. */
 export function refuseBinary(head: Buffer, { delimiter = '' }: ReadSettings): void {
-  if (utf16Of(head) !== undefined) return;
   const length = Math.min(head.length, 1024);
   let controls = 0;
   for (let at = 0; at < length; at++) {
     const byte = head[at] as number;
     if ((byte < 9 || (byte > 13 && byte < 26)) && !delimiter.includes(String.fromCharCode(byte))) controls++;
   }
-  if (controls > Math.max(2, length / 50)) throw unreadable('binary data');
+  if (controls <= Math.max(2, length / 50)) return;
+  const hint = `${ENCODING_HINT} If it isn't text, narrow \`pattern\` to leave it out, or set \`format: raw\` to copy it.`;
+  throw new Fault({ reason: 'it is binary data, or text that is not UTF-8', hint });
 }

@@ -83,7 +83,7 @@ export const filesInput = z.strictObject({
     .string()
     .refine(isEncoding, 'is not a known encoding\nUse a name such as utf-8, utf-16le, windows-1252 or shift_jis.')
     .optional()
-    .describe('The text encoding. Left out, it is detected.'),
+    .describe('The text encoding, such as `windows-1252` or `utf-16le`. Left out, it is UTF-8.'),
   header: z
     .union([count, z.boolean()])
     .optional()
