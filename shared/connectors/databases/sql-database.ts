@@ -26,8 +26,11 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
   async function tuple(wanted: Wanted): Promise<Tuple | undefined> {
     const fields = statements.fields(wanted.columns);
     if (fields.length === 0) return undefined;
-    const list = fields.map((field) => dialect.tupleText(field)).join(', ');
-    const [row] = await system.rows(`SELECT ${list} ${statements.from(wanted)}`);
+    const list = fields.map((field) => dialect.tupleText(field));
+    const from = statements.from(wanted);
+    const row = system.tuple
+      ? await system.tuple(list, fields, from)
+      : (await system.rows(`SELECT ${list.join(', ')} ${from}`))[0];
     if (row === undefined) return undefined;
     return fields.map((field, index) => dialect.tupleValue?.(field, row[index] ?? '') ?? row[index] ?? '');
   }
@@ -51,7 +54,7 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
 
   return {
     now: () => system.now(),
-    ceiling: async () => first && system.ceiling?.(first),
+    ceiling: async () => first && system.ceiling?.(request),
     largest: (bounds) => seek(bounds, { columns: request.bookmarkColumns, order: 'DESC', skip: 0 }),
     nth: (bounds, skip) => seek(bounds, { columns: statements.ordering, order: 'ASC', skip }),
     nthLast: (bounds, skip) => seek(bounds, { columns: request.bookmarkColumns, order: 'DESC', skip }),

@@ -73,10 +73,12 @@ export interface SqlSystem {
   rows(sql: string): Promise<Row[]>;
   describe(relation: Relation, bookmarkColumns?: string[]): Promise<Description | undefined>;
   read(cells: Field[], fingerprints: Field[][], from: string): CsvStream;
+  /** The first row of `list`, which is SQL over `fields`, where a system has more to do than select it. */
+  tuple?(list: string[], fields: Field[], from: string): Promise<Row | undefined>;
   readPacked?(cells: Field[], from: string): AsyncIterable<PackedRows>;
   digest(fields: Field[], from: string): Promise<Digest>;
   now(): Promise<string>;
-  ceiling?(first: SourceColumn): Promise<string | undefined>;
+  ceiling?(request: SourceRequest): Promise<string | undefined>;
   openTransactions(request: SourceRequest): Promise<OpenTransactions | undefined>;
   /** Left out, the system is taken to be blind. */
   blindSpot?(request: SourceRequest): Promise<BlindSpot | undefined>;

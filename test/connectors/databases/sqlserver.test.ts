@@ -140,6 +140,37 @@ describe(real ? 'SQL Server' : 'SQL Server, on a stand-in', () => {
     expect(await idsIn(source, [bound('<', await source.ceiling())])).toEqual([1]);
   });
 
+  it('sees every writer only by a rowversion that the server traces to a table of its own', async () => {
+    await query('create table seen (id int, rv rowversion)');
+    await query('create view seen_once as select id, rv from seen');
+    await query('create view seen_twice as select id, rv from seen union all select id, rv from seen');
+    const blindSpot = async (...args) => (await open(...args)).blindSpot();
+    expect(await blindSpot('seen', ['rv'])).toBeUndefined();
+    expect(await blindSpot('seen_once', ['rv'])).toBeUndefined();
+    expect(await blindSpot({ query: 'select rv from seen' }, ['rv'])).toBeUndefined();
+    expect(await blindSpot('seen_twice', ['rv'])).toMatchObject({ unbounded: true });
+    expect(await blindSpot('seen', ['id', 'rv'])).toEqual({ reason: expect.any(String), hint: expect.any(String) });
+  });
+
+  it('follows an IDENTITY through a delete, a reseed, a truncation and a new table', async () => {
+    const create = () => query('create table numbered (id bigint identity, n int)');
+    const counter = async (relation = 'numbered', column = 'id') => (await open(relation, [column])).counter();
+    await create();
+    await query('insert into numbered (n) values (1), (2), (3)');
+    await query('delete from numbered where id = 3');
+    const first = await counter();
+    expect(first.next).toBe('4');
+    expect(await counter({ query: 'select id from numbered' })).toEqual(first);
+    expect(await counter('numbered', 'n')).toBeUndefined();
+    await query('DBCC CHECKIDENT (numbered, RESEED, 1)');
+    expect((await counter()).next).toBe('2');
+    await query('truncate table numbered');
+    expect((await counter()).next).toBe('1');
+    await query('drop table numbered');
+    await create();
+    expect((await counter()).birth).not.toBe(first.birth);
+  });
+
   it('names a wrong password or a missing database', async () => {
     const failures = await Promise.all(
       [{ password: 'hunter2' }, { database: 'absent' }].map((settings) => connect(settings).catch((error) => error)),

@@ -43,6 +43,11 @@ export async function startEngine(setup) {
  * arguments of a function or type, then the arguments as they were written.
  */
 export function translate(sql, syntax, rules) {
+  return translateItems(sql, syntax, rules).join(', ');
+}
+
+/** The same, cut at each comma that is outside brackets. */
+export function translateItems(sql, syntax, rules) {
   const tokens = sqlTokens(sql, syntax).filter((token) => token.kind !== 'comment');
   let at = 0;
 
@@ -71,7 +76,7 @@ export function translate(sql, syntax, rules) {
     return isCode(token) ? (rules[token.kind]?.(token) ?? token.text) : token.text;
   }
 
-  return list()[0].join(', ');
+  return list()[0];
 }
 
 /** The table that an engine error says is missing, if it says so. */

@@ -1,21 +1,27 @@
 import { sqlSyntax } from '../../../shared/project/sql-syntax.ts';
 import { stringValue } from '../../../shared/project/sql-tokens.ts';
-import { quoteName, quoteText, startEngine, translate } from './sql-stand-in.ts';
+import { quoteName, quoteText, startEngine, translate, translateItems } from './sql-stand-in.ts';
 
 // The part of T-SQL that Dogear and its tests use. Each of SQL Server's time types has a DuckDB type of its own.
 // The database's code page is Latin-1 and a varchar column's is UTF-8. A view's catalog rows are stale: none is nullable.
 
 const SETUP = `
-  CREATE SEQUENCE identities; CREATE SEQUENCE versions START 2001; SELECT nextval('versions');
+  ATTACH ':memory:' AS archive; CREATE SEQUENCE versions START 2001; SELECT nextval('versions');
   CREATE MACRO version(n) AS unhex(lpad(hex(n), 16, '0'));
   CREATE MACRO style121(x) AS CASE WHEN typeof(x) = 'DATE' THEN x::VARCHAR ELSE left(
     rpad(x::VARCHAR || if(contains(x::VARCHAR, '.'), '', '.'), 29, '0'),
     CASE typeof(x) WHEN 'TIMESTAMP_NS' THEN 27 WHEN 'TIMESTAMP' THEN 26 ELSE 23 END) END;
   CREATE SCHEMA sys; CREATE SCHEMA dbo;
-  CREATE VIEW sys.tables AS SELECT table_name AS object_id FROM duckdb_tables();
+  CREATE VIEW sys.tables AS SELECT table_name AS object_id,
+    TIMESTAMP_MS '2020-01-01' + to_seconds(table_oid) AS create_date FROM duckdb_tables();
   CREATE VIEW sys.columns AS SELECT table_name AS object_id, column_name AS column_id, column_name AS name,
-    is_nullable AND table_name IN (FROM sys.tables) AS is_nullable,
+    is_nullable AND table_name IN (SELECT object_id FROM sys.tables) AS is_nullable,
     coalesce(contains(column_default, 'identities'), false) AS is_identity FROM duckdb_columns();
+  CREATE VIEW sys.identity_columns AS SELECT table_name AS object_id, column_name AS name, last_value, start_value,
+    increment_by AS increment_value FROM duckdb_columns(), duckdb_sequences()
+    WHERE column_default = 'nextval(''' || sequence_name || ''')';
+  CREATE MACRO sys.origin(db, base, col) AS TABLE SELECT 1 AS column_ordinal, NULL::VARCHAR AS source_server,
+    db::VARCHAR AS source_database, 'dbo' AS source_schema, base AS source_table, col AS source_column;
   CREATE VIEW sys.keys AS
     SELECT table_name AS object_id, 1 AS index_id, constraint_column_names AS names FROM duckdb_constraints()
     WHERE constraint_type = 'PRIMARY KEY'
@@ -35,7 +41,6 @@ const WORDS = {
     FLOAT: 'DOUBLE',
   },
   ROWVERSION: "BLOB DEFAULT version(nextval('versions'))",
-  IDENTITY: "DEFAULT nextval('identities')",
 };
 
 function only(types, name) {
@@ -65,12 +70,43 @@ function cast([argument], [written]) {
   return `CAST(TIMESTAMP '${seconds}' + INTERVAL ${milliseconds} MILLISECOND AS TIMESTAMP_MS)`;
 }
 
+/** As on the real server, whatever is selected from a masked column is masked: a number as 0, and the rest as xxxx. */
+function withMasks(sql, rows, masked) {
+  const items = translateItems(sql, sqlSyntax.sqlserver, { calls: {} });
+  const hidden = items.map((item) => masked.some((name) => item.split(' FROM ')[0].includes(`t.[${name}]`)));
+  const mask = (value) => (value === null ? null : typeof value === 'number' || /^\d+$/.test(value) ? 0 : 'xxxx');
+  return rows.map((row) => row.map((value, place) => (hidden[place] ? mask(value) : value)));
+}
+
 const unbracket = (name) => name.slice(1, -1).replaceAll(']]', ']');
+const objectName = (text) => quoteText(unbracket(text.slice(2, -1).replace('[dbo].', '').replaceAll("''", "'")));
 
 export async function startTransactSql() {
   const engine = await startEngine(SETUP);
   const declared = new Map();
-  const state = { oldestOpenVersion: undefined };
+  const state = { oldestOpenVersion: undefined, readOnly: false, masked: [] };
+  const views = new Map();
+  let identities = 0;
+
+  /** Follows the last FROM of a statement through views. A UNION has no one origin. */
+  function origin(sql, column) {
+    const [, database = 'shop', table] = [...sql.matchAll(/from (?:(archive)\.)?\[?(\w+)/gi)].at(-1);
+    if (/union/i.test(sql)) return "sys.origin(NULL, '', '')";
+    return views.has(table) ? origin(views.get(table), column) : `sys.origin('${database}', '${table}', ${column})`;
+  }
+
+  async function newIdentity(start) {
+    await engine.run(`CREATE SEQUENCE identities${++identities} START ${start}`);
+    return `nextval('identities${identities}')`;
+  }
+
+  async function reseed(table, start) {
+    const [[column] = []] = (await engine.run(`SELECT name FROM sys.identity_columns WHERE object_id = '${table}'`))
+      .rows;
+    if (column) await engine.run(`ALTER TABLE ${table} ALTER ${column} SET DEFAULT ${await newIdentity(start)}`);
+    return { columns: [], rows: [] };
+  }
+
   const rules = {
     name: ({ text }) => (text.startsWith('[') ? quoteName(unbracket(text)) : text),
     string: (token) => quoteText(stringValue(token)),
@@ -88,16 +124,30 @@ export async function startTransactSql() {
       HASHBYTES: ([, value]) => `unhex(md5(${value}))`,
       SYSUTCDATETIME: () => 'now()::TIMESTAMP::TIMESTAMP_NS',
       MIN_ACTIVE_ROWVERSION: () => `version(${state.oldestOpenVersion ?? "currval('versions') + 1"})`,
-      OBJECT_ID: (_, [name]) => quoteText(unbracket(name.slice(2, -1).replaceAll("''", "'"))),
+      OBJECT_ID: (_, [name]) => objectName(name),
+      IDENT_CURRENT: (_, [name]) =>
+        `(SELECT start_value FROM sys.identity_columns WHERE object_id = ${objectName(name)})`,
+      DATALENGTH: ([value]) => `length(${value}::VARCHAR)`,
+      DB_NAME: () => "'shop'",
+      DATABASEPROPERTYEX: () => (state.readOnly ? "'READ_ONLY'" : "'READ_WRITE'"),
+      'SYS.DM_EXEC_DESCRIBE_FIRST_RESULT_SET': ([sql]) => origin(sql, quoteText(/t\.\[(.*?)\]/.exec(sql)[1])),
     },
   };
 
-  async function run(sql) {
+  async function run(given) {
+    const [, reseeded, last] = /^DBCC CHECKIDENT \((\w+), RESEED, (\d+)\)/.exec(given) ?? [];
+    if (reseeded) return reseed(reseeded, Number(last) + 1);
+    const [, truncated] = /^truncate table (\w+)/.exec(given) ?? [];
+    if (truncated) await reseed(truncated, 1);
+    const [, view] = /^create view (\w+)/.exec(given) ?? [];
+    if (view) views.set(view, given);
+    const counted = /^create table .* identity\b/is.test(given);
+    const sql = counted ? given.replace(/ identity\b/i, ` DEFAULT ${await newIdentity(1)}`) : given;
     for (const [, name, type] of sql.matchAll(/(?<=[(,] ?\[?)(\w+)\]? (rowversion|varchar)\b/g))
       declared.set(name, type);
     const { columns, rows } = await engine.run(translate(sql, sqlSyntax.sqlserver, rules));
     return {
-      rows,
+      rows: state.masked.length > 0 ? withMasks(sql, rows, state.masked) : rows,
       columns: columns.map((column) => ({ ...column, type: declared.get(column.name) ?? column.type })),
     };
   }

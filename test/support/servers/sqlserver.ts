@@ -144,6 +144,9 @@ export async function startSqlServer() {
     settings: { type: 'sqlserver', host: '127.0.0.1', port: String(port), ...ACCOUNT },
     query: async (sql) => (await engine.run(sql)).rows,
     holdRowversion: (version) => void Object.assign(engine.state, { oldestOpenVersion: version }),
+    setReadOnly: (readOnly) => void Object.assign(engine.state, { readOnly }),
+    /** Masks the columns of these names, in every table. */
+    mask: (...masked) => void Object.assign(engine.state, { masked }),
     async stop() {
       for (const socket of sockets) socket.destroy();
       await new Promise((closed) => server.close(closed));

@@ -1,4 +1,3 @@
-import { warning } from '../../../bookmarks/messages.ts';
 import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
@@ -33,12 +32,8 @@ export async function openBigQuery(settings: Resolved<BigquerySettings>, context
     now: async () => String((await client.rows(`SELECT ${momentText('CURRENT_TIMESTAMP()')}`))[0]?.[0]),
     openTransactions: async () => undefined,
     indexes: async () => undefined,
-    advise: async (request) => [
-      ...(await catalog.adviseOnCost(request)),
-      warning('LATE_COMMITS_UNSEEN', `Connection ${context.name} may miss a row that arrives after a later one`, {
-        hint: 'Set a lookback longer than the longest job that writes to the table.',
-      }),
-    ],
+    blindSpot: async () => ({ reason: "BigQuery doesn't show which jobs and streams are writing to a table" }),
+    advise: (request) => catalog.adviseOnCost(request),
     close: async () => undefined,
   });
 }

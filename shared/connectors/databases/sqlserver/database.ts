@@ -1,13 +1,15 @@
-import { type Message, warning } from '../../../bookmarks/messages.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
-import type { Database, SourceColumn } from '../database.ts';
+import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn, firstBookmarkColumn } from '../sql-system.ts';
+import { digestIn, type Row, textRow } from '../sql-system.ts';
 import { describeSqlServer, sqlServerIndexes } from './catalog.ts';
-import { cellSql, fingerprintSql, hexText, speller, sqlServerDialect, timeText } from './dialect.ts';
+import { cellSql, fingerprintSql, speller, sqlServerDialect, timeText } from './dialect.ts';
+import { identityCounter } from './identity.ts';
+import { maskedColumns, maskProbe, unmaskedRows } from './masks.ts';
+import { byRowversion, rowversionCeiling, sqlServerBlindSpot } from './rowversion.ts';
 import { SqlServerSession } from './session.ts';
 
 export async function openSqlServer(settings: Resolved<SqlserverSettings>, context: OpenContext): Promise<Database> {
@@ -19,31 +21,29 @@ export async function openSqlServer(settings: Resolved<SqlserverSettings>, conte
     describe: (relation) => describeSqlServer(session, relation),
     rows: (sql) => session.rows(sql),
     read(cells, fingerprints, from) {
-      const select = `SELECT ${[...fingerprints.map(fingerprintSql), ...cells.map(cellSql)].join(', ')} ${from}`;
-      return csvStream(session.stream(select), rowSpeller(fingerprints.length, cells.map(speller)));
+      const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)];
+      const rows = unmaskedRows(session, list, [...cells, ...fingerprints.flat()], from);
+      return csvStream(rows, rowSpeller(fingerprints.length, cells.map(speller)));
+    },
+    async tuple(list, fields, from) {
+      const rows: Row[] = [];
+      for await (const batch of unmaskedRows(session, list, fields, from)) rows.push(...batch.map(textRow));
+      return rows[0];
     },
     async digest(fields, from) {
       const part = `CAST(CONVERT(binary(8), CONCAT('0', LEFT(${fingerprintSql(fields)}, 15)), 2) AS bigint)`;
       const sum = `CONVERT(varchar(50), SUM(CAST(${part} AS decimal(38,0))))`;
-      return digestIn(await session.rows(`SELECT COUNT_BIG(*), ${sum} ${from}`));
+      const rows = await session.rows(`SELECT COUNT_BIG(*), ${sum}, MIN(${maskProbe(fields)}) ${from}`);
+      if (rows[0]?.[2] === '0') throw await maskedColumns(session, fields, from);
+      return digestIn(rows);
     },
     now: async () => `${(await value(timeText('SYSUTCDATETIME()'))).replace(' ', 'T')}Z`,
-    ceiling: async (first) =>
-      isRowversion(first) ? `0x${await value(hexText('MIN_ACTIVE_ROWVERSION()'))}` : undefined,
+    ceiling: async (request) => (byRowversion(request) ? rowversionCeiling(session, request) : undefined),
     // Nothing below the ceiling is still open.
-    openTransactions: async (request) => (isRowversion(firstBookmarkColumn(request)) ? { writers: [] } : undefined),
+    openTransactions: async (request) => (byRowversion(request) ? { writers: [] } : undefined),
+    blindSpot: (request) => sqlServerBlindSpot(session, request),
+    counter: (request) => identityCounter(session, request),
     indexes: (table) => sqlServerIndexes(session, table),
-    advise: async (request) => (isRowversion(firstBookmarkColumn(request)) ? [] : [lateCommits(context.name)]),
     close: () => session.close(),
-  });
-}
-
-function isRowversion(column: SourceColumn | undefined): boolean {
-  return column?.nativeType === 'rowversion';
-}
-
-function lateCommits(connection: string): Message {
-  return warning('LATE_COMMITS_UNSEEN', `Connection ${connection} may miss a row that is committed after a later one`, {
-    hint: 'Bookmark a rowversion column, or set a lookback longer than the longest transaction.',
   });
 }
