@@ -4,6 +4,7 @@ import { Failed, reasonOf } from '../bookmarks/errors.ts';
 import type { Surroundings } from '../bookmarks/surroundings.ts';
 import { callAws, clientSettings } from '../connectors/aws-call.ts';
 import type { Connectors, Endpoint } from '../connectors/connectors.ts';
+import { isLoopback } from '../connectors/loopback.ts';
 import { keyHash } from '../state/stored.ts';
 
 export interface Email {
@@ -93,8 +94,7 @@ async function viaSes({ from, region }: Settings, to: string[], message: Buffer)
 
 async function viaSmtp(settings: Settings, to: string[], raw: Buffer): Promise<void> {
   const { host = '', from, user, password } = settings;
-  const loopback = /^(localhost|127(\.\d+){3}|::1)$/.test(host);
-  const tls = settings.tls ?? (settings.port === '465' ? 'implicit' : loopback ? 'off' : 'verify');
+  const tls = settings.tls ?? (settings.port === '465' ? 'implicit' : isLoopback(host) ? 'off' : 'verify');
   const hint = `Check the connection's host, port, user and password. "tls" is one of ${TLS_MODES.join(', ')}.`;
   try {
     if (host === '' || !TLS_MODES.includes(tls)) throw new Error('its settings are incomplete or wrong');

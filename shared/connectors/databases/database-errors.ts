@@ -31,7 +31,7 @@ const TROUBLES = {
     Failed,
     'TLS_FAILED',
     "can't set up TLS",
-    'Give the authority of the server\'s certificate as "ca". On a network that you trust, set "tls" to no-verify or off.',
+    'Give the authority of the server\'s certificate as "ca". On a network that you trust, set "tls" to no-verify or off; a mode in the URL waives neither.',
   ],
   sql: [Failed, 'SQL_FAILED', 'had a statement refused', 'Check the query, the table and the column names.'],
 } as const;

@@ -4,8 +4,8 @@ import { rootCertificates } from 'node:tls';
 import { Failed } from '../../bookmarks/errors.ts';
 import type { PostgresSettings } from '../../project/connections/postgres.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
-import { own } from '../../project/maps.ts';
 import type { OpenContext } from '../connectors.ts';
+import { isLoopback } from '../loopback.ts';
 import { isPort } from '../port.ts';
 
 export type ServerSettings = Omit<Resolved<PostgresSettings>, 'type'>;
@@ -30,14 +30,17 @@ export interface ServerAddress {
   parameters: Record<string, string>;
 }
 
-type Mode = Tls['verify'] | 'off' | 'default';
+/** `some`: encrypted, with the check left to Dogear. */
+type Mode = Tls['verify'] | 'off' | 'some' | 'default';
 
-const MODES: Record<string, Mode> = {
-  ...{ verify: 'host', verifyfull: 'host', verifyidentity: 'host', true: 'host', strict: 'host', verifyca: 'chain' },
-  ...{ noverify: 'nothing', require: 'nothing', required: 'nothing' },
-  ...{ off: 'off', false: 'off', disable: 'off', disabled: 'off' },
-  ...{ allow: 'default', prefer: 'default', preferred: 'default' },
-};
+const SPELLINGS: [Mode, string[]][] = [
+  ['host', ['verify', 'verifyfull', 'verifyidentity', 'true', 'yes', '1', 'mandatory', 'strict']],
+  ['chain', ['verifyca']],
+  ['some', ['require', 'required']],
+  ['nothing', ['noverify']],
+  ['off', ['off', 'false', 'no', '0', 'disable', 'disabled']],
+  ['default', ['allow', 'prefer', 'preferred', 'optional']],
+];
 
 /** Lambda keeps Amazon's authorities, those of RDS among them, here, and doesn't load them by itself. */
 const LAMBDA_AUTHORITIES = '/var/runtime/ca-cert.pem';
@@ -98,16 +101,28 @@ function parseUrl(text: string, context: OpenContext): UrlParts {
   }
 }
 
-function modeOf(settings: ServerSettings, parameters: Record<string, string>, context: OpenContext): Mode {
+/** Off loopback, only `tls` can waive encryption or the check: a URL is often copied from a tool with laxer defaults. */
+function verification(
+  host: string,
+  settings: ServerSettings,
+  parameters: Record<string, string>,
+  context: OpenContext,
+): Tls['verify'] | 'off' {
   const written = settings.tls ?? parameters.sslmode ?? parameters.ssl ?? parameters.encrypt ?? 'prefer';
-  const mode = own(MODES, plainName(written));
+  const [mode] = SPELLINGS.find(([, names]) => names.includes(plainName(written))) ?? [];
   if (mode === undefined) {
     throw badSetting(context, 'has a TLS mode that is not known', 'Set "tls" to verify, no-verify or off.');
   }
-  if (settings.tls !== undefined || mode === 'off') return mode;
-  if (parameters.trustservercertificate?.toLowerCase() === 'true') return 'nothing';
-  // As in psql and mysql, "require" checks the certificate once an authority is named.
-  return mode === 'nothing' && /^require/i.test(written) && authorityOf(settings, parameters) ? 'chain' : mode;
+  const isLocal = isLoopback(host) || host.startsWith('/');
+  const hasAuthority = authorityOf(settings, parameters) !== undefined;
+  // Anyone can get a public authority's certificate, so a chain proves something only under a named one.
+  if (mode === 'chain' || mode === 'some') {
+    return hasAuthority ? 'chain' : isLocal && mode === 'some' ? 'nothing' : 'host';
+  }
+  if (settings.tls !== undefined && mode !== 'default') return mode;
+  if (!isLocal) return 'host';
+  if (mode !== 'off' && parameters.trustservercertificate?.toLowerCase() === 'true') return 'nothing';
+  return mode === 'default' ? (hasAuthority ? 'host' : 'off') : mode;
 }
 
 function authorityOf(settings: ServerSettings, parameters: Record<string, string>): string | undefined {
@@ -120,13 +135,12 @@ function tlsFor(
   parameters: Record<string, string>,
   context: OpenContext,
 ): Tls | undefined {
-  const mode = modeOf(settings, parameters, context);
+  const verify = verification(host, settings, parameters, context);
+  if (verify === 'off') return undefined;
   const authority = authorityOf(settings, parameters);
-  const loopback = /^(localhost|127(\.\d+){3}|::1|\/.*)$/i.test(host);
-  if (mode === 'off' || (mode === 'default' && loopback && authority === undefined)) return undefined;
   const pem = (value: string | undefined): string | undefined => value && readPem(value, context);
   return {
-    verify: mode === 'default' ? 'host' : mode,
+    verify,
     ca: authority === undefined ? usualAuthorities() : [readPem(authority, context)],
     cert: pem(parameters.sslcert),
     key: pem(parameters.sslkey),

@@ -9,6 +9,7 @@ import type {
 import type { AzureSettings } from '../../project/connections/azure.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { OpenContext } from '../connectors.ts';
+import { refusePlainHttp } from '../plain-http.ts';
 import { type AzureVerb, azureCodeOf, containerOf, explainAzure } from './azure-container.ts';
 import type { FileEntry, FileStore, Upload } from './file-store.ts';
 import { isFolderMarker, type ObjectKeys, objectKeys } from './object-keys.ts';
@@ -28,7 +29,9 @@ type Properties = Pick<
 
 export async function openAzure(settings: Resolved<AzureSettings>, { name }: OpenContext): Promise<FileStore> {
   const errors = storeErrors(name);
-  return new AzureStore(containerOf(settings, errors), objectKeys(settings.prefix, name), errors);
+  const container = containerOf(settings, errors);
+  refusePlainHttp(name, container.url, settings.tls);
+  return new AzureStore(container, objectKeys(settings.prefix, name), errors);
 }
 
 class AzureStore implements FileStore {

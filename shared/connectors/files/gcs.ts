@@ -5,6 +5,7 @@ import { type Bucket, type FileMetadata, IdempotencyStrategy, Storage } from '@g
 import type { GcsSettings } from '../../project/connections/gcs.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { OpenContext } from '../connectors.ts';
+import { refusePlainHttp } from '../plain-http.ts';
 import type { FileEntry, FileStore, Upload } from './file-store.ts';
 import { type GcsDownload, gcsDownload } from './gcs-download.ts';
 import { explainGcs, type GcsVerb, isMissingObject, statusOf } from './gcs-errors.ts';
@@ -36,6 +37,7 @@ export async function openGcs(settings: Resolved<GcsSettings>, { name, clock }: 
     // Writing the same bytes twice is harmless. A longer outage is for the run to wait out.
     retryOptions: { maxRetries: 2, maxRetryDelay: 1, idempotencyStrategy: IdempotencyStrategy.RetryAlways },
   });
+  refusePlainHttp(name, storage.baseUrl, settings.tls);
   const download = gcsDownload(storage, Boolean(storage.customEndpoint) && credentials === undefined, clock);
   return new GcsStore(storage.bucket(bucket), download, objectKeys(prefix, name), errors);
 }

@@ -107,13 +107,18 @@ export class S3Bucket {
   }
 }
 
-function clientFor({ endpoint, region, accessKeyId, secretAccessKey }: BucketSettings): S3Client {
-  const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL, AWS_REGION } = process.env;
-  const elsewhere = Boolean(endpoint || AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL);
+/** Undefined for Amazon's own. */
+export function endpointOf({ endpoint }: BucketSettings): string | undefined {
+  return endpoint || process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined;
+}
+
+function clientFor(settings: BucketSettings): S3Client {
+  const { endpoint, region, accessKeyId, secretAccessKey } = settings;
+  const elsewhere = endpointOf(settings) !== undefined;
   return new S3Client({
     endpoint,
     // Any Region will do to begin with, as S3 names the right one.
-    region: region || AWS_REGION || 'us-east-1',
+    region: region || process.env.AWS_REGION || 'us-east-1',
     followRegionRedirects: true,
     forcePathStyle: elsewhere,
     credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,

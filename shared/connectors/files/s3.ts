@@ -1,9 +1,10 @@
 import type { S3Settings } from '../../project/connections/s3.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { OpenContext } from '../connectors.ts';
+import { refusePlainHttp } from '../plain-http.ts';
 import type { FileEntry, FileStore, Upload } from './file-store.ts';
 import { isFolderMarker, type ObjectKeys, objectKeys } from './object-keys.ts';
-import { S3Bucket } from './s3-bucket.ts';
+import { endpointOf, S3Bucket } from './s3-bucket.ts';
 import { explainS3, isMissingKey, type S3Verb, statusOf } from './s3-errors.ts';
 import { checkEndpoint, fileChanged, type StoreErrors, storeErrors } from './store-errors.ts';
 
@@ -11,6 +12,7 @@ const MOST_COPY_BYTES = 5 * 1024 ** 3;
 
 export async function openS3(settings: Resolved<S3Settings>, context: OpenContext): Promise<FileStore> {
   checkSettings(settings, storeErrors(context.name));
+  refusePlainHttp(context.name, endpointOf(settings), settings.tls);
   return new S3Store(settings, context.name);
 }
 

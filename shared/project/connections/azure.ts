@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { setting } from './setting.ts';
+import { httpTls, setting } from './setting.ts';
 
 export const azureSettings = z.strictObject({
   type: z.literal('azure'),
@@ -10,6 +10,7 @@ export const azureSettings = z.strictObject({
   accountKey: setting("One of the account's access keys.").optional(),
   connectionString: setting('A connection string, in place of the account and its token or key.').optional(),
   endpoint: setting("The account's blob address, if it is not https://ACCOUNT.blob.core.windows.net.").optional(),
+  tls: httpTls,
 });
 
 export type AzureSettings = z.infer<typeof azureSettings>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { setting } from './setting.ts';
+import { httpTls, setting } from './setting.ts';
 
 export const bigquerySettings = z.strictObject({
   type: z.literal('bigquery'),
@@ -14,6 +14,7 @@ export const bigquerySettings = z.strictObject({
   endpoint: setting(
     'The address of an emulator or a private endpoint. Only credentials or a token sign in to it.',
   ).optional(),
+  tls: httpTls,
 });
 
 export type BigquerySettings = z.infer<typeof bigquerySettings>;

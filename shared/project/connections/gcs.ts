@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { setting } from './setting.ts';
+import { httpTls, setting } from './setting.ts';
 
 export const gcsSettings = z.strictObject({
   type: z.literal('gcs'),
@@ -9,6 +9,7 @@ export const gcsSettings = z.strictObject({
     "The JSON of a service account key or a workload identity configuration. Left out, Google's defaults are used.",
   ).optional(),
   endpoint: setting('The address of an emulator or a private endpoint. Only credentials sign in to it.').optional(),
+  tls: httpTls,
 });
 
 export type GcsSettings = z.infer<typeof gcsSettings>;

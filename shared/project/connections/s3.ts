@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { setting } from './setting.ts';
+import { httpTls, setting } from './setting.ts';
 
 export const s3Settings = z.strictObject({
   type: z.literal('s3'),
@@ -14,6 +14,7 @@ export const s3Settings = z.strictObject({
     .enum(['existing', 'add'])
     .optional()
     .describe("add lets a deploy turn on the bucket's EventBridge notifications, which drop triggers listen to."),
+  tls: httpTls,
 });
 
 export type S3Settings = z.infer<typeof s3Settings>;

@@ -26,6 +26,9 @@ export const credentials = setting(
   'JSON, usually from a secret, whose fields fill in the settings that are left out. RDS secrets work as they are.',
 ).optional();
 
+/** For connections that are reached over HTTP. */
+export const httpTls = setting('off allows an http:// address that is not loopback. The default is verify.').optional();
+
 /** What the databases that are reached over a network share. */
 export const serverSettings = {
   url: setting('A connection URL. Other settings replace its parts.').optional(),

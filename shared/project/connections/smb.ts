@@ -12,7 +12,7 @@ export const smbSettings = z.strictObject({
   password: setting("The user's password.").optional(),
   credentials,
   encryption: setting(
-    'required, preferred or off. The default is preferred: encrypt if the server can. Whatever is not encrypted is signed.',
+    'required, preferred or off. The default is required, except on loopback. preferred encrypts if the server can. Whatever is not encrypted is signed.',
   ).optional(),
   timeout: setting('How many seconds to wait for an answer. The default is 60.').optional(),
 });

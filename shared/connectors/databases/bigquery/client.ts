@@ -3,6 +3,7 @@ import { type DogearError, reasonOf, Transient } from '../../../bookmarks/errors
 import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
+import { refusePlainHttp } from '../../plain-http.ts';
 import { databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { duplicateColumn } from '../relation-sql.ts';
 import type { Row } from '../sql-system.ts';
@@ -47,6 +48,7 @@ export class BigQueryClient {
       autoRetry: false,
       ...signIn(settings),
     });
+    refusePlainHttp(context.name, this.#sdk.baseUrl, settings.tls);
     this.#sdk.timeout = 120_000;
   }
 

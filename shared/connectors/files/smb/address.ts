@@ -1,5 +1,6 @@
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SmbSettings } from '../../../project/connections/smb.ts';
+import { isLoopback } from '../../loopback.ts';
 import { isPort } from '../../port.ts';
 import { timeoutOf } from '../../timeout.ts';
 import { storeErrors } from '../store-errors.ts';
@@ -7,7 +8,7 @@ import type { ShareAddress } from './handshake.ts';
 
 export function shareAddress(settings: Resolved<SmbSettings>, connection: string): ShareAddress {
   const { badSetting } = storeErrors(connection);
-  const { host, share, user, password, encryption = 'preferred' } = settings;
+  const { host, share, user, password, encryption = isLoopback(host) ? 'preferred' : 'required' } = settings;
   const port = Number(settings.port ?? 445);
   if (![host, share].every((name) => /^[^/\\]{1,255}$/.test(name))) {
     throw badSetting(

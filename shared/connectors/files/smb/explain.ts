@@ -59,7 +59,11 @@ export function explainConnecting(errors: StoreErrors, address: ShareAddress, er
   if (error instanceof Declined) {
     return error.terms === 'guest'
       ? errors.signInRefused(error.message, CHECK_ACCOUNT)
-      : errors.failed(`open ${share}`, error, 'Turn on SMB 3 encryption on the server, or set encryption: preferred.');
+      : errors.failed(
+          `open ${share}`,
+          error,
+          'Turn on SMB 3 encryption on the server. On a network that you trust, set encryption: preferred.',
+        );
   }
   if (hasStatus(error, 'BAD_NETWORK_NAME')) return errors.rootMissing(share, 'Correct "share".');
   if (hasStatus(error, 'ACCESS_DENIED') && address.encryption === 'off') {
