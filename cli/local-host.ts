@@ -45,9 +45,9 @@ export async function openLocalHost(project: Project, options: LocalHostOptions 
     : () => undefined;
   const surroundings = { clock: systemClock, randomId: systemRandomId, log };
   const items = openSqliteItems(join(home, 'state.db'));
-  const processes = localProcesses();
-  const scratch = ownScratch(join(home, 'scratch'), processes);
   const workflows = new LocalWorkflows(options.debug === true);
+  const processes = localProcesses((run) => workflows.isWalking(run));
+  const scratch = ownScratch(join(home, 'scratch'), processes);
   const services: Services = {
     ...surroundings,
     items,

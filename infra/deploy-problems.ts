@@ -74,6 +74,22 @@ function topicProblems({ name, alerts }: Pipeline): Message[] {
   );
 }
 
+/** A trigger that names no environment is staging's. Where no stack serves staging, it would never fire. */
+export function triggerProblems({ project, environments }: Deployment): Message[] {
+  const all = Object.values(project.pipelines).flatMap(({ name, triggers }) =>
+    triggers.map((trigger, index) => ({ name, trigger, index })),
+  );
+  return all.flatMap(({ name, trigger, index }) => {
+    const { environment, byDefault } = trigger;
+    if (!byDefault || environments.includes(environment) || project.environments[environment]?.stack !== undefined)
+      return [];
+    const what = trigger.kind === 'schedule' ? `schedule "${trigger.cron}"` : `drop ${trigger.input}`;
+    const text = `Pipeline ${name}: trigger ${index + 1} (${what}) names no environment, so it is for ${environment}, which has no stack`;
+    const hint = `Add "environment: ${environments.at(-1)}" to it, or "environment: ${environment}" to leave it out of this stack.`;
+    return [problem('TRIGGER_NOT_DEPLOYED', text, { hint })];
+  });
+}
+
 /** For a stack that has no sender. */
 export function senderProblems({ project, environments }: Deployment): Message[] {
   const sendsMail = (pipeline: Pipeline): boolean =>
@@ -101,5 +117,6 @@ export function deployProblems({ project, environments }: Deployment): Message[]
       return settings ? connectionProblems(name, settings, environment, project.directory) : [];
     }),
   );
-  return [...ofConnections, ...pipelines.flatMap(scheduleProblems), ...pipelines.flatMap(topicProblems)];
+  const ofTriggers = triggerProblems({ project, environments });
+  return [...ofConnections, ...ofTriggers, ...pipelines.flatMap(scheduleProblems), ...pipelines.flatMap(topicProblems)];
 }

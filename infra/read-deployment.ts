@@ -8,7 +8,7 @@ import type { ConnectionSettings } from '../shared/project/connections/index.ts'
 import { loadProject } from '../shared/project/load-project.ts';
 import type { Connection, Pipeline, Project } from '../shared/project/model.ts';
 import { connectionUses } from './connection-uses.ts';
-import { deployProblems, senderProblems } from './deploy-problems.ts';
+import { deployProblems, senderProblems, triggerProblems } from './deploy-problems.ts';
 import type { DogearProps } from './props.ts';
 
 /** CDK prints only an error's message, so that holds every problem with its place and fix. */
@@ -62,6 +62,7 @@ export function readDeployment({ project: file, environments = ['production'], m
   const project: Project = { ...whole, pipelines: Object.fromEntries(pipelines) };
   const problems = [
     ...deployProblems({ project, environments }),
+    ...triggerProblems({ project: whole, environments }),
     ...(mailFrom ? [] : senderProblems({ project, environments })),
   ];
   if (problems.length > 0) throw refusal(file, problems);

@@ -5,11 +5,23 @@ import { keyHash } from '../../shared/state/stored.ts';
 
 export type Processes = NonNullable<Services['processes']>;
 
-/** A process is named by its id and by where that id means something. One from elsewhere is never called dead. */
-export function localProcesses(): Processes {
+/** Another process that still exists gets this long past its lease. Its id may have been given out again, or its run lost. */
+const LONGEST_PAUSE_MS = 600_000;
+
+/**
+ * A process is named by its id and by where that id means something. One from elsewhere is never called dead.
+ * `isWalking` says whether this process has the run in hand.
+ */
+export function localProcesses(isWalking: (run: string) => boolean): Processes {
   const here = keyHash(`${hostname()} ${orNothing(() => readlinkSync('/proc/self/ns/pid'))}`).slice(0, 8);
+  const self = `${here}-${process.pid}`;
   return {
-    self: `${here}-${process.pid}`,
+    self,
+    mayWake(run, { process: name, leaseUntil }) {
+      if (name === self) return isWalking(run);
+      const [place, pid] = name?.split('-') ?? [];
+      return place === here && isAlive(Number(pid)) && Date.now() < Date.parse(leaseUntil) + LONGEST_PAUSE_MS;
+    },
     isDead(name) {
       const [place, pid] = name.split('-');
       return place === here && !isAlive(Number(pid));

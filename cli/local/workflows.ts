@@ -28,6 +28,10 @@ export class LocalWorkflows {
     this.#walking.set(state.run, awaitedLater(walking));
   }
 
+  isWalking(run: string): boolean {
+    return this.#walking.has(run);
+  }
+
   async finished(run: string): Promise<void> {
     await this.#walking.get(run);
   }

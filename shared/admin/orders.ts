@@ -10,6 +10,7 @@ import type { Input } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { bookmarkedInput, shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/services.ts';
+import { withSharedValues } from '../runs/shared-parameters.ts';
 import { instantOf } from '../runs/start-run.ts';
 import type { ChangeOrder, Restored } from '../state/change-records.ts';
 import { finderAmong } from '../state/heads.ts';
@@ -54,7 +55,7 @@ export async function orderFor(services: Services, state: Snapshot, ask: ChangeA
     const before = ask.modifiedBefore === undefined ? undefined : instantOf(ask.modifiedBefore, state.pipeline);
     const what = before === undefined ? 'What the source holds now' : `Each file modified before ${before}`;
     return {
-      order: { ...order, position: await positionNow(context, before, left) },
+      order: { ...order, position: withSharedValues(context, await positionNow(context, before, left)) },
       summary: `${what} counts as read by ${input.name}${forValues(values)}, without being loaded`,
     };
   });

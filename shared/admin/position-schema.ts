@@ -4,6 +4,7 @@ const tuple = z.array(z.string()).min(1);
 const bound = z.strictObject({ op: z.enum(['>', '>=']), values: tuple });
 const source = z.strictObject({ template: z.string(), text: z.string() }).optional();
 const days = z.strictObject({ from: z.iso.date(), to: z.iso.date() }).optional();
+const readWith = z.record(z.string(), z.string()).optional();
 const edge = z
   .strictObject({
     objects: z.array(z.string()),
@@ -16,6 +17,7 @@ const edge = z
 export const positionSchema = z.discriminatedUnion('kind', [
   z.strictObject({
     kind: z.literal('rows'),
+    readWith,
     columns: tuple,
     kinds: z.array(z.enum(['number', 'date-time', 'text', 'binary'])),
     value: tuple.nullable(),
@@ -31,10 +33,11 @@ export const positionSchema = z.discriminatedUnion('kind', [
   }),
   z.strictObject({
     kind: z.literal('files'),
+    readWith,
     segments: z.array(z.strictObject({ object: z.string(), entries: z.int(), indexStart: z.int(), size: z.int() })),
     files: z.int(),
     source,
     days,
   }),
-  z.strictObject({ kind: z.literal('window'), value: tuple, source }),
+  z.strictObject({ kind: z.literal('window'), readWith, value: tuple, source }),
 ]);

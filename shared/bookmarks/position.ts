@@ -91,7 +91,10 @@ export interface WindowPosition {
   source?: SourceNote;
 }
 
-export type Position = RowsPosition | FilesPosition | WindowPosition;
+export type Position = (RowsPosition | FilesPosition | WindowPosition) & {
+  /** The number, boolean and date parameters of the run that read last. A Set leaves none. */
+  readWith?: Record<string, string>;
+};
 
 /** A position as people see it: its values, or how many files were read. */
 export type ShownPosition = Tuple | { files: number } | null;

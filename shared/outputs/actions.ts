@@ -8,14 +8,15 @@ import { performFileAction } from './file-action.ts';
 import type { BatchContext, BatchSummary } from './outputs.ts';
 import { sendToQueue } from './queue.ts';
 
-/** Safe to repeat. A File Action throws if it should be tried again; a failed email or message is a warning. */
+/** Safe to repeat. It throws if it should be tried again; a failed email is only a warning. */
 export async function performAction(context: BatchContext, action: Action, summary: BatchSummary): Promise<Message[]> {
   if (action.environments?.includes(context.scope.environment) === false) return [];
-  if (action.type !== 'email' && action.type !== 'queue') {
+  if (action.type === 'queue') return atNode(action.name, () => queue(context, action, summary));
+  if (action.type !== 'email') {
     return atNode(action.name, () => performFileAction(context, action, summary.files[action.from] ?? []));
   }
   try {
-    return await (action.type === 'email' ? email(context, action, summary) : queue(context, action, summary));
+    return await email(context, action, summary);
   } catch (error) {
     return asDogearError(error).messages.map((message) => ({ ...message, level: 'warning', node: action.name }));
   }

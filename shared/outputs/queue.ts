@@ -28,3 +28,9 @@ export async function sendToQueue(queue: string, { id, group, body }: QueueMessa
     await sqs.sendMessage({ QueueUrl, MessageBody: body, ...order });
   });
 }
+
+/** Whether the queue is there and refused this one message, so that it may still take others. */
+export function isBadMessage(error: unknown): boolean {
+  const { cause } = error as { cause?: { name?: string } };
+  return /^(InvalidMessageContents|InvalidParameterValue|MissingParameter)/.test(cause?.name ?? '');
+}

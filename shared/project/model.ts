@@ -28,9 +28,17 @@ export interface Parameter {
   default?: string;
 }
 
-export type Trigger =
-  | { kind: 'schedule'; cron: string; environment: Environment; parameters: Record<string, string[] | 'discover'> }
-  | { kind: 'drop'; input: string; environment: Environment; parameters: Record<string, string[]> };
+interface TriggerBase {
+  environment: Environment;
+  /** The project file names no environment for it. */
+  byDefault?: true;
+}
+
+export type Trigger = TriggerBase &
+  (
+    | { kind: 'schedule'; cron: string; parameters: Record<string, string[] | 'discover'> }
+    | { kind: 'drop'; input: string; parameters: Record<string, string[]> }
+  );
 
 export interface Alert {
   when: ('failed' | 'badFile' | 'stale' | 'noData')[];

@@ -1,5 +1,5 @@
 import type { Place } from './findings.ts';
-import { own } from './maps.ts';
+import { isMap, own } from './maps.ts';
 import type { Alert, Parameter, Trigger } from './model.ts';
 import { spelt, valueProblem } from './parameters.ts';
 import { nextWallTime } from './schedule.ts';
@@ -16,6 +16,7 @@ export function readTrigger(raw: unknown, declared: Record<string, Parameter>, p
   const written = validate(trigger, raw, place);
   if (written === undefined) return undefined;
   const { schedule, drop, environment } = written;
+  const byDefault = isMap(raw) && raw.environment === undefined ? true : undefined;
   const lists: Record<string, string[]> = {};
   const discovered: Record<string, 'discover'> = {};
   for (const [name, given] of Object.entries(written.parameters ?? {})) {
@@ -35,9 +36,9 @@ export function readTrigger(raw: unknown, declared: Record<string, Parameter>, p
   }
   if (schedule !== undefined) {
     const cron = readCron(schedule, place.at('schedule'));
-    return { kind: 'schedule', cron, environment, parameters: { ...lists, ...discovered } };
+    return { kind: 'schedule', cron, environment, byDefault, parameters: { ...lists, ...discovered } };
   }
-  if (drop !== undefined) return { kind: 'drop', input: drop, environment, parameters: lists };
+  if (drop !== undefined) return { kind: 'drop', input: drop, environment, byDefault, parameters: lists };
   place.lacks('"schedule" or "drop"', 'Add one of them.');
   return undefined;
 }

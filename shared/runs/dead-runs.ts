@@ -1,5 +1,5 @@
 import { hasLapsed } from '../bookmarks/claim.ts';
-import type { Head } from '../bookmarks/head.ts';
+import type { Claim, Head } from '../bookmarks/head.ts';
 import { later, type Scope } from '../bookmarks/scope.ts';
 import { listHeads } from '../state/heads.ts';
 import { timePrefix } from '../state/keys.ts';
@@ -24,7 +24,16 @@ export async function endIfDead(services: Services, run: RunRecord): Promise<Run
 }
 
 function isDead(services: Services, run: RunRecord): boolean {
-  return hasLapsed(run, services.clock.now(), services.processes?.isDead);
+  return isPastWaking(services, run.id, run);
+}
+
+/** A run that is only paused keeps its claim until another run or a change wants it. */
+function isPastWaking(
+  { clock, processes }: Services,
+  run: string,
+  lease: Pick<Claim, 'leaseUntil' | 'process'>,
+): boolean {
+  return hasLapsed(lease, clock.now(), processes?.isDead) && processes?.mayWake?.(run, lease) !== true;
 }
 
 async function endAsDead(services: Services, run: RunRecord): Promise<RunRecord> {
@@ -35,7 +44,9 @@ async function endAsDead(services: Services, run: RunRecord): Promise<RunRecord>
 export async function tidyHeads(services: Services, scope: Scope): Promise<Head[]> {
   const heads: Head[] = [];
   for (const listed of await listHeads(services, scope)) {
-    const head = await freeIfLapsed(services, scope, listed);
+    const { claim } = listed;
+    const head =
+      claim && isPastWaking(services, claim.run, claim) ? await freeIfLapsed(services, scope, listed) : listed;
     await settleOwed(services, scope, head);
     heads.push(head);
   }

@@ -23,6 +23,7 @@ import { batchContext, inputContext } from './contexts.ts';
 import { inputNamed } from './definition.ts';
 import { updateHeld } from './lease.ts';
 import type { Services } from './services.ts';
+import { withSharedValues } from './shared-parameters.ts';
 import type { StepContext } from './step.ts';
 
 /** What one invocation of Load did. */
@@ -68,12 +69,12 @@ export async function harvest(
   for (const [name, { work, more, standing }] of Object.entries(plan.inputs)) {
     const input = inputNamed(pipeline, name);
     const results = loads.filter((load) => load.input === name).map((load) => load.result);
-    const settled = await atNode(name, () =>
-      readerFor(input).settle(inputContext(services, pipeline, run, input), work, results),
-    );
+    const reading = inputContext(services, pipeline, run, input);
+    const settled = await atNode(name, () => readerFor(input).settle(reading, work, results));
     if (plan.session !== undefined && settled.deferred === true && isReadOnce(input)) throw sessionIncomplete(name);
     const before = standing?.bookmark?.position ?? null;
-    const { after = before, moved } = settled;
+    const { after: reached = before, moved } = settled;
+    const after = reached && withSharedValues(reading, reached);
     const changed = JSON.stringify(after) !== JSON.stringify(before);
     if (standing !== undefined) all.left.positions[standing.id] = after;
     if (standing !== undefined && after !== null && changed) all.moves.push({ ...standing, input: name, after, moved });

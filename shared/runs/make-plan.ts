@@ -16,6 +16,7 @@ import { shapeOf } from './definition.ts';
 import { sharesHeadAcrossPaths } from './discovery.ts';
 import { decided } from './gatekeeping.ts';
 import type { Services } from './services.ts';
+import { checkSharedValues } from './shared-parameters.ts';
 import { doesSession } from './start-run.ts';
 
 /** The stored state that a Live run plans from. */
@@ -58,7 +59,9 @@ export async function makePlan(
       hinted: hinted ? hintsFor(pipeline, input, memory.head) : undefined,
       range: run.backfill?.range,
     };
-    const planned = await atNode(input.name, () => planInput(inputContext(services, pipeline, run, input), request));
+    const context = inputContext(services, pipeline, run, input);
+    messages.push(...checkSharedValues(context, request.before));
+    const planned = await atNode(input.name, () => planInput(context, request));
     plan.inputs[input.name] = { ...planned, standing };
     plan.shares.push(...planned.shares.map((_, share) => ({ input: input.name, share })));
     messages.push(...planned.messages.map((message) => ({ node: input.name, ...message })));

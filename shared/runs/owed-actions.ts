@@ -4,6 +4,9 @@ import { type Message, warning } from '../bookmarks/messages.ts';
 import type { Scope } from '../bookmarks/scope.ts';
 import { performAction } from '../outputs/actions.ts';
 import type { BatchSummary } from '../outputs/outputs.ts';
+import { isBadMessage } from '../outputs/queue.ts';
+import { own } from '../project/maps.ts';
+import type { Action, Pipeline } from '../project/model.ts';
 import { pinnedDefinition } from '../state/definitions.ts';
 import type { ItemKey } from '../state/item-store.ts';
 import { scopeKey } from '../state/keys.ts';
@@ -16,6 +19,8 @@ import type { Services } from './services.ts';
 interface OwedActions extends Owed {
   head: string;
   done: string[];
+  /** The actions that are left, once all of them send to queues. */
+  queued?: string[];
 }
 
 const actionsOf = (scope: Scope): string => `owed-actions/${scopeKey(scope)}`;
@@ -38,44 +43,80 @@ export async function listOwedActions(services: Services, scope: Scope, head?: s
 /** An action that fails stays owed, and comes back as a warning. */
 export async function performOwedActions(services: Services, scope: Scope, head: string): Promise<Message[]> {
   const messages: Message[] = [];
-  for (const owed of await listOwedActions(services, scope, head))
-    messages.push(...(await perform(services, scope, owed)));
+  // However many messages a queue that is down is owed, it is tried once, and they keep their order.
+  const queuesDown = new Set<string>();
+  for (const owed of await listOwedActions(services, scope, head)) {
+    if (owed.queued !== undefined && services.outOfTime()) continue;
+    if (owed.queued?.every((name) => queuesDown.has(name))) continue;
+    messages.push(...(await perform(services, scope, owed, queuesDown)));
+  }
   return messages;
 }
 
-async function perform(services: Services, scope: Scope, owed: OwedActions): Promise<Message[]> {
+async function perform(
+  services: Services,
+  scope: Scope,
+  owed: OwedActions,
+  queuesDown: Set<string>,
+): Promise<Message[]> {
   const batch = await getJson<Batch>(services, owed.object);
   const pipeline = await pinnedDefinition(services, batch.definition);
   const files = await getJson<BatchSummary['files']>(services, batch.files as string);
   const summary: BatchSummary = { ...batch.result, run: batch.run.id, files };
   const key = actionsKey(scope, owed.head, owed);
   const messages: Message[] = [];
-  const failed = new Set<string>();
-  for (const action of Object.values(pipeline.actions).filter(({ name }) => !owed.done.includes(name))) {
-    // A file mustn't be moved or deleted while an earlier action on it, such as a copy, is still owed.
-    if ('from' in action && failed.has(action.from)) continue;
+  const left: Action[] = [];
+  for (const pinned of Object.values(pipeline.actions).filter(({ name }) => !owed.done.includes(name))) {
+    if (mustWait(pinned, left, queuesDown)) {
+      left.push(pinned);
+      continue;
+    }
+    const action = asItIsNow(services, pipeline, pinned);
     try {
       const act = (scratch: string): Promise<Message[]> =>
-        performAction(batchContext(services, pipeline, batch, scratch), action, summary);
+        performAction(batchContext(services, pipeline, batch, scratch), action ?? pinned, summary);
       messages.push(...(await withScratch(services, act)));
       await updateItem<OwedActions>(
         services,
         key,
-        (now) => now && { ...now, done: [...new Set([...now.done, action.name])] },
+        (now) => now && { ...now, done: [...new Set([...now.done, pinned.name])] },
       );
     } catch (error) {
-      const { message, details } = asDogearError(error);
-      const hint =
-        `${details.hint ?? ''} The data is delivered, and the action is tried again until it succeeds.`.trim();
-      messages.push(
-        warning('ACTION_OWED', `${action.name} isn't done yet for batch ${batch.id}: ${message}`, {
-          node: action.name,
-          hint,
-        }),
-      );
-      failed.add('from' in action ? action.from : '');
+      if (action === undefined) {
+        const text = `${pinned.name} is no longer in the project, so the messages that it failed to send are given up`;
+        messages.push(warning('ACTION_DROPPED', text, { node: pinned.name }));
+        continue;
+      }
+      messages.push(stillOwed(action, batch, error));
+      left.push(action);
+      if (action.type === 'queue' && !isBadMessage(error)) queuesDown.add(action.name);
     }
   }
-  if (failed.size === 0) await services.items.delete(key);
+  if (left.length === 0) await services.items.delete(key);
+  else if (left.every(({ type }) => type === 'queue') && left.length !== owed.queued?.length) {
+    await updateItem<OwedActions>(services, key, (now) => now && { ...now, queued: left.map(({ name }) => name) });
+  }
   return messages;
+}
+
+/** A file mustn't be moved or deleted while an earlier action on it, such as a copy, is still owed. */
+function mustWait(action: Action, left: Action[], queuesDown: Set<string>): boolean {
+  if ('from' in action) return left.some((earlier) => 'from' in earlier && earlier.from === action.from);
+  return action.type === 'queue' && queuesDown.has(action.name);
+}
+
+/** A message goes to the queue that its action names today, so that a wrong name can be corrected. Undefined if it is gone. */
+function asItIsNow({ project }: Services, { name }: Pipeline, pinned: Action): Action | undefined {
+  if (pinned.type !== 'queue') return pinned;
+  const pipeline =
+    own(project.pipelines, name) ?? Object.values(project.pipelines).find(({ formerly }) => formerly.includes(name));
+  if (pipeline === undefined) return pinned;
+  const action = own(pipeline.actions, pinned.name);
+  return action?.type === 'queue' ? { ...pinned, queue: action.queue } : undefined;
+}
+
+function stillOwed({ name }: Action, batch: Batch, error: unknown): Message {
+  const { message, details } = asDogearError(error);
+  const hint = `${details.hint ?? ''} The data is delivered, and the action is tried again until it succeeds.`.trim();
+  return warning('ACTION_OWED', `${name} isn't done yet for batch ${batch.id}: ${message}`, { node: name, hint });
 }

@@ -35,7 +35,12 @@ export interface Services extends State {
   /** True once the current step should save its place and return. */
   outOfTime(): boolean;
   /** Where a host can tell that a process has died, its claims are freed without waiting for the lease. */
-  processes?: { self: string; isDead(process: string): boolean };
+  processes?: {
+    self: string;
+    isDead(process: string): boolean;
+    /** Whether a run whose lease has run out may only be paused, as by a laptop's sleep. */
+    mayWake?(run: string, lease: { process?: string; leaseUntil: string }): boolean;
+  };
   /** Told of a run's progress more often than its record is. */
   onProgress?(run: string, progress: Progress): void;
 }

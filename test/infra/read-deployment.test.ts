@@ -23,6 +23,15 @@ function deployed({ shop = server, lake = { type: 's3', bucket: 'lake' }, pipeli
   return readDeployment({ project: join(folder, 'dogear.yaml'), ...props });
 }
 
+it.each([
+  ['says that it is for staging', { environment: 'staging' }, ['production'], 0],
+  ['says that it is for production', { environment: 'production' }, ['production'], 1],
+  ['names no environment, beside staging', {}, ['staging', 'production'], 1],
+])('deploys a project whose trigger %s', (_, more, environments, shipped) => {
+  const { project } = deployed({ pipeline: { triggers: [{ schedule: '@daily', ...more }] }, props: { environments } });
+  expect(project.pipelines.orders.triggers).toHaveLength(shipped);
+});
+
 describe('what is refused at synth', () => {
   it.each([
     ['a folder', { lake: { type: 'folder', path: 'lake' } }, /LOCAL_CONNECTION: Connection lake in production/],
@@ -36,6 +45,11 @@ describe('what is refused at synth', () => {
       /LITERAL_SECRET/,
     ],
     ['a directory bucket', { lake: { type: 's3', bucket: 'lake--use1-az4--x-s3' } }, /DIRECTORY_BUCKET/],
+    [
+      'a trigger with no environment',
+      { pipeline: { triggers: [{ schedule: '@daily' }] } },
+      /TRIGGER_NOT_DEPLOYED: Pipeline orders: trigger 1 /,
+    ],
     ['a missing certificate', { shop: { ...server, ca: 'gone.pem' } }, /FILE_MISSING: .*gone.pem/],
     ['mail with no sender', { pipeline: { alerts: [{ when: ['failed'], to: ['a@example.com'] }] } }, /NO_SENDER/],
     ['a topic by name', { pipeline: { alerts: [{ when: ['failed'], topic: 'pager' }] } }, /BAD_TOPIC: .*"pager"/],

@@ -100,7 +100,7 @@ needs('moto_server')('against moto', () => {
     expect((await elsewhere.run([rowsOf(columns, ['1', 'EU', null])])).codes).toEqual(['CATALOG_CONFLICT']);
   }, 60_000);
 
-  it('sends a queue message, once to a FIFO queue, and warns if there is no queue', async () => {
+  it('sends a queue message, once to a FIFO queue, and fails if there is no queue', async () => {
     const sqs = new SQS();
     const { QueueUrl } = await sqs.createQueue({ QueueName: 'loaded.fifo', Attributes: { FifoQueue: 'true' } });
     const context = project({}, { parameters }).batch();
@@ -113,9 +113,7 @@ needs('moto_server')('against moto', () => {
       { batchId: context.batchId, inputs: summary.inputs },
       { region: 'E"U' },
     ]);
-    expect(await send('lost', { queue: 'missing' })).toMatchObject([
-      { level: 'warning', code: 'QUEUE_FAILED', node: 'lost' },
-    ]);
+    await expect(send('lost', { queue: 'missing' })).rejects.toMatchObject({ code: 'QUEUE_FAILED' });
   }, 60_000);
 
   it('sends email through SES where there is no project folder', async () => {

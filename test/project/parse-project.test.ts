@@ -34,7 +34,7 @@ describe('reading a project', () => {
     });
     expect(pipeline.outputs.o).toMatchObject({ kind: 'files', from: 'a', format: 'parquet', mode: 'append' });
     expect(pipeline.triggers).toEqual([
-      { kind: 'schedule', cron: '0 0 * * *', environment: 'staging', parameters: {} },
+      { kind: 'schedule', cron: '0 0 * * *', environment: 'staging', byDefault: true, parameters: {} },
     ]);
     expect(pipeline.alerts).toEqual([
       { when: ['stale'], after: 5_400_000, to: ['ops@example.com'], environments: ['staging', 'production'] },

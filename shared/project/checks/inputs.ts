@@ -25,7 +25,7 @@ export function checkInputs({ pipeline, nodes, place }: Draft): void {
   }
   for (const { section, name } of nodes) {
     if ((section !== 'inputs' && section !== 'filters') || nodes.some(({ from }) => from === name)) continue;
-    const hint = `A Live run would pass over its data and write none of it. Add an output with "from: ${name}".`;
+    const hint = `Add an output with "from: ${name}". Live runs are refused while a bookmarked input leads to no output or action.`;
     place.node(section, name).warn('UNUSED_NODE', 'feeds no output', hint);
   }
 }

@@ -3,6 +3,7 @@ import type { FilesPosition, Position, RowsPosition } from '../../bookmarks/posi
 import type { Scope } from '../../bookmarks/scope.ts';
 import { Ledger, mergeSegments } from '../../state/ledger.ts';
 import type { State } from '../../state/state.ts';
+import { changedValues } from '../shared-parameters.ts';
 
 /** A union of more segments than this is merged, to keep heads small and look-ups quick. */
 const MOST_SEGMENTS = 12;
@@ -19,13 +20,11 @@ export async function positionAfterSet(
     const united = await unite(state, scope, before?.kind === 'files' ? [position, before] : [position]);
     return { ...united, source: position.source, days: position.days };
   }
-  if (position.kind !== 'rows' || before?.kind !== 'rows') return position;
-  if (kind === 'start-from-now')
-    return hasReached(before, position) ? { ...before, nullEdge: position.nullEdge } : position;
-  return {
-    ...position,
-    nullEdge: before.nullEdge,
-  };
+  const fresh = { ...position, readWith: undefined };
+  if (fresh.kind !== 'rows' || before?.kind !== 'rows') return fresh;
+  if (kind !== 'start-from-now') return { ...fresh, nullEdge: before.nullEdge };
+  const isOvertaken = changedValues(before, position).length === 0 && hasReached(before, fresh);
+  return isOvertaken ? { ...before, nullEdge: fresh.nullEdge, readWith: undefined } : fresh;
 }
 
 /** A run may have read past "now" while the change waited for it, and going back would deliver rows twice. */

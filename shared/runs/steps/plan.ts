@@ -12,11 +12,13 @@ import { type Memory, makePlan } from '../make-plan.ts';
 import { settleOwed } from '../owed.ts';
 import { performOwedActions } from '../owed-actions.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
+import { refuseUnusedInputs } from '../unused-inputs.ts';
 
 export const plan: Step = async (context) => {
   const { services, run } = context;
   const pipeline = await pipelineOf(context);
   const { memory, owed } = run.mode === 'live' ? await recall(context, pipeline) : { memory: undefined, owed: [] };
+  if (run.mode === 'live') refuseUnusedInputs(pipeline, run.environment);
   const { plan, messages } = await makePlan(services, pipeline, run, memory);
   await updateRun(services, run, run.id, (now) => withMessages(now, [...owed, ...messages]));
 

@@ -1,0 +1,98 @@
+import { describe, expect, it } from 'vitest';
+import { codesIn, here, inbox, jsonl, messageIn, refusalOf, scenario } from '../support/scenario.ts';
+import { follow } from '../support/scenario-command.ts';
+import { postgresShop } from '../support/scenario-postgres.ts';
+import { needs } from '../support/servers/needs.ts';
+
+const CODE = 'PARAMETER_SHARES_BOOKMARK';
+const tenant = (value) => ({ parameters: { tenant: String(value) } });
+const querying = (where, type = 'number') => ({
+  parameters: { tenant: { type } },
+  inputs: { rows: { connection: 'shop', query: `select * from orders where ${where}`, bookmark: { column: 'id' } } },
+});
+
+needs('postgres')('a number parameter in a bookmarked query', () => {
+  const shop = postgresShop();
+  const orders = (project) =>
+    shop.scenario('create table orders (id, tenant) as values (1, 2), (2, 2), (3, 1)', project);
+  async function stopped() {
+    const app = await orders(querying('tenant = ${tenant}'));
+    await app.load(tenant(1));
+    return { app, message: await app.stopped(CODE, tenant(2)) };
+  }
+
+  it('stops a run and a plan with another value, and lets the same value go on', async () => {
+    const { app, message } = await stopped();
+    expect(message).toMatchObject({ refused: true, node: 'rows', text: expect.stringMatching(/tenant=1.*tenant=2/) });
+    expect((await refusalOf(app.operations.plan({ ...here, ...tenant(2) }))).code).toBe(CODE);
+    await app.load({ ...tenant(2), test: true });
+    await shop.sql('insert into orders values (4, 1)');
+    expect(codesIn(await app.load(tenant('1.0')))).not.toContain('SOURCE_CHANGED');
+    expect(app.ids()).toEqual([3, 4]);
+  });
+
+  it.each([
+    [/reset/, [1, 2, 3]],
+    [/ set/, [2, 3]],
+  ])('is freed by %s', async (which, ids) => {
+    const { app, message } = await stopped();
+    await follow(app, message, which, '1');
+    await app.load(tenant(2));
+    expect(app.ids()).toEqual(ids);
+    await app.stopped(CODE, tenant(1));
+  });
+
+  it('is freed by starting the new value from now', async () => {
+    const { app } = await stopped();
+    await app.change({ kind: 'start-from-now', input: 'rows', ...tenant(2) });
+    await shop.sql('insert into orders values (3, 2)');
+    await app.load(tenant(2));
+    expect(app.ids()).toEqual([3, 3]);
+  });
+
+  it('keeps a bookmark for each value once it is text and the new value is reset', async () => {
+    const { app } = await stopped();
+    await app.edit(querying('tenant = ${tenant}', 'text'));
+    await app.change({ kind: 'reset', input: 'rows', ...tenant(2) });
+    for (const value of [2, 1, 2]) await app.load(tenant(value));
+    expect(app.ids()).toEqual([1, 2, 3]);
+  });
+
+  it('carries on, and says so once, where it is not tested for equality', async () => {
+    const app = await orders(querying('tenant <= ${tenant}'));
+    await app.load(tenant(1));
+    expect(messageIn(await app.load(tenant(2)), 'SOURCE_CHANGED').text).toMatch(/tenant=1.*tenant=2/);
+    expect(codesIn(await app.load(tenant(2)))).not.toContain('SOURCE_CHANGED');
+  });
+
+  it('keeps its value through an export, and learns it where a bookmark has none', async () => {
+    const { app } = await stopped();
+    const { bookmarks } = await app.operations.exportBookmarks(here);
+    await app.change({ kind: 'import', bookmarks });
+    await app.stopped(CODE, tenant(2));
+    delete bookmarks[0].position.readWith;
+    await app.change({ kind: 'import', bookmarks });
+    await app.load(tenant(1));
+    await app.stopped(CODE, tenant(2));
+    expect(app.ids()).toEqual([3]);
+  });
+});
+
+describe('a parameter in a filter after a file input', () => {
+  it.each([
+    ['boolean', '(id::int = 1) <> ${p}', 'false', 'true'],
+    ['date', "date '2025-01-01' + id::int in (${p})", '2025-01-02', '2025-01-03'],
+  ])('stops a run with another %s', async (type, where, first, second) => {
+    const app = await scenario({
+      parameters: { p: { type } },
+      inputs: { files: inbox() },
+      filters: { all: { from: 'files', where: 'id::int > 0' }, some: { from: 'all', where } },
+      outputs: { out: jsonl('out', { from: 'some' }) },
+    });
+    app.put('a.csv', 'id\n1\n2\n');
+    await app.load({ parameters: { p: first } });
+    await follow(app, await app.stopped(CODE, { parameters: { p: second } }), /reset/);
+    await app.load({ parameters: { p: second } });
+    expect(app.ids()).toEqual([1, 2]);
+  });
+});
