@@ -95,7 +95,7 @@ export interface RowSource {
   openTransactions(): Promise<OpenTransactions | undefined>;
   /** Undefined only where it is proven, now, that every writer is seen and how the column is stamped. */
   blindSpot(): Promise<BlindSpot | undefined>;
-  /** That of the newest relation. Undefined if none is known to fill the column. */
+  /** That of the newest relation. Undefined if none is known to fill the column. A source asks for this and `blindSpot` only once. */
   counter(): Promise<Counter | undefined>;
   /** Warnings about a missing index (`NO_INDEX`) or the cost of a read. */
   advise(): Promise<Message[]>;

@@ -2,6 +2,7 @@ import { type Message, warning } from '../../bookmarks/messages.ts';
 import type { Bound, Tuple } from '../../bookmarks/position.ts';
 import type { Database, ReadRequest, RowSource, SourceRequest } from './database.ts';
 import { checkDistinct, relationName, tableSql } from './relation-sql.ts';
+import { combined, type Sight } from './sight.ts';
 import { type Dialect, firstBookmarkColumn, type SqlSystem, type Table } from './sql-system.ts';
 import { Statements, type Wanted } from './statements.ts';
 
@@ -22,6 +23,13 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
   const { dialect, readPacked } = system;
   const statements = new Statements(request, dialect);
   const first = firstBookmarkColumn(request);
+
+  let seen: Promise<Sight> | undefined;
+
+  function sight(): Promise<Sight> {
+    seen ??= sightOf(system, request);
+    return seen;
+  }
 
   async function tuple(wanted: Wanted): Promise<Tuple | undefined> {
     const fields = statements.fields(wanted.columns);
@@ -72,14 +80,27 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
       ),
     readPacked: readPacked && ((reading) => readPacked(statements.fields(reading.columns), fromFor(reading))),
     openTransactions: () => system.openTransactions(request),
-    blindSpot: async () =>
-      system.blindSpot === undefined ? { reason: "the database doesn't show its writers" } : system.blindSpot(request),
-    counter: async () => system.counter?.(request),
+    blindSpot: async () => (await sight()).blindSpot,
+    counter: async () => (await sight()).counter,
     async advise() {
       if (first === undefined) return [];
       return [...(await adviseOnIndex(system, request)), ...((await system.advise?.(request)) ?? [])];
     },
   };
+}
+
+async function sightOf(system: SqlSystem, request: SourceRequest): Promise<Sight> {
+  const first = firstBookmarkColumn(request);
+  if (system.blindSpot !== undefined) return { blindSpot: await system.blindSpot(request) };
+  if (system.sight === undefined || first === undefined) {
+    return { blindSpot: { reason: "the database doesn't show its writers" } };
+  }
+  const sights: Sight[] = [];
+  for (const { relation, description } of request.relations) {
+    const own = description.columns.find(({ name }) => name === first.name);
+    if (own !== undefined) sights.push(await system.sight(relation, own));
+  }
+  return combined(sights);
 }
 
 /** An index serves if the first bookmark column leads it: the rest only order rows that share a value. */

@@ -5,7 +5,7 @@ import { MysqlSession } from '../../../shared/connectors/databases/mysql/session
 import { freshMysql } from '../../support/servers/mysql.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { conformance } from './conformance.ts';
-import { bound, context, idsIn, readAll, sourceOf, typesAndValues } from './reading.ts';
+import { bound, context, idsIn, readAll, sightOf, sourceOf, typesAndValues } from './reading.ts';
 
 needs('mysqld')('MySQL', () => {
   let server = null;
@@ -144,6 +144,40 @@ needs('mysqld')('MySQL', () => {
     for (const { message } of failures) expect(message).toMatch(/^Connection shop (?!.*hunter2)/);
   });
 
+  it('proves sight only of an InnoDB counter, and follows it through views and queries', async () => {
+    await query(`create table tickets (n int comment ' AUTO_INCREMENT', id int auto_increment primary key, at timestamp null);
+      create table old_engine (id int auto_increment primary key) engine = MyISAM;
+      create view renamed as select c.id as k from tickets c; create view twice (j) as select k from renamed;
+      insert into tickets (n) values (1), (2), (3); select * from information_schema.tables where table_schema = database()`);
+    const look = (relation, column = 'id') => sightOf(system.database, relation, column);
+    const { blindSpot, counter } = await look('tickets');
+    expect([blindSpot, counter.next]).toEqual([undefined, '4']);
+    for (const source of [
+      ['renamed', 'k'],
+      ['twice', 'j'],
+      [{ query: 'select id as k from tickets -- all' }, 'k'],
+    ]) {
+      expect(await look(...source)).toEqual({ blindSpot: { reason: expect.stringContaining('view') }, counter });
+    }
+    const union = { query: 'select id from tickets union all select id from old_engine' };
+    for (const source of [
+      ['tickets', 'n'],
+      ['tickets', 'at'],
+      [union],
+      [{ query: 'select id + 9 as id from tickets' }],
+    ]) {
+      expect(await look(...source)).toEqual({ blindSpot: { reason: expect.any(String) } });
+    }
+    expect((await look('old_engine')).blindSpot.reason).toContain('MyISAM');
+    await query('delete from tickets where id > 1');
+    expect((await look('tickets')).counter).toEqual(counter);
+    await query('truncate tickets');
+    expect((await look('tickets')).counter).toEqual({
+      next: '1',
+      birth: expect.not.stringMatching(`^${counter.birth}$`),
+    });
+  });
+
   // Other suites share the server, so these look only for their own transactions.
   describe('open transactions', () => {
     it('sees a writer at once, though the list is cached, and until it commits', async () => {
@@ -184,9 +218,7 @@ needs('mysqld')('MySQL', () => {
     it('says which grant it lacks', async () => {
       const source = await sourceOf(await connectForTest({ user: server.name, password: 'reader' }), 'late', ['id']);
       expect(await source.openTransactions()).toBeUndefined();
-      expect(await source.advise()).toMatchObject([
-        { code: 'LATE_COMMITS_UNSEEN', hint: expect.stringContaining(`GRANT PROCESS ON *.* TO '${server.name}'@'%';`) },
-      ]);
+      expect((await source.blindSpot()).hint).toMatch(`ON *.* TO '${server.name}'@'%';`);
     });
   });
 });

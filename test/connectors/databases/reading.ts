@@ -47,3 +47,8 @@ export async function typesAndValues(database, relation) {
   const [row] = await readAll(await sourceOf(database, relation), { columns: columns.map(({ name }) => name) });
   return Object.fromEntries(columns.map(({ name, type }, place) => [name, [type, row[place]]]));
 }
+
+export async function sightOf(database, relation, column) {
+  const source = await sourceOf(database, relation, [column]);
+  return { blindSpot: await source.blindSpot(), counter: await source.counter() };
+}

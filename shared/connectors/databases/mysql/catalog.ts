@@ -30,7 +30,7 @@ const PLAIN: Record<number, NamedTyping> = {
   255: { nativeType: 'geometry', type: 'binary' },
 };
 
-function has(field: FieldPacket, flag: keyof typeof FLAGS): boolean {
+export function has(field: FieldPacket, flag: keyof typeof FLAGS): boolean {
   return (Number(field.flags) & FLAGS[flag]) !== 0;
 }
 

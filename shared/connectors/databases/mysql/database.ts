@@ -8,7 +8,8 @@ import { digestIn } from '../sql-system.ts';
 import { describeMysql, mysqlIndexes } from './catalog.ts';
 import { cellSql, fingerprintSql, mysqlDialect, speller } from './dialect.ts';
 import { MysqlSession } from './session.ts';
-import { adviseOnLateCommits, isoSql, mysqlTransactions } from './transactions.ts';
+import { mysqlSight } from './sight.ts';
+import { isoSql, mysqlTransactions } from './transactions.ts';
 
 export async function openMysql(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<Database> {
   const session = new MysqlSession(settings, context);
@@ -29,7 +30,7 @@ export async function openMysql(settings: Resolved<MysqlSettings>, context: Open
     now: async () => String((await session.rows(`SELECT ${isoSql('NOW(6)')}`))[0]?.[0]),
     openTransactions: () => mysqlTransactions(session, context),
     indexes: (table) => mysqlIndexes(session, table),
-    advise: () => adviseOnLateCommits(session),
+    sight: (relation, first) => mysqlSight(session, relation, first),
     close: () => session.close(),
   });
 }

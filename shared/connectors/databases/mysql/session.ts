@@ -19,16 +19,27 @@ export const READER = '/* dogear-read */';
 /** The server's modes that decide what a person's query means. The rest would refuse or alter values. */
 const MEANINGFUL = /^(ANSI_QUOTES|PIPES_AS_CONCAT|HIGH_NOT_PRECEDENCE|IGNORE_SPACE|NO_UNSIGNED_SUBTRACTION)$/;
 
-/** Returns the modes that were kept. */
-async function setUp(client: Connection): Promise<string[]> {
-  const [[[modes] = []]] = (await client.query('SELECT @@sql_mode')) as unknown as [string[][]];
+export interface Server {
+  isMariadb: boolean;
+  /** 80022 for 8.0.22. */
+  version: number;
+  account: string;
+  /** The modes that were kept. */
+  modes: string[];
+}
+
+async function setUp(client: Connection): Promise<Server> {
+  const [[[modes, release = '', account = ''] = []]] = (await client.query(
+    'SELECT @@sql_mode, @@version, CURRENT_USER()',
+  )) as unknown as [string[][]];
   const kept = String(modes)
     .split(',')
     .filter((mode) => MEANINGFUL.test(mode));
   await client.query('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY');
   await client.query(`SET NAMES utf8mb4, SESSION time_zone = '+00:00', sql_mode = '${['ALLOW_INVALID_DATES', ...kept]}',
     autocommit = 1, sql_auto_is_null = 0, sql_select_limit = 18446744073709551615, net_write_timeout = 900`);
-  return kept;
+  const version = release.split('.', 3).reduce((sum, part) => sum * 100 + Number.parseInt(part, 10), 0);
+  return { isMariadb: release.includes('MariaDB'), version, account, modes: kept };
 }
 
 function inner(client: Connection): StreamingConnection & { stream: Socket } {
@@ -43,8 +54,9 @@ function cut(client: Connection): void {
 
 export class MysqlSession {
   readonly name: string;
-  /** Known once the session is open. */
+  /** These two are known once the session is open. */
   syntax = sqlSyntax.mysql;
+  server: Server = { isMariadb: false, version: 0, account: '', modes: [] };
   readonly #client: Reconnecting<Connection>;
   #streaming = false;
 
@@ -53,7 +65,8 @@ export class MysqlSession {
     const open = async (): Promise<Connection> => {
       const client = await connectMysql(settings, context, { rowsAsArray: true });
       try {
-        if ((await setUp(client)).includes('ANSI_QUOTES')) this.syntax = mysqlWithAnsiQuotes;
+        this.server = await setUp(client);
+        if (this.server.modes.includes('ANSI_QUOTES')) this.syntax = mysqlWithAnsiQuotes;
         return client;
       } catch (error) {
         cut(client);

@@ -1,5 +1,4 @@
 import { DogearError } from '../../../bookmarks/errors.ts';
-import { type Message, warning } from '../../../bookmarks/messages.ts';
 import type { Surroundings } from '../../../bookmarks/surroundings.ts';
 import type { OpenTransactions } from '../database.ts';
 import { databaseError } from '../database-errors.ts';
@@ -22,8 +21,8 @@ const STATEMENTS = `
   WHERE command IN ('Query', 'Execute') AND id <> CONNECTION_ID() AND user <> 'system user'
     AND COALESCE(info, '') NOT LIKE '${READER}%'`;
 
-/** Undefined without the PROCESS grant. */
-async function ifGranted(reading: Promise<Row[]>): Promise<Row[] | undefined> {
+/** Undefined if the user lacks a grant for it. */
+export async function ifGranted(reading: Promise<Row[]>): Promise<Row[] | undefined> {
   try {
     return await reading;
   } catch (error) {
@@ -66,19 +65,4 @@ export async function mysqlTransactions(
   const writers = transactions.map(([, id]) => String(id)).filter((id) => id !== '0' && BigInt(id) < MADE_UP_IDS);
   const [since] = [oldestStatement, ...transactions.map(([, , began]) => began)].filter((time) => time != null).sort();
   return { writers, ...(since !== undefined && { since }) };
-}
-
-export async function adviseOnLateCommits(session: MysqlSession): Promise<Message[]> {
-  const [[replica, account] = []] = await session.rows(`SELECT ${IS_REPLICA}, CURRENT_USER()`);
-  const unseen = (why: string, fix: string): Message[] => [
-    warning('LATE_COMMITS_UNSEEN', `Connection ${session.name} ${why}, so a late commit may be missed`, {
-      hint: `${fix} or set a lookback longer than the longest transaction.`,
-    }),
-  ];
-  if (replica === '1') return unseen("is to a replica, which can't see open transactions", 'Read from the primary,');
-  if (await ifGranted(session.rows('SELECT COUNT(*) FROM information_schema.innodb_trx'))) return [];
-  return unseen(
-    'may not list open transactions',
-    `Run GRANT PROCESS ON *.* TO '${account?.replace(/@(?!.*@)/, "'@'")}';`,
-  );
 }

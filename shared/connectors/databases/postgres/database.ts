@@ -8,7 +8,8 @@ import { describePostgres, postgresIndexes } from './catalog.ts';
 import { cellSql, fingerprintSql, postgresDialect } from './dialect.ts';
 import { packedRows } from './packed-rows.ts';
 import { PostgresSession } from './session.ts';
-import { adviseOnLateCommits, isoSql, postgresTransactions } from './transactions.ts';
+import { postgresSight } from './sight.ts';
+import { isoSql, postgresTransactions } from './transactions.ts';
 
 export async function openPostgres(settings: Resolved<PostgresSettings>, context: OpenContext): Promise<Database> {
   const session = new PostgresSession(settings, context);
@@ -27,7 +28,7 @@ export async function openPostgres(settings: Resolved<PostgresSettings>, context
     now: async () => String((await session.rows(`SELECT ${isoSql('clock_timestamp()')}`))[0]?.[0]),
     openTransactions: (request) => postgresTransactions(session, request),
     indexes: (table) => postgresIndexes(session, table),
-    advise: (request) => adviseOnLateCommits(session, request),
+    sight: (relation, first) => postgresSight(session, relation, first),
     close: () => session.close(),
   });
 }

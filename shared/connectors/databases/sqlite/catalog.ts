@@ -102,7 +102,7 @@ function definitionOf(session: SqliteSession, { table }: Table): string | undefi
   return session.rows(`SELECT sql FROM sqlite_master WHERE type = 'table' AND ${named}`)[0]?.[0] ?? undefined;
 }
 
-function keysOf(session: SqliteSession, table: Table): Omit<Description, 'columns'> & { notNull: string[] } {
+export function keysOf(session: SqliteSession, table: Table): Omit<Description, 'columns'> & { notNull: string[] } {
   const name = syntax.quoteText(table.table);
   const rows = session.rows(`SELECT name, "notnull", pk FROM pragma_table_xinfo(${name}) ORDER BY pk`);
   const primaryKey = rows.filter((row) => row[2] !== '0').map(([column]) => String(column));

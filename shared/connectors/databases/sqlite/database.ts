@@ -12,6 +12,7 @@ import type { CsvStream, Field } from '../sql-system.ts';
 import { describeSqlite, sqliteIndexes } from './catalog.ts';
 import { sqliteDialect } from './dialect.ts';
 import { SqliteSession, type Value } from './session.ts';
+import { sqliteSight } from './sight.ts';
 import { speller, valueSql } from './values.ts';
 
 const BATCH = 500;
@@ -28,6 +29,7 @@ export async function openSqlite(settings: Resolved<SqliteSettings>, context: Op
     now: async () => context.clock.now(),
     // There is one writer at a time, so no id is committed after a larger one.
     openTransactions: async () => ({ writers: [] }),
+    sight: async (relation, first) => sqliteSight(session, relation, first),
     indexes: async (table) => sqliteIndexes(session, table),
     close: async () => session.close(),
   });

@@ -25,7 +25,8 @@ export class SqliteSession {
     this.decode = (bytes) => decoder.decode(bytes);
   }
 
-  columns(sql: string): { name: string; type: string | null }[] {
+  /** `table` and `column` say where a value that is passed on unchanged comes from. */
+  columns(sql: string): Libsql.ColumnDefinition[] {
     return this.#guard(() => this.#database.prepare(sql).columns());
   }
 
