@@ -91,7 +91,8 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
 
 async function sightOf(system: SqlSystem, request: SourceRequest): Promise<Sight> {
   const first = firstBookmarkColumn(request);
-  if (system.blindSpot !== undefined) return { blindSpot: await system.blindSpot(request) };
+  if (system.blindSpot !== undefined)
+    return { blindSpot: await system.blindSpot(request), counter: await system.counter?.(request) };
   if (system.sight === undefined || first === undefined) {
     return { blindSpot: { reason: "the database doesn't show its writers" } };
   }

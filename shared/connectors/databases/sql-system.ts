@@ -2,7 +2,15 @@ import type { PackedRows } from '../../bookmarks/columns.ts';
 import type { Message } from '../../bookmarks/messages.ts';
 import type { Digest } from '../../bookmarks/position.ts';
 import type { SqlSyntax } from '../../project/sql-syntax.ts';
-import type { BlindSpot, Description, OpenTransactions, Relation, SourceColumn, SourceRequest } from './database.ts';
+import type {
+  BlindSpot,
+  Counter,
+  Description,
+  OpenTransactions,
+  Relation,
+  SourceColumn,
+  SourceRequest,
+} from './database.ts';
 import type { Sight } from './sight.ts';
 
 /** Exact text, or NULL. */
@@ -77,6 +85,7 @@ export interface SqlSystem {
   sight?(relation: Relation, first: SourceColumn): Promise<Sight>;
   /** With neither this nor `sight`, the system is taken to be blind. */
   blindSpot?(request: SourceRequest): Promise<BlindSpot | undefined>;
+  counter?(request: SourceRequest): Promise<Counter | undefined>;
   /** The leading columns of each index that can serve a range. Undefined where there can be none, as on a view. */
   indexes(table: Table): Promise<string[][] | undefined>;
   advise?(request: SourceRequest): Promise<Message[]>;

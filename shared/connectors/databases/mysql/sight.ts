@@ -9,6 +9,8 @@ import { has } from './catalog.ts';
 import type { MysqlSession } from './session.ts';
 import { ifGranted } from './transactions.ts';
 
+const VIEW = /\bVIEW (?:(?:`[^`]*`|"[^"]*")\.?)+ (?:\(.*?\) )?AS (.*?)(?: WITH \w+ CHECK OPTION)?$/s;
+
 /** The table whose auto-increment counter fills a column. */
 interface Counted {
   table: Table;
@@ -61,16 +63,16 @@ function tableIdSql({ server, syntax }: MysqlSession, { schema, table }: Table):
 /** SHOW CREATE TABLE asks the engine, where information_schema may answer from a cache that is a day old. */
 async function countedBy(session: MysqlSession, relation: Relation, column: string): Promise<Counted | undefined> {
   const { syntax } = session;
-  if ('query' in relation) return countedBehind(session, bareQuery(relation.query, syntax), column);
+  if ('query' in relation)
+    return countedBehind(session, bareQuery(relation.query, syntax), ({ name }) => name === column);
   const [[, definition, viewCharacterSet] = []] =
     (await ifGranted(session.rows(`SHOW CREATE TABLE ${tableSql(relation, syntax)}`))) ?? [];
   if (definition == null) return undefined;
   if (viewCharacterSet !== undefined) {
-    const [, select] =
-      /\bVIEW (?:(?:`(?:[^`]|``)*`|"(?:[^"]|"")*")\.?)+ (?:\(.*?\) )?AS (.*?)(?: WITH \w+ CHECK OPTION)?$/s.exec(
-        definition,
-      ) ?? [];
-    return select === undefined ? undefined : countedBehind(session, select, column);
+    const [, select] = VIEW.exec(definition) ?? [];
+    const { fields } = await session.query(`SELECT * FROM ${tableSql(relation, syntax)} LIMIT 0`);
+    const place = fields.findIndex(({ name }) => name === column);
+    return select === undefined ? undefined : countedBehind(session, select, (_, index) => index === place);
   }
   const [, quote = '', name] = /^ {2}([`"])(.*?)\1 \w[^'\n]* AUTO_INCREMENT\b/m.exec(definition) ?? [];
   const [, engine, next = '1'] = /^\)[^'\n]*? ENGINE=(\w+)(?: AUTO_INCREMENT=(\d+))?/m.exec(definition) ?? [];
@@ -79,10 +81,14 @@ async function countedBy(session: MysqlSession, relation: Relation, column: stri
 }
 
 /** The server says which column of which table each of a query's columns is, if it is passed on unchanged. */
-async function countedBehind(session: MysqlSession, select: string, column: string): Promise<Counted | undefined> {
+async function countedBehind(
+  session: MysqlSession,
+  select: string,
+  isWanted: (field: FieldPacket, place: number) => boolean,
+): Promise<Counted | undefined> {
   try {
     const { fields } = await session.query(`(${select}\n) LIMIT 0`);
-    const field: FieldPacket | undefined = fields.find(({ name }) => name === column);
+    const field = fields.find(isWanted);
     if (field === undefined || !has(field, 'autoIncrement')) return undefined;
     const counted = await countedBy(session, { schema: field.schema, table: field.orgTable }, field.orgName);
     return counted && { ...counted, derived: true };
