@@ -12,6 +12,7 @@ import { refuseIfRenamed } from '../runs/gatekeeping.ts';
 import { tupleOf } from '../runs/harvest.ts';
 import { type Memory, makePlan } from '../runs/make-plan.ts';
 import type { Services } from '../runs/services.ts';
+import { fittedSpan } from '../runs/session-spans.ts';
 import { factsOf } from '../runs/start-run.ts';
 import { finderAmong } from '../state/heads.ts';
 import { headKey } from '../state/keys.ts';
@@ -65,7 +66,8 @@ export async function planNextRun(
   const state = await snapshot(services, await locate(services, request));
   const { pipeline, scope } = state;
   const session = request.session === undefined ? undefined : { time: request.session };
-  const run = factsOf(services, { ...request, pipeline, session, trigger: 'manual' }, scope.pipelineId);
+  const facts = factsOf(services, { ...request, pipeline, session, trigger: 'manual' }, scope.pipelineId);
+  const run = { ...facts, session: await fittedSpan(services, pipeline, facts) };
   const memory = await foreseenMemory(services, state, pick(run.parameters, pipeline.splitBy));
   const { plan, messages } = await makePlan(services, pipeline, run, memory);
 

@@ -16,6 +16,7 @@ import { shapeOf } from './definition.ts';
 import { sharesHeadAcrossPaths } from './discovery.ts';
 import { decided } from './gatekeeping.ts';
 import type { Services } from './services.ts';
+import { coveringSession } from './session-spans.ts';
 import { checkSharedValues } from './shared-parameters.ts';
 import { doesSession } from './start-run.ts';
 
@@ -33,7 +34,7 @@ export async function makePlan(
   run: RunFacts,
   memory?: Memory,
 ): Promise<{ plan: Plan; messages: Message[] }> {
-  const { session, messages } = await sessionWork(services, run);
+  const { session, messages } = await sessionWork(services, pipeline, run);
   const chosen = Object.values(pipeline.inputs).filter((input) => isRead(input, run, session));
   const standings = chosen.map((input) => memory && standingOf(services, pipeline, run, input, memory));
   const plan: Plan = {
@@ -71,11 +72,17 @@ export async function makePlan(
 
 async function sessionWork(
   services: Services,
+  pipeline: Pipeline,
   run: RunFacts,
 ): Promise<{ session?: Plan['session']; messages: Message[] }> {
   if (run.session === undefined || !doesSession(run)) return { messages: [] };
   const { time, again } = run.session;
   const known = await getSession(services, run, time, run.parameters);
+  const covering = known?.batch === undefined ? await coveringSession(services, pipeline, run, run.session) : undefined;
+  if (covering !== undefined) {
+    const text = `The session ${time} lies within the session ${covering.time}, which was loaded on an earlier schedule`;
+    return { messages: [info('SESSION_DONE', text)] };
+  }
   if (known?.status !== 'succeeded' || again) return { session: { replaces: known?.batch?.object }, messages: [] };
   const hint = `To run it again, and replace its files, pass --session ${time}.`;
   return {

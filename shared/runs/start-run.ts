@@ -11,6 +11,7 @@ import { createRun, type RunFacts, type RunRecord, type RunTrigger } from '../st
 import { getSession, noteSession } from '../state/sessions.ts';
 import { newLease } from './lease.ts';
 import type { Services } from './services.ts';
+import { fittedSpan } from './session-spans.ts';
 import { firstState } from './step-table.ts';
 
 export interface RunOrder {
@@ -66,10 +67,11 @@ export function factsOf(services: Services, order: RunOrder, pipelineId: string)
 export async function prepareRun(services: Services, order: RunOrder): Promise<RunFacts> {
   const checked = factsOf(services, order, '');
   const use = checked.mode === 'live' ? 'live' : 'trial';
-  const facts = {
+  const registered = {
     ...checked,
     pipelineId: await registerPipeline(services, services.project, order.pipeline, use, order.environment),
   };
+  const facts = { ...registered, session: await fittedSpan(services, order.pipeline, registered) };
   if (facts.session === undefined || order.session?.again !== true) return facts;
   const known = await getSession(services, facts, facts.session.time, facts.parameters);
   return known?.status === 'succeeded' ? { ...facts, session: { ...facts.session, again: true } } : facts;

@@ -2,6 +2,7 @@ import { Refused } from '../bookmarks/errors.ts';
 import { resetCommand } from '../bookmarks/refusals.ts';
 import { type Environment, keepsBookmarks } from '../bookmarks/scope.ts';
 import { isBookmarked, type Pipeline, type Project } from '../project/model.ts';
+import { namesIn, sourceOf } from '../project/templates.ts';
 import type { ItemKey } from './item-store.ts';
 import type { State } from './state.ts';
 import { getItem, keyHash, listItems, markFormat, requireKnownFormat, updateItem } from './stored.ts';
@@ -14,6 +15,8 @@ interface Alias {
   renamedTo?: string;
   /** Stands for the bookmarked inputs, to recognise the pipeline under a new name. */
   inputs?: string;
+  /** Stands for each place that they are appended to, to recognise it when its inputs were edited too. */
+  outputs?: string[];
   /** It has no bookmarks to lose, outside the environments of `newIn`. */
   trial?: true;
   /** Where it looked renamed and a person said that it is new: its id there, which a later `formerly` leaves alone. */
@@ -54,7 +57,14 @@ export async function registerPipeline(
   const isSettled = (found !== undefined && !found.trial) || (isFirstUse && lookalike === undefined);
   const trial: Alias['trial'] = isSettled ? undefined : true;
   const id = found?.id ?? (await newId(state, project, pipeline, trial));
-  const alias: Alias = { name, id, inputs: inputsMark(pipeline), trial, newIn: found?.newIn };
+  const alias: Alias = {
+    name,
+    id,
+    inputs: inputsMark(pipeline),
+    outputs: outputMarks(pipeline),
+    trial,
+    newIn: found?.newIn,
+  };
   if (lookalike === undefined && JSON.stringify(alias) === JSON.stringify(found)) return idIn(alias, environment);
   await markFormat(state);
   if (found !== undefined && found.name !== name) {
@@ -131,14 +141,28 @@ function inputsMark(pipeline: Pipeline): string | undefined {
   return bookmarked.length === 0 ? undefined : keyHash(JSON.stringify(bookmarked));
 }
 
-/** The name of a pipeline that is gone, and had the same bookmarked inputs. */
+/** A merge takes a row twice with no harm, and a place that is named for the pipeline moves with its name. */
+function outputMarks(pipeline: Pipeline): string[] {
+  return Object.values(pipeline.outputs).flatMap((output) => {
+    const source = sourceOf(pipeline, output.from);
+    if (source === undefined || !isBookmarked(source)) return [];
+    if (output.kind === 'function') return [keyHash(output.function)];
+    const place = output.kind === 'files' ? [output.path] : [output.schema, output.table];
+    const isApart = output.mode !== 'append' || namesIn(...place).has('pipeline');
+    return isApart ? [] : [keyHash(JSON.stringify([output.connection, place]))];
+  });
+}
+
+/** The name of a pipeline that is gone, and had the same bookmarked inputs or appended to the same place. */
 async function findLookalike(state: State, project: Project, pipeline: Pipeline): Promise<string | undefined> {
   const inputs = inputsMark(pipeline);
   if (inputs === undefined) return undefined;
+  const outputs = outputMarks(pipeline);
   const inUse = new Set(Object.values(project.pipelines).flatMap((other) => [other.name, ...other.formerly]));
   for await (const { value: old } of listItems<Alias>(state, PARTITION)) {
     const hasRun = !old.trial || old.newIn !== undefined;
-    if (old.inputs === inputs && hasRun && old.renamedTo === undefined && !inUse.has(old.name)) return old.name;
+    const isAlike = old.inputs === inputs || old.outputs?.some((mark) => outputs.includes(mark));
+    if (isAlike && hasRun && old.renamedTo === undefined && !inUse.has(old.name)) return old.name;
   }
   return undefined;
 }
@@ -146,7 +170,7 @@ async function findLookalike(state: State, project: Project, pipeline: Pipeline)
 function pipelineRenamed({ name, inputs }: Pipeline, gone: string, environment: Environment): Refused {
   const input = Object.values(inputs).find(isBookmarked)?.name as string;
   const reset = resetCommand({ pipeline: name, input, environment, values: {} });
-  const text = `The pipeline ${name} has no bookmarks, while ${gone}, which had the same inputs, is gone`;
+  const text = `The pipeline ${name} has no bookmarks, while ${gone}, which had the same inputs or output, is gone`;
   return new Refused('INPUT_RENAMED', text, {
     node: input,
     hint: `If it was renamed, add "formerly: ${gone}" to ${name}. If it is new, run "${reset}" to start it from the beginning.`,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { csv, inbox, refusalOf, scenario } from '../support/scenario.ts';
+import { csv, inbox, jsonl, refusalOf, scenario } from '../support/scenario.ts';
 
 const named = (name, more = {}) => {
   const outputs = { out: { connection: 'lake', path: '${environment}', format: 'jsonl' } };
@@ -44,6 +44,18 @@ describe('a pipeline that looks renamed', () => {
       'staging moved',
       'staging reset',
     ]);
+  });
+
+  it('stops when its input is edited in the same step, unless it writes somewhere else', async () => {
+    const app = await renamed();
+    const inputs = { files: inbox({ pattern: '*.csv' }) };
+    await app.edit(named('other', { inputs, outputs: { out: jsonl('other') } }));
+    await app.load({ pipeline: 'other' });
+    await app.edit(named('sales', { inputs }));
+    await expectStop(app, staging);
+    await app.edit(named('sales', { inputs, formerly: 'load' }));
+    await app.load(staging);
+    expect(app.ids('staging')).toEqual([1, 2]);
   });
 
   it('starts over in each environment that is reset', async () => {

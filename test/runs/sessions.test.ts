@@ -35,6 +35,43 @@ async function withEvents(pipeline = hourly) {
   });
 }
 
+describe('sessions whose schedule is edited', () => {
+  const everyFourHours = { ...hourly, triggers: [{ schedule: '0 */4 * * *' }] };
+
+  it('start where the shorter ones ended, and keep that span when repeated', async () => {
+    const app = await withEvents();
+    for (const hour of [2, 3]) await app.tick(at(hour));
+    await app.edit(everyFourHours);
+    await app.tick(at(4));
+    await app.load({ session: at(4) });
+    await app.tick(at(8));
+    expect(app.ids()).toEqual([1, 2, 3, 4, 5, 6, 7]);
+  });
+
+  it('load nothing that a longer one has loaded', async () => {
+    const app = await withEvents(everyFourHours);
+    await app.tick(at(4));
+    await app.edit(hourly);
+    await app.tick(at(7));
+    for (const hour of [3, 2, 3]) expect(codesIn(await app.load({ session: at(hour) }))).toEqual(['SESSION_DONE']);
+    expect(await app.backfill({ from: at(1), to: at(7) })).toMatchObject({ status: 'succeeded' });
+    expect(app.ids()).toEqual([0, 1, 2, 3, 4, 5, 6]);
+  });
+
+  it('stop where the earlier ones left a hole, until it is filled', async () => {
+    const app = await withEvents();
+    for (const hour of [1, 3]) await app.tick(at(hour));
+    await app.edit(everyFourHours);
+    const [stopped] = await app.tick(at(4));
+    expect(codesIn(stopped)).toEqual(['SESSIONS_OVERLAP']);
+    await app.edit(hourly);
+    await app.load({ session: at(2) });
+    await app.edit(everyFourHours);
+    await app.finished((await app.operations.retry({ id: stopped.id })).id);
+    expect(app.ids()).toEqual([0, 1, 2, 3]);
+  });
+});
+
 describe('a session', () => {
   it('reads from the tick before up to its own, and runs again only on request', async () => {
     const app = await withEvents();
