@@ -14,7 +14,7 @@ function csvLine(row: Row): string {
 }
 
 /** CSV from a driver that gives rows. `spell` turns each into exact text. */
-export function csvStream<Raw>(batches: AsyncIterable<Iterable<Raw>>, spell: (raw: Raw) => Row): CsvStream {
+export function csvStream<Raw>(batches: AsyncIterable<Iterable<Raw>> | Raw[][], spell: (raw: Raw) => Row): CsvStream {
   let rows = 0;
   async function* bytes(): AsyncIterable<Buffer> {
     let text = '';

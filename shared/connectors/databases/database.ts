@@ -43,6 +43,14 @@ export interface ReadRequest {
   where?: string;
 }
 
+/** Part of a result that the database keeps. `bytes` are as those of `read`. */
+export interface ResultPage {
+  bytes: AsyncIterable<Buffer>;
+  rows: number;
+  /** Names the following page, for any session. The last page has none. */
+  next?: string;
+}
+
 export interface OpenTransactions {
   /** Ids, never reused, of open transactions that may have written rows of any value. */
   writers: string[];
@@ -91,6 +99,8 @@ export interface RowSource {
   read(request: ReadRequest): { bytes: AsyncIterable<Buffer>; rows(): number };
   /** The same rows and values as `read`, where a system has a quicker way. Each group holds until the next is asked for. */
   readPacked?(request: Omit<ReadRequest, 'fingerprints'>): AsyncIterable<PackedRows>;
+  /** The same rows as `read`, where each query is billed: one is made, and `next` goes on in its result. */
+  readPages?(request: Omit<ReadRequest, 'fingerprints'>, next?: string): AsyncIterable<ResultPage>;
   /** Undefined where the system can't tell. Never includes Dogear's own reads. */
   openTransactions(): Promise<OpenTransactions | undefined>;
   /** Undefined only where it is proven, now, that every writer is seen and how the column is stamped. */

@@ -12,7 +12,12 @@ export function conditions(selection: Selection, ordering: Field[], bookmarked: 
   // A NOT NULL column is never asked: MySQL answers IS NULL with its zero dates.
   const nulls = ordering
     .slice(0, bookmarked)
-    .flatMap((field) => dialect.keyOf?.(field)?.isNull ?? (field.nullable ? `${field.sql} IS NULL` : []));
+    .flatMap(
+      (field) =>
+        dialect.keyOf?.(field)?.isNull ??
+        dialect.isUnordered?.(field) ??
+        (field.nullable ? `${field.sql} IS NULL` : []),
+    );
   if (selection === 'nulls') return [`(${nulls.join(' OR ') || '1 = 0'})`];
   return [
     ...selection.flatMap((bound) => [...near(bound, ordering, dialect), compare(bound, ordering, dialect)]),

@@ -8,9 +8,9 @@ export function tableSql({ schema, table }: Table, syntax: SqlSyntax): string {
   return (schema === undefined ? [table] : [schema, table]).map((name) => syntax.quoteName(name)).join('.');
 }
 
-/** The relation as it stands after FROM, under the name `t`. */
-export function relationSql(relation: Relation, syntax: SqlSyntax): string {
-  return `${'query' in relation ? `(${bareQuery(relation.query, syntax)})` : tableSql(relation, syntax)} AS t`;
+/** The relation as it stands after FROM, under an alias. */
+export function relationSql(relation: Relation, syntax: SqlSyntax, alias = 't'): string {
+  return `${'query' in relation ? `(${bareQuery(relation.query, syntax)})` : tableSql(relation, syntax)} AS ${alias}`;
 }
 
 export function relationName(relation: Relation): string {

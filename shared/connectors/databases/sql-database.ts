@@ -20,7 +20,7 @@ export function sqlDatabase(system: SqlSystem): Database {
 }
 
 function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
-  const { dialect, readPacked } = system;
+  const { dialect, readPacked, readPages } = system;
   const statements = new Statements(request, dialect);
   const first = firstBookmarkColumn(request);
 
@@ -79,6 +79,7 @@ function sqlSource(system: SqlSystem, request: SourceRequest): RowSource {
         fromFor(reading),
       ),
     readPacked: readPacked && ((reading) => readPacked(statements.fields(reading.columns), fromFor(reading))),
+    readPages: readPages && ((reading, next) => readPages(statements.fields(reading.columns), fromFor(reading), next)),
     openTransactions: () => system.openTransactions(request),
     blindSpot: async () => (await sight()).blindSpot,
     counter: async () => (await sight()).counter,

@@ -8,6 +8,7 @@ import type {
   Description,
   OpenTransactions,
   Relation,
+  ResultPage,
   SourceColumn,
   SourceRequest,
 } from './database.ts';
@@ -61,6 +62,13 @@ export interface Dialect {
   /** Values that a column can hold beside ISO times and plain numbers, such as infinity. */
   otherTimes?: RegExp;
   otherNumbers?: RegExp;
+  /** SQL that is true where a bookmark column holds no position, if NULL is not the only such value. */
+  isUnordered?(field: Field): string | undefined;
+  /**
+   * SQL that keeps a column's values in a union with `all`, oldest first, which share its `type` and differ in their
+   * native ones. Undefined if none does.
+   */
+  united?(field: Field, all: SourceColumn[]): string | undefined;
   nullOf(column: SourceColumn): string;
   /** Follows ORDER BY. */
   limit(count: number, skip: number): string;
@@ -77,6 +85,7 @@ export interface SqlSystem {
   /** The first row of `list`, which is SQL over `fields`, where a system has more to do than select it. */
   tuple?(list: string[], fields: Field[], from: string): Promise<Row | undefined>;
   readPacked?(cells: Field[], from: string): AsyncIterable<PackedRows>;
+  readPages?(cells: Field[], from: string, next?: string): AsyncIterable<ResultPage>;
   digest(fields: Field[], from: string): Promise<Digest>;
   now(): Promise<string>;
   ceiling?(request: SourceRequest): Promise<string | undefined>;

@@ -1,7 +1,7 @@
 import { decimalSize } from '../../bookmarks/columns.ts';
 import { Failed } from '../../bookmarks/errors.ts';
 import { checkCondition } from '../../project/sql-checks.ts';
-import type { Selection, SourceColumn, SourceRequest } from './database.ts';
+import type { Relation, Selection, SourceColumn, SourceRequest } from './database.ts';
 import { conditions, keySql } from './predicate.ts';
 import { relationName, relationSql } from './relation-sql.ts';
 import type { Dialect, Field } from './sql-system.ts';
@@ -20,15 +20,17 @@ export interface Wanted {
   skip?: number;
 }
 
-/** Writes the part of each statement from FROM on. The rows are always named `t`. */
+/** Writes the part of each statement from FROM on. */
 export class Statements {
   readonly ordering: string[];
   readonly #request: SourceRequest;
   readonly #dialect: Dialect;
+  readonly #alias: string;
 
   constructor(request: SourceRequest, dialect: Dialect) {
     this.#request = request;
     this.#dialect = dialect;
+    this.#alias = aliasBeside(request.columns);
     this.ordering = [...request.bookmarkColumns, ...request.tieBreakers];
   }
 
@@ -54,9 +56,9 @@ export class Statements {
       // Each table seeks on its own index, which no planner can be trusted to work out.
       return wanted.skip === undefined
         ? select
-        : `SELECT * FROM (${select}${this.#order(wanted, wanted.skip + 1, 0)}) AS t`;
+        : `SELECT * FROM (${select}${this.#order(wanted, wanted.skip + 1, 0)}) AS ${this.#alias}`;
     });
-    return `FROM (${branches.join(' UNION ALL ')}) AS t${end}`;
+    return `FROM (${branches.join(' UNION ALL ')}) AS ${this.#alias}${end}`;
   }
 
   /** Where one table has no value to tell the kind by, another may. */
@@ -67,7 +69,7 @@ export class Statements {
   }
 
   #field(column: SourceColumn): Field {
-    return { ...column, sql: `t.${this.#dialect.syntax.quoteName(column.name)}` };
+    return { ...column, sql: `${this.#alias}.${this.#dialect.syntax.quoteName(column.name)}` };
   }
 
   #order({ order, columns, rough }: Wanted, count: number, skip?: number): string {
@@ -94,17 +96,43 @@ export class Statements {
       checkCondition(where, this.#dialect.syntax);
       all.push(`(${where}\n)`);
     }
-    return `FROM ${this.#withEveryColumn(described, own)}${all.length > 0 ? ` WHERE ${all.join(' AND ')}` : ''}`;
+    return `FROM ${this.#withEveryColumn(described, own, [...columns, ...this.ordering])}${all.length > 0 ? ` WHERE ${all.join(' AND ')}` : ''}`;
   }
 
-  #withEveryColumn({ relation }: Described, own: Map<string, SourceColumn>): string {
+  #withEveryColumn({ relation }: Described, own: Map<string, SourceColumn>, used: string[]): string {
     const { syntax, nullOf } = this.#dialect;
-    const missing = this.#request.columns.filter((column) => !own.has(column.name));
-    if (missing.length === 0) return relationSql(relation, syntax);
-    const present = [...own.values()].map((column) => this.#field(column).sql);
-    const nulls = missing.map((column) => `${nullOf(column)} AS ${syntax.quoteName(column.name)}`);
-    return `(SELECT ${[...present, ...nulls].join(', ')} FROM ${relationSql(relation, syntax)}) AS t`;
+    const plain = relationSql(relation, syntax, this.#alias);
+    if (this.#request.relations.length === 1) return plain;
+    let changed = false;
+    const list = this.#request.columns.map((shared) => {
+      const column = own.get(shared.name);
+      const field = this.#field(column ?? shared);
+      const sql = !column ? nullOf(shared) : used.includes(field.name) ? this.#united(relation, field) : field.sql;
+      if (sql === field.sql) return sql;
+      changed = true;
+      return `${sql} AS ${syntax.quoteName(field.name)}`;
+    });
+    return changed ? `(SELECT ${list.join(', ')} FROM ${plain}) AS ${this.#alias}` : plain;
   }
+
+  #united(relation: Relation, field: Field): string {
+    const all = this.#request.relations.flatMap(({ description }) =>
+      description.columns.filter(({ name, type }) => name === field.name && type === field.type),
+    );
+    const other = all.find(({ nativeType }) => nativeType !== field.nativeType);
+    if (other === undefined || this.#dialect.united === undefined) return field.sql;
+    const sql = this.#dialect.united(field, all);
+    if (sql === undefined) throw typeDiffers(relation, field, other);
+    return sql;
+  }
+}
+
+/** A column with the alias's name would hide the rows in an ORDER BY, or be hidden by them in a condition. */
+function aliasBeside(columns: SourceColumn[]): string {
+  const taken = new Set(columns.map(({ name }) => name.toLowerCase()));
+  let alias = 't';
+  for (let number = 1; taken.has(alias); number++) alias = `t${number}`;
+  return alias;
 }
 
 /** How many digits follow the point in an exact number. */
@@ -119,9 +147,13 @@ function checkFits({ relation }: Described, own: SourceColumn | undefined, share
   if (own === undefined || own.type === shared.type || own.kind === 'any' || shared.kind === 'any') return;
   const [from, to] = [scaleOf(own), scaleOf(shared)];
   if (from !== undefined && to !== undefined && from <= to) return;
-  throw new Failed(
+  throw typeDiffers(relation, own, shared);
+}
+
+function typeDiffers(relation: Relation, own: SourceColumn, other: SourceColumn): Failed {
+  return new Failed(
     'COLUMN_TYPE_DIFFERS',
-    `The column ${own.name} is ${own.nativeType} in ${relationName(relation)}, but ${shared.nativeType} on another day`,
+    `The column ${own.name} is ${own.nativeType} in ${relationName(relation)}, but ${other.nativeType} on another day`,
     { hint: 'Give it one type in every table, or read the tables through a query that casts it.' },
   );
 }

@@ -1,9 +1,11 @@
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { BigQueryClient } from '../../../shared/connectors/databases/bigquery/client.ts';
 import { openBigQuery } from '../../../shared/connectors/databases/bigquery/database.ts';
 import { cellSql } from '../../../shared/connectors/databases/bigquery/dialect.ts';
 import { startBigQuery } from '../../support/servers/bigquery.ts';
 import { conformance } from './conformance.ts';
+import { localPipeline } from './local-pipeline.ts';
 import { context, idsIn, sourceOf, typesAndValues } from './reading.ts';
 
 /** A connection's settings as JSON, naming an empty dataset in the real service. */
@@ -86,7 +88,48 @@ describe(real ? 'BigQuery' : 'BigQuery, on a stand-in', () => {
     expect(cellSql({ sql: 't.stay', type: 'text', nativeType: 'RANGE<TIMESTAMP>' })).toBe('CAST(t.stay AS STRING)');
   });
 
+  it('counts a NaN in a bookmark column as NULL, so that its row is delivered once', async () => {
+    await server.query('CREATE TABLE scored (id INT64, score FLOAT64 NOT NULL)');
+    await server.query("INSERT INTO scored VALUES (1, 1.5), (2, CAST('NaN' AS FLOAT64))");
+    const pipeline = await localPipeline(server.settings, { table: 'scored', bookmark: { column: 'score' } });
+    expect(await pipeline.run()).toMatchObject({ rows: 2, after: ['1.5'] });
+    await server.query("INSERT INTO scored VALUES (3, CAST('NaN' AS FLOAT64)), (4, 2.5)");
+    expect(await pipeline.run()).toMatchObject({ rows: 2, after: ['2.5'] });
+    expect(await pipeline.run()).toMatchObject({ rows: 0 });
+  });
+
   if (!real) {
+    it('bills at most 1 TiB for a query, unless maxBytesBilled says otherwise', async () => {
+      const count = async (settings) => (await sourceOf(await connect(settings), 'plain')).count([]);
+      server.bill(2 ** 40 + 1);
+      onTestFinished(() => server.bill(0));
+      await expect(count()).rejects.toMatchObject({ details: { hint: expect.stringContaining('maxBytesBilled') } });
+      expect(await count({ maxBytesBilled: String(2 ** 41) })).toBe(1);
+      await expect(count({ maxBytesBilled: '2 TB' })).rejects.toMatchObject({ code: 'BAD_SETTING' });
+    });
+
+    it("goes on in one job's result from any page, in another session", async () => {
+      await server.query('CREATE TABLE paged AS SELECT range AS id FROM range(2500)');
+      const before = server.statements.length;
+      let [csv, next] = ['', undefined];
+      do {
+        const source = await sourceOf(await connect(), 'paged', ['id']);
+        for await (const page of source.readPages({ selection: [], columns: ['id'], ordered: true }, next)) {
+          csv += await text(page.bytes);
+          next = page.next;
+          break;
+        }
+      } while (next !== undefined);
+      expect(csv).toBe(Array.from({ length: 2500 }, (_, id) => `${id}\n`).join(''));
+      expect(server.statements.length - before).toBe(1);
+    });
+
+    it('notices a result that ends short', async () => {
+      const source = await sourceOf(system.database, 'plain');
+      server.answerNext({ jobComplete: true, totalRows: '2', rows: [{ f: [{ v: '7' }] }] });
+      await expect(idsIn(source, [])).rejects.toThrow(/1 of 2 rows came/);
+    });
+
     it('tells a job that failed from one that only warns, and ends at an empty page token', async () => {
       const source = await sourceOf(system.database, 'plain');
       const finished = { jobComplete: true, errors: [{ reason: 'invalidQuery', message: 'division by zero' }] };

@@ -57,6 +57,34 @@ export function conformance(system) {
     expect(await source.count([], "note = 'changed'")).toBe(1);
   });
 
+  it('takes columns that are named like its own aliases', async () => {
+    const columns = { id: 'integer', T: 'integer', t1: 'integer', c0: 'integer', one: 'integer' };
+    await create('aliased_1', columns, [[1, 20, 0, 9, 0]]);
+    await create('aliased_2', columns, [
+      [2, 10, 0, 8, 0],
+      [3, 30, 0, 7, 0],
+    ]);
+    const both = await open(['aliased_1', 'aliased_2'], ['T', 'c0']);
+    expect(await both.largest([])).toEqual(['30', '7']);
+    expect(await idsIn(both, [bound('>', '10')])).toEqual([1, 3]);
+    expect(await (await open('aliased_2', ['T'])).nth([], 0)).toEqual(['10']);
+    expect(await both.count([], `${name('T')} > 10`)).toBe(2);
+  });
+
+  if (system.shortFloat !== undefined) {
+    it.each(['short_first', 'short_last'])('invents no digits where dated tables mix floats: %s', async (table) => {
+      await system.query(`CREATE TABLE ${table}_a (id ${types.integer}, n ${system.shortFloat.type})`);
+      await system.query(`INSERT INTO ${table}_a VALUES (1, 0.1)`);
+      await create(`${table}_b`, { id: 'integer', n: 'double' }, [[2, 0.123456789012]]);
+      const tables = [`${table}_a`, `${table}_b`];
+      const source = await open(table === 'short_first' ? tables : tables.reverse(), ['id']);
+      const reading = readAll(source, { columns: ['n'] });
+      if (system.shortFloat.stops) await expect(reading).rejects.toMatchObject({ code: 'COLUMN_TYPE_DIFFERS' });
+      else expect(await reading).toEqual([['0.1'], ['0.123456789012']]);
+      expect(await idsIn(source, [])).toEqual([1, 2]);
+    });
+  }
+
   it('takes any name', async () => {
     const [table, odd] = system.oddNames ?? ['order "of" `the` [day]?', 'changed At\'s "é" `a` [b] ?'];
     await create(table, { id: 'integer', [odd]: 'integer', select: 'text', t: 'text' }, [[1, 5, 'a', 'b']]);

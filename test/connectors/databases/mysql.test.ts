@@ -17,6 +17,7 @@ needs('mysqld')('MySQL', () => {
       ...{ integer: 'bigint', text: 'varchar(200)', decimal: 'decimal(18,6)', double: 'double' },
       ...{ date: 'date', time: 'timestamp(6) null', binary: 'varbinary(9)' },
     },
+    shortFloat: { type: 'float', stops: true },
     zone: 'Z',
     countedKey: 'bigint auto_increment primary key',
     bytes: (hex) => `x'${hex}'`,

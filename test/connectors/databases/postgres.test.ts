@@ -17,6 +17,7 @@ needs('postgres')('PostgreSQL', () => {
       ...{ integer: 'bigint', text: 'text', decimal: 'numeric(18,6)', double: 'float8' },
       ...{ date: 'date', time: 'timestamptz', binary: 'bytea' },
     },
+    shortFloat: { type: 'real' },
     zone: 'Z',
     countedKey: 'bigint generated always as identity primary key',
     bytes: (hex) => `'\\x${hex}'`,

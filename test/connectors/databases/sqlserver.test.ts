@@ -25,6 +25,7 @@ describe(real ? 'SQL Server' : 'SQL Server, on a stand-in', () => {
       ...{ date: 'date', time: 'datetimeoffset(6)', binary: 'varbinary(9)' },
     },
     zone: 'Z',
+    shortFloat: { type: 'real', stops: true },
     countedKey: 'bigint identity primary key',
     bytes: (hex) => `0x${hex}`,
     query,

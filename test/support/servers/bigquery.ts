@@ -29,6 +29,7 @@ const RULES = {
   word: ({ text }) => WORDS[text.toUpperCase()],
   calls: {
     ...{ FORMAT_TIMESTAMP: formatted, FORMAT_DATETIME: formatted, CURRENT_TIMESTAMP: () => 'now()' },
+    IS_NAN: ([value]) => `isnan(${value})`,
     TO_HEX: ([value]) => `lower(hex(${value}))`,
     MD5: ([value]) => `unhex(md5(${value}))`,
     TO_JSON_STRING: ([value]) => `coalesce(to_json(${value})::VARCHAR, 'null')`,
@@ -71,6 +72,8 @@ export async function startBigQuery() {
   const engine = await startEngine(`CREATE SCHEMA ${ACCOUNT.dataset}; USE memory.${ACCOUNT.dataset}`);
   const jobs = [];
   const scripted = [];
+  const statements = [];
+  const billing = { bytes: 0 };
   const views = new Map();
 
   async function run(sql) {
@@ -122,7 +125,15 @@ export async function startBigQuery() {
       if (searchParams.get('location') !== LOCATION) throw new Refusal(404, 'notFound', `Not found: Job ${id}`);
       return page(Number(id), Number(/^row (\d+)\+\/=$/.exec(searchParams.get('pageToken') ?? 'row 0+/=')[1]));
     }
-    const { query, useLegacySql } = await json(request);
+    const { query, useLegacySql, maximumBytesBilled } = await json(request);
+    if (billing.bytes > Number(maximumBytesBilled)) {
+      throw new Refusal(
+        400,
+        'bytesBilledLimitExceeded',
+        `Query exceeded limit for bytes billed: ${maximumBytesBilled}.`,
+      );
+    }
+    statements.push(query);
     if (useLegacySql !== false) throw new Refusal(400, 'invalidQuery', 'The stand-in has no legacy SQL');
     return page(jobs.push({ ...(await run(query)), waits: 2 * (jobs.length % 2) }) - 1, 0);
   }
@@ -139,6 +150,10 @@ export async function startBigQuery() {
     port,
     settings: { type: 'bigquery', endpoint: `http://127.0.0.1:${port}`, ...ACCOUNT },
     query: async (sql) => (await run(sql)).rows,
+    /** Every query that a client has sent. */
+    statements,
+    /** Sets what each query would bill. */
+    bill: (bytes) => void Object.assign(billing, { bytes }),
     failNext: (code, reason) => void scripted.push(new Refusal(code, reason, `Refused with ${reason}`).reply),
     answerNext: (reply) => void scripted.push(reply),
     async stop() {

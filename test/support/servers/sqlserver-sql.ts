@@ -73,7 +73,7 @@ function cast([argument], [written]) {
 /** As on the real server, whatever is selected from a masked column is masked: a number as 0, and the rest as xxxx. */
 function withMasks(sql, rows, masked) {
   const items = translateItems(sql, sqlSyntax.sqlserver, { calls: {} });
-  const hidden = items.map((item) => masked.some((name) => item.split(' FROM ')[0].includes(`t.[${name}]`)));
+  const hidden = items.map((item) => masked.some((name) => item.split(' FROM ')[0].includes(`.[${name}]`)));
   const mask = (value) => (value === null ? null : typeof value === 'number' || /^\d+$/.test(value) ? 0 : 'xxxx');
   return rows.map((row) => row.map((value, place) => (hidden[place] ? mask(value) : value)));
 }

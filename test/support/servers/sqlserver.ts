@@ -85,6 +85,7 @@ function signIn(login) {
 async function runBatch(sql, engine) {
   const statement = sql.replace(/^SET LOCK_TIMEOUT \d+;/, '');
   if (/^set /i.test(statement)) return done();
+  engine.statements.push(sql);
   try {
     const answer = await engine.run(statement);
     const repeated = /^ SELECT \* /.test(statement) && repeatedColumn(answer.columns);
@@ -131,7 +132,7 @@ async function serve(socket, engine) {
 
 /** `query` takes T-SQL. `holdRowversion(n)` acts as if a transaction that took that version were open. */
 export async function startSqlServer() {
-  const engine = await startTransactSql();
+  const engine = { ...(await startTransactSql()), statements: [] };
   const sockets = new Set();
   const server = createServer({ noDelay: true }, (socket) => {
     sockets.add(socket.on('error', () => {}));
@@ -143,6 +144,8 @@ export async function startSqlServer() {
     port,
     settings: { type: 'sqlserver', host: '127.0.0.1', port: String(port), ...ACCOUNT },
     query: async (sql) => (await engine.run(sql)).rows,
+    /** Every batch that a client has sent, but for the driver's own. */
+    statements: engine.statements,
     holdRowversion: (version) => void Object.assign(engine.state, { oldestOpenVersion: version }),
     setReadOnly: (readOnly) => void Object.assign(engine.state, { readOnly }),
     /** Masks the columns of these names, in every table. */

@@ -45,7 +45,9 @@ function nativeTypeOf(field: SchemaField): string {
 function columnOf(field: SchemaField): SourceColumn {
   const nativeType = nativeTypeOf(field);
   const typing = TYPES[nativeType] ?? { type: /^(ARRAY|STRUCT|JSON)/.test(nativeType) ? 'json' : 'text' };
-  return { name: field.name, nativeType, nullable: field.mode !== 'REQUIRED', ...typing };
+  // In a bookmark column, NaN counts as NULL.
+  const nullable = field.mode !== 'REQUIRED' || nativeType === 'FLOAT64';
+  return { name: field.name, nativeType, nullable, ...typing };
 }
 
 export class BigQueryCatalog {

@@ -1,5 +1,5 @@
 import { BigQuery, type BigQueryOptions } from '@google-cloud/bigquery';
-import { type DogearError, reasonOf, Transient } from '../../../bookmarks/errors.ts';
+import { type DogearError, Failed, reasonOf, Transient } from '../../../bookmarks/errors.ts';
 import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
@@ -27,10 +27,20 @@ interface Page {
   errors?: { reason?: string; message?: string }[];
 }
 
+/** A place in a job's result, which the service keeps for about a day. `rows` came before it. */
+interface JobPlace {
+  jobId: string;
+  location?: string;
+  pageToken?: string;
+  rows: number;
+}
+
 type Call = Parameters<BigQuery['request']>[0];
 
 /** How long the service holds a request for a job that hasn't finished. */
 const WAIT = 10_000;
+/** 1 TiB. */
+const MOST_BYTES_BILLED = String(2 ** 40);
 const PAUSES = [250, 1000, 4000];
 
 /** Uses the SDK for signing in and for transport only, since its own reading of rows rounds numbers and times. */
@@ -40,6 +50,11 @@ export class BigQueryClient {
   readonly #context: OpenContext;
 
   constructor(settings: Resolved<BigquerySettings>, context: OpenContext) {
+    if (settings.maxBytesBilled !== undefined && !/^[1-9]\d{0,17}$/.test(settings.maxBytesBilled)) {
+      throw new Failed('BAD_SETTING', `Connection ${context.name}: "maxBytesBilled" is not a number of bytes`, {
+        hint: `Write a whole number above 0. The default is ${MOST_BYTES_BILLED}, which is 1 TiB.`,
+      });
+    }
     this.#settings = settings;
     this.#context = context;
     this.#sdk = new BigQuery({
@@ -65,34 +80,27 @@ export class BigQueryClient {
     }
   }
 
-  /** The pages of a finished job, of which there is always one. */
-  async *pages(query: string): AsyncIterable<Page> {
-    const { project, dataset, location, maxBytesBilled } = this.#settings;
-    const json = {
-      ...{ query, location, useLegacySql: false, timeoutMs: WAIT, maximumBytesBilled: maxBytesBilled },
-      defaultDataset: dataset === undefined ? undefined : datasetOf(dataset, project),
-      // The service may then see that a request is a repeat.
-      requestId: this.#context.randomId(),
-    };
-    let page = await this.call<Page>({ method: 'POST', uri: '/queries', json });
-    const job = page.jobReference;
-    let rows = 0;
-    for (;;) {
-      rows += page.rows?.length ?? 0;
-      if (page.jobComplete === true) {
-        this.#requireResult(page);
-        yield page;
-        if (!page.pageToken) break;
-      }
-      const qs = { location: job?.location ?? location, pageToken: page.pageToken, timeoutMs: WAIT };
-      page = await this.call<Page>({ uri: `/queries/${job?.jobId}`, qs: JSON.parse(JSON.stringify(qs)) });
+  /** The pages of a finished job, of which there is always one. Given a page's `next`, no new job is made. */
+  async *pages(query: string, from?: JobPlace): AsyncIterable<Page & { next?: JobPlace }> {
+    let page = await (from === undefined ? this.#start(query) : this.#fetch(from));
+    const { jobId = '', location = this.#settings.location } = from ?? page.jobReference ?? {};
+    let place: JobPlace = from ?? { jobId, location, rows: 0 };
+    for (; ; page = await this.#fetch(place)) {
+      if (page.jobComplete !== true) continue;
+      this.#requireResult(page);
+      place = { jobId, location, pageToken: page.pageToken, rows: place.rows + (page.rows?.length ?? 0) };
+      if (!page.pageToken) break;
+      yield { ...page, next: place };
     }
-    if (rows === Number(page.totalRows ?? rows)) return;
-    throw databaseError('lost', this.#context.name, undefined, { reason: `${rows} of ${page.totalRows} rows came` });
+    if (place.rows !== Number(page.totalRows ?? place.rows)) {
+      const reason = `${place.rows} of ${page.totalRows} rows came`;
+      throw databaseError('lost', this.#context.name, undefined, { reason });
+    }
+    yield page;
   }
 
   async *stream(query: string): AsyncIterable<Row[]> {
-    for await (const page of this.pages(query)) yield (page.rows ?? []).map((row) => row.f.map((cell) => cell.v));
+    for await (const page of this.pages(query)) yield rowsIn(page);
   }
 
   async rows(query: string): Promise<Row[]> {
@@ -101,11 +109,35 @@ export class BigQueryClient {
     return batches.flat();
   }
 
+  #start(query: string): Promise<Page> {
+    const { project, dataset, location, maxBytesBilled = MOST_BYTES_BILLED } = this.#settings;
+    const json = {
+      query,
+      location,
+      useLegacySql: false,
+      timeoutMs: WAIT,
+      maximumBytesBilled: maxBytesBilled,
+      defaultDataset: dataset === undefined ? undefined : datasetOf(dataset, project),
+      // The service may then see that a request is a repeat.
+      requestId: this.#context.randomId(),
+    };
+    return this.call({ method: 'POST', uri: '/queries', json });
+  }
+
+  #fetch({ jobId, location, pageToken }: JobPlace): Promise<Page> {
+    const qs = { location, pageToken, timeoutMs: WAIT };
+    return this.call({ uri: `/queries/${jobId}`, qs: JSON.parse(JSON.stringify(qs)) });
+  }
+
   /** A job that ends with errors and no result must not pass for one with no rows. */
   #requireResult({ totalRows, errors = [] }: Page): void {
     if (totalRows !== undefined || errors.length === 0) return;
     throw bigQueryError(Object.assign(new Error(errors[0]?.message), { code: 400, errors }), this.#context.name);
   }
+}
+
+export function rowsIn({ rows = [] }: Page): Row[] {
+  return rows.map((row) => row.f.map((cell) => cell.v));
 }
 
 /** `name` is a dataset, or a project and a dataset with a dot between. */
@@ -139,7 +171,7 @@ function bigQueryError(error: unknown, connection: string): DogearError {
   return databaseError(trouble, connection, error, {
     reason: text.replace(/(Bad \w+ value|Invalid (?:timestamp|date\w*)): .*/s, '$1'),
     hint: tooMuch
-      ? 'Partition the table by the bookmark column, set maxRows, or raise "maxBytesBilled".'
+      ? 'Partition the table by the bookmark column, set maxRows, or raise "maxBytesBilled" (1 TiB by default).'
       : HINTS[trouble],
   });
 }

@@ -4,9 +4,10 @@ import type { OpenContext } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn } from '../sql-system.ts';
+import { digestIn, type Field } from '../sql-system.ts';
 import { BigQueryCatalog } from './catalog.ts';
 import { BigQueryClient } from './client.ts';
+import { csvPages } from './csv-pages.ts';
 import { bigQueryDialect, cellSql, fingerprintSql, momentText, speller } from './dialect.ts';
 
 export async function openBigQuery(settings: Resolved<BigquerySettings>, context: OpenContext): Promise<Database> {
@@ -16,15 +17,10 @@ export async function openBigQuery(settings: Resolved<BigquerySettings>, context
     dialect: bigQueryDialect,
     rows: (sql) => client.rows(sql),
     describe: (relation) => catalog.describe(relation),
-    read(cells, fingerprints, from) {
-      const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)].map(
-        (sql, place) => `${sql} AS c${place}`,
-      );
-      return csvStream(
-        client.stream(`SELECT ${list.join(', ')} ${from}`),
-        rowSpeller(fingerprints.length, cells.map(speller)),
-      );
-    },
+    read: (cells, fingerprints, from) =>
+      csvStream(client.stream(select(cells, fingerprints, from)), rowSpeller(fingerprints.length, cells.map(speller))),
+    readPages: (cells, from, next) =>
+      csvPages(client, select(cells, [], from), rowSpeller(0, cells.map(speller)), next),
     async digest(fields, from) {
       const part = `CAST(CONCAT('0x', SUBSTR(${fingerprintSql(fields)}, 1, 15)) AS INT64)`;
       return digestIn(await client.rows(`SELECT COUNT(*), SUM(CAST(${part} AS NUMERIC)) ${from}`));
@@ -36,4 +32,9 @@ export async function openBigQuery(settings: Resolved<BigquerySettings>, context
     advise: (request) => catalog.adviseOnCost(request),
     close: async () => undefined,
   });
+}
+
+function select(cells: Field[], fingerprints: Field[][], from: string): string {
+  const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)];
+  return `SELECT ${list.map((sql, place) => `${sql} AS c${place}`).join(', ')} ${from}`;
 }

@@ -38,6 +38,8 @@ export const bigQueryDialect: Dialect = {
   },
   floorTime: (_, time) => cutFraction(time, 6),
   otherNumbers: /^-?Infinity$/,
+  // NaN is neither above nor below any bound.
+  isUnordered: ({ sql, type }) => (type === 'double' ? `${sql} IS NULL OR IS_NAN(${sql})` : undefined),
   nullOf: ({ nativeType }) => `CAST(NULL AS ${nativeType})`,
   limit: standardLimit,
   count: 'COUNT(*)',

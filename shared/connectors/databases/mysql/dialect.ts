@@ -25,6 +25,8 @@ export const mysqlDialect: Dialect = {
     return syntax.quoteText(field.kind === 'date-time' ? value.replace('T', ' ') : value);
   },
   floorTime: (field, time) => cutFraction(time, digitsOf(field)),
+  // Beside a double, a float gains digits that it never had, and as text it loses some.
+  united: ({ sql, type }) => (type === 'double' ? undefined : sql),
   nullOf: () => 'NULL',
   limit: standardLimit,
   count: 'COUNT(*)',

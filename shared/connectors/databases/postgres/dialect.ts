@@ -22,6 +22,11 @@ export const postgresDialect: Dialect = {
   floorTime: (_, time) => cutFraction(time, 6),
   otherTimes: /^-?infinity$|^\d{5,}-| BC$/,
   otherNumbers: /^(NaN|-?Infinity)$/,
+  // A plain conversion gives a real digits that it never had, and drops the padding of a char(n).
+  united({ sql, nativeType }) {
+    if (nativeType === 'real') return `${sql}::text::float8`;
+    return /^character\(\d+\)$/.test(nativeType) ? `CASE WHEN ${sql} IS NOT NULL THEN concat(${sql}) END` : sql;
+  },
   nullOf: ({ nativeType }) => `CAST(NULL AS ${nativeType})`,
   limit: standardLimit,
   count: 'count(*)',

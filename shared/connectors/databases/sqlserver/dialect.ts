@@ -1,6 +1,7 @@
 import { sqlSyntax } from '../../../project/sql-syntax.ts';
 import { cutFraction, digitsOf, numberLiteral } from '../bound-values.ts';
 import { binaryText, shortestFloat } from '../csv-stream.ts';
+import type { SourceColumn } from '../database.ts';
 import type { Dialect, Field, Time } from '../sql-system.ts';
 import type { Value } from './session.ts';
 
@@ -81,6 +82,18 @@ function textLiteral({ sql, nativeType }: Field, value: string): string {
   return `CAST(${mayBeLost ? `CASE WHEN 1 = 0 THEN ${sql} ELSE ${text} END` : text} AS ${nativeType})`;
 }
 
+/**
+ * A union gives a real or a datetime digits that it never had, and turns text into whatever other type it meets.
+ * A datetimeoffset is spelt with the digits of the newest table.
+ */
+function united(field: Field, all: SourceColumn[]): string | undefined {
+  const { sql, type, nativeType } = field;
+  if (type === 'double') return undefined;
+  if (nativeType === 'datetime' && all.some((column) => column.nativeType.startsWith('datetime2'))) return undefined;
+  if (type === 'text') return all.every((column) => column.nativeType.includes('varchar')) ? sql : undefined;
+  return type === 'timestamptz' && digitsOf(field) > digitsOf({ ...field, ...all.at(-1) }) ? undefined : sql;
+}
+
 export const sqlServerDialect: Dialect = {
   syntax,
   tupleText(field) {
@@ -100,6 +113,7 @@ export const sqlServerDialect: Dialect = {
     return textLiteral(field, value);
   },
   floorTime,
+  united,
   nullOf: ({ nativeType, type }) => `CAST(NULL AS ${type === 'binary' ? 'varbinary(max)' : nativeType})`,
   limit: (count, skip) => `OFFSET ${skip} ROWS FETCH NEXT ${count} ROWS ONLY`,
   count: 'COUNT_BIG(*)',
