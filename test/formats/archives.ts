@@ -44,7 +44,7 @@ const STYLES = `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="[$-409]d
   <cellXfs>${[0, ...Object.values(FORMATS)].map((id) => `<xf numFmtId="${id}"/>`).join('')}</cellXfs></styleSheet>`;
 
 /** A cell is a shared string, a number, null, `{ [style]: stored }`, or `{ type, xml }` as it should be written. */
-export function workbookOf(sheets, { from1904 = false, hidden = [] } = {}) {
+export function workbookOf(sheets, { from1904 = false, hidden = [], folder = 'xl/', uncalculated = false } = {}) {
   const strings = [];
   function cellXml(cell, place) {
     if (cell === null) return '';
@@ -60,7 +60,7 @@ export function workbookOf(sheets, { from1904 = false, hidden = [] } = {}) {
       : `<row r="${at + 1}">${row.map((cell, k) => cellXml(cell, `${String.fromCharCode(65 + k)}${at + 1}`)).join('')}</row>`;
   const names = Object.keys(sheets);
   const parts = names.map((name, at) => [
-    `xl/worksheets/s${at}.xml`,
+    `${folder}worksheets/s${at}.xml`,
     `<worksheet><sheetData>${sheets[name].map(rowXml).join('')}</sheetData></worksheet>`,
   ]);
   const listed = names.map(
@@ -68,10 +68,12 @@ export function workbookOf(sheets, { from1904 = false, hidden = [] } = {}) {
   );
   const links = names.map((_, at) => `<Relationship Id="r${at}" Type="x/worksheet" Target="worksheets/s${at}.xml"/>`);
   return zipOf({
-    'xl/workbook.xml': `<workbook><workbookPr date1904="${Number(from1904)}"/><sheets>${listed.join('')}</sheets></workbook>`,
-    'xl/_rels/workbook.xml.rels': `<Relationships>${links.join('')}</Relationships>`,
-    'xl/styles.xml': STYLES,
-    'xl/sharedStrings.xml': `<sst>${strings.map((text) => `<si><t>${text}</t></si>`).join('')}</sst>`,
+    '[Content_Types].xml': '<Types/>',
+    '_rels/.rels': `<Relationships><Relationship Type="x/officeDocument" Target="${folder}workbook.xml"/></Relationships>`,
+    [`${folder}workbook.xml`]: `<workbook><workbookPr date1904="${Number(from1904)}"/><sheets>${listed.join('')}</sheets><calcPr fullCalcOnLoad="${uncalculated}"/></workbook>`,
+    [`${folder}_rels/workbook.xml.rels`]: `<Relationships>${links.join('')}</Relationships>`,
+    [`${folder}styles.xml`]: STYLES,
+    [`${folder}sharedStrings.xml`]: `<sst>${strings.map((text) => `<si><t>${text}</t></si>`).join('')}</sst>`,
     ...Object.fromEntries(parts),
   });
 }

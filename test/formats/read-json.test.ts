@@ -61,6 +61,22 @@ describe('JSON files', () => {
     expect([rows.map(({ v }) => v), types.v]).toEqual([values, type]);
   });
 
+  it.each(['a.jsonl', 'a.json'])('reads NaN and Infinity in %s, as Python writes them', async (name) => {
+    const text =
+      '{"n": NaN, "list": [1, NaN], "s": ["NaN"], "big": NaN}\n{"n": -Infinity, "big": 9007199254740993}\n{"n": 1.5}';
+    const { rows, types } = await bench.read({ [name]: text });
+    expect(types).toEqual({ n: 'double', list: 'text', s: 'json', big: 'text' });
+    expect(rows).toMatchObject([{ n: 'nan', list: '[1,NaN]' }, { n: '-inf', big: '9007199254740993' }, { n: '1.5' }]);
+  });
+
+  it('puts NaN only in a declared type that holds it, or makes it NULL if asked', async () => {
+    const file = { 'a.jsonl': '{"n": NaN}' };
+    expect((await bench.read(file, { columns: { n: 'double' } })).rows).toEqual([{ n: 'nan' }]);
+    for (const n of ['integer', 'json'])
+      expect(await bench.refusal(file, { columns: { n } })).toMatchObject({ line: 1 });
+    expect((await bench.read(file, { columns: { n: 'integer' }, nullValues: ['NaN'] })).rows).toEqual([{ n: null }]);
+  });
+
   it('reads exponents exactly', async () => {
     expect((await bench.read({ 'a.jsonl': '{"a":1.5e-7,"b":1e300,"c":2E3}' })).rows).toEqual([
       { a: '0.00000015', b: '1e+300', c: '2000' },
@@ -105,7 +121,7 @@ describe('JSON files', () => {
   });
 
   it.each([
-    ['a.jsonl', `${A}\n{"id":NaN}`, 2, 'not valid JSON'],
+    ['a.jsonl', `${A}\n{"id":1NaN}`, 2, 'not valid JSON'],
     ['a.jsonl', `${A}\n\n7`, 3, 'not a JSON object'],
     ['a.jsonl', '{"a":1,"a":2}', 1, '"a" twice'],
     ['a.jsonl', String.raw`{"a":["\ud800"]}`, 1, 'surrogate'],

@@ -94,3 +94,74 @@ it('finds damage before it hands a file on', async () => {
   ]);
   expect(await bench.leftovers()).toEqual([]);
 });
+
+it('keeps lists and structs whose items have no type', async () => {
+  const { rows, tables } = await bench.read({ 'a.parquet': await fixture('list-of-null') });
+  expect(rows.map(({ tags }) => tags)).toEqual(['[]', '[]', null, '[null]']);
+  expect(rows[0]).toMatchObject({ s: '{"a":1,"b":null}', NULL: '{"NULL":1}' });
+  expect(tables[0].untyped).toEqual(['none']);
+});
+
+it('keeps INT96 times that are far off, or inside a list', async () => {
+  const { rows } = await bench.read({
+    'a.parquet': await fixture('int96-far'),
+    'b.parquet': await fixture('int96-nested'),
+  });
+  expect(rows.map(({ a }) => a)).toEqual([
+    '9999-12-31 03:00:00',
+    '2024-01-01 20:34:56.123456',
+    null,
+    '0001-01-01 00:00:00',
+    '["2024-01-01 20:34:56.123456789"]',
+  ]);
+});
+
+it.each([
+  ['split-decimal', 'BYTE_STREAM_SPLIT'],
+  ['map-no-values', 'keys and no values'],
+  ['int96-spark', 'INT96'],
+  ['int96-mixed', 'INT96'],
+  ['not-utf8', 'not valid UTF-8'],
+  ['many-long', 'unpacks to more than the limit of 512 MB'],
+  ['one-long', 'line 1: the row is longer than the limit of 16 MB'],
+])('gives the true reason why %s is not read, and reads the next file', async (name, reason) => {
+  const files = { 'a.parquet': await fixture(name), 'b.parquet': await parquetOf('SELECT 7 AS id') };
+  const { rows, badFiles } = await bench.read(files, { onBadFile: 'skip' });
+  expect([rows, badFiles]).toMatchObject([[{ id: '7' }], [{ message: { text: expect.stringContaining(reason) } }]]);
+});
+
+it.each([
+  ['split-decimal', 'd', 2],
+  ['int96-mixed', 'b', 1],
+  ['many-long', 'v', 2000],
+  ['one-long', 'v', 1],
+])('reads %s once the column at fault is excluded', async (name, column, count) => {
+  expect((await bench.read({ 'a.parquet': await fixture(name) }, { exclude: [column] })).rows).toHaveLength(count);
+});
+
+it('counts the text inside lists, structs and maps towards the length of a row', async () => {
+  const value = `[{'a, (b"': 1.5, 'order': MAP {'k': [repeat('x', range * 9000000), repeat('y', range * 9000000)]}}]`;
+  const file = await parquetOf(`SELECT ${value} AS v FROM range(2)`);
+  expect(await bench.refusal({ 'a.parquet': file })).toMatchObject({ line: 2, text: expect.stringContaining('16 MB') });
+});
+
+it('hands on long rows a few at a time, each once and in order', async () => {
+  const file = await parquetOf("SELECT 100 - range AS file_row_number, [repeat('x', 1000000)] AS v FROM range(40)");
+  const { rows, tables, types } = await bench.read({ 'a.parquet': file }, { lineage: true });
+  expect(rows.map((row) => [row.file_row_number, row._line, row.v.length])).toEqual(
+    Array.from({ length: 40 }, (_, at) => [`${100 - at}`, `${at + 1}`, 1_000_004]),
+  );
+  expect([tables.length, types]).toEqual([2, { file_row_number: 'integer', v: 'json' }]);
+  expect(await bench.leftovers()).toEqual([]);
+});
+
+it('reads a long row that is within the limit, with the types of its columns', async () => {
+  const file = await parquetOf("SELECT repeat('x', 9000000)::BLOB AS v, ''::BLOB AS empty, NULL::BLOB AS none");
+  const { rows, types } = await bench.read({ 'a.parquet': file });
+  expect([types.v, { ...rows[0], v: rows[0].v.length }]).toEqual(['binary', { v: 9_000_000, empty: '', none: null }]);
+});
+
+it('leaves a column with no type so when another is declared', async () => {
+  const { tables } = await bench.read({ 'a.parquet': await fixture('list-of-null') }, { columns: { tags: 'text' } });
+  expect(tables[0].untyped).toEqual(['none']);
+});

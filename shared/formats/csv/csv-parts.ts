@@ -7,11 +7,18 @@ import { partTable, writePart } from '../read/part-table.ts';
 import type { Reading } from '../read/reading.ts';
 import { PART_BYTES } from '../table.ts';
 
+/** `untyped`: it has no value to tell its type by. */
+export type PartColumn = Column & { untyped?: boolean };
+
+const kindOf = ({ type, untyped }: PartColumn): string => (untyped ? 'untyped' : type);
+
 /** Collects rows, from as many files as have the same columns, into parts. */
 export class CsvParts implements Joiner {
   /** How much of the buffer that `reserve` gives is filled. */
   length = 0;
   columns: Column[] = [];
+  #untyped: string[] = [];
+  #kinds = new Map<string, string>();
   readonly #reading: Reading;
   /** The part is what its file holds, and then what the buffer does. */
   #file: { path: string; size: number };
@@ -31,12 +38,13 @@ export class CsvParts implements Joiner {
   }
 
   /** Afterwards `columns` holds all of these, perhaps in another order and among others. */
-  async prepareFor(columns: Column[]): Promise<void> {
+  async prepareFor(columns: PartColumn[]): Promise<void> {
     await this.#reading.outbox.switchTo(this);
-    const types = new Map(this.columns.map(({ name, type }) => [name, type]));
-    if (this.#size > 0 && columns.every(({ name, type }) => types.get(name) === type)) return;
+    if (this.#size > 0 && columns.every((column) => this.#kinds.get(column.name) === kindOf(column))) return;
     await this.cut();
     this.columns = columns.map(({ name, type }) => ({ name, type }));
+    this.#kinds = new Map(columns.map((column) => [column.name, kindOf(column)]));
+    this.#untyped = columns.filter(({ untyped }) => untyped).map(({ name }) => name);
   }
 
   /** Gives a buffer with room for `more` bytes after `length`, which it may have changed. */
@@ -55,7 +63,7 @@ export class CsvParts implements Joiner {
   async cut(): Promise<void> {
     this.#store();
     const { outbox, scratch, lineage } = this.#reading;
-    const shape = { columns: this.columns, lineage, longestRow: this.#mostReserved };
+    const shape = { columns: this.columns, lineage, untyped: this.#untyped, longestRow: this.#mostReserved };
     const [{ path, size }, committed] = [this.#file, this.#committed];
     if (size === 0) return rmSync(path, { force: true });
     [this.#file, this.#committed] = [this.#newFile(), 0];

@@ -62,6 +62,7 @@ export class CsvReader {
       }
       await this.#reading.outbox.flushRejects();
     }
+    copier.totals?.finish();
   }
 
   async #readAndSuggest(chunks: Chunks, layout: Layout): Promise<void> {

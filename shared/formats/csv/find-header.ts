@@ -1,14 +1,10 @@
-import { counted, info, warning } from '../../bookmarks/messages.ts';
+import { counted, info } from '../../bookmarks/messages.ts';
 import { Fault } from '../read/fault.ts';
 import type { Reading } from '../read/reading.ts';
 import { holdsDeclared, type Sampled } from './find-dialect.ts';
+import { filledIn, headsValues, isValue, refuseDoubtful } from './header-doubts.ts';
 import type { Dialect } from './record-scanner.ts';
 import { type SampleRow, usualWidth } from './sample.ts';
-
-const NUMBER_OR_DATE = /^[-+(]?\d[-+\d.,:/ TZ)]*$/;
-
-const isValue = (cell: string): boolean => NUMBER_OR_DATE.test(cell);
-const filledIn = (row: SampleRow): number => row.cells().filter(Boolean).length;
 
 /** The row that names the columns. A row above it is passed over only if it can't be a ragged header. */
 export function findHeader({ rows, dialect }: Sampled, reading: Reading): SampleRow | undefined {
@@ -20,7 +16,7 @@ export function findHeader({ rows, dialect }: Sampled, reading: Reading): Sample
   }
   const declared = withDeclaredNames(rows, reading);
   const header = declared ?? underTitles(rows, dialect) ?? first;
-  if (declared === undefined) checkIsNotData(header, reading);
+  if (declared === undefined) refuseDoubtful(header, rows.slice(rows.indexOf(header) + 1), dialect);
   if (header !== first) {
     const text = `took line ${header.line} as the header, under ${counted(rows.indexOf(header), 'title row')}`;
     reading.notice(info('TITLE_ROWS', text, { line: header.line, hint: 'If that is wrong, set `header`.' }));
@@ -70,17 +66,9 @@ function isTitle(row: SampleRow, below: SampleRow[], data: SampleRow[], dialect:
   const hasValuesBelow = data.some((each) => each.cells().some(isValue));
   const groupsColumns = row.cells().slice(0, -1).includes('') && filled * 2 <= filledIn(header) && hasValuesBelow;
   if (isAllNames && (isSetApart || groupsColumns)) return true;
-  if (filled === 2) return label.endsWith(':') || (isValue(value) && isAllNames);
+  const isLabelAndValue = filled * 2 <= filledIn(header) && headsValues(header, data);
+  if (filled === 2) return label.endsWith(':') || (isValue(value) && isAllNames) || isLabelAndValue;
   if (filled > 2 || (label === '' && header.width < 3)) return false;
   // Above rows of nothing but text, it may be the header of a single column of values such as "Lee, Ann".
   return hasValuesBelow || label === '' || (/\s/.test(label) && (row.width > 1 || !dialect.spaced));
-}
-
-function checkIsNotData(header: SampleRow, reading: Reading): void {
-  const { line } = header;
-  const hint = `If it is the header, set \`header: ${line}\`. If there is none, set \`header: false\` and name the cells in \`columns\`.`;
-  const [first = ''] = header.cells();
-  if (isValue(first)) throw new Fault({ reason: 'the first row looks like data, not a header', hint }, { line });
-  if (!header.cells().some(isValue)) return;
-  reading.notice(warning('HEADER_LIKE_DATA', 'took a row with numbers or dates as the header', { line, hint }));
 }

@@ -1,3 +1,4 @@
+import type { ColumnType } from '../../bookmarks/columns.ts';
 import { COMMA, CR, LF, QUOTE, SPACE, TAB } from '../read/ascii.ts';
 import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
@@ -11,6 +12,10 @@ export interface Dialect {
   fromCells?: boolean;
   /** Lines are rows of a sheet, so a line break in a cell doesn't count and a row may stop short. */
   fromSheet?: boolean;
+  /** In place of the usual limit. */
+  mostRowBytes?: number;
+  /** What a bare cell stands for under a declared type, as a sheet's number may stand for a date. */
+  asDeclared?: (text: string, type: ColumnType) => string;
 }
 
 /** A quoted cell's bounds leave out its quotes. An awkward cell is bare, but holds a comma or a quote. */
@@ -47,6 +52,7 @@ export class RecordScanner {
   #nextLine = 1;
   #isLast = false;
   readonly #delimiter: Buffer;
+  readonly #mostRowBytes: number;
   /** The same bytes, to be read four at a time. */
   #words: DataView;
   /** Some of the same bytes, as text for `passOver`. */
@@ -57,6 +63,7 @@ export class RecordScanner {
     this.#store = store;
     this.#words = new DataView(store.buffer, store.byteOffset);
     this.dialect = dialect;
+    this.#mostRowBytes = dialect.mostRowBytes ?? MOST_ROW_BYTES;
     this.#delimiter = Buffer.from(dialect.delimiter);
   }
 
@@ -67,7 +74,7 @@ export class RecordScanner {
       waiting = waiting.length === 0 ? chunk : Buffer.concat([waiting, chunk]);
       // An unfinished record is scanned again from its start, so a long one first waits to double.
       const unfinished = this.bytes.length - 1 - this.end;
-      if (waiting.length < Math.min(unfinished, MOST_ROW_BYTES - unfinished)) continue;
+      if (waiting.length < Math.min(unfinished, this.#mostRowBytes - unfinished)) continue;
       yield this.feed(waiting, false);
       waiting = NOTHING;
     }
@@ -76,7 +83,7 @@ export class RecordScanner {
 
   feed(chunk: Buffer, isLast: boolean): void {
     const rest = this.bytes.subarray(this.end, -1);
-    if (rest.length > MOST_ROW_BYTES) throw rowTooLong(this.#nextLine);
+    if (rest.length > this.#mostRowBytes) throw rowTooLong(this.#nextLine);
     const size = rest.length + chunk.length + 1;
     if (size + 3 > this.#store.length) {
       this.#store = Buffer.allocUnsafe(size + 3 + (size >> 3));

@@ -8,8 +8,10 @@ import { quoteCell } from '../read/part-table.ts';
 import type { Reading } from '../read/reading.ts';
 import type { CsvParts } from './csv-parts.ts';
 import { headerTest, isDataLine, type Layout } from './layout.ts';
+import { otherHeaderCheck } from './other-header.ts';
 import { plainRow } from './plain-row.ts';
 import { AWKWARD, BARE, type RecordScanner } from './record-scanner.ts';
+import { TotalWatch } from './total-row.ts';
 
 interface Check {
   cell: number;
@@ -28,6 +30,8 @@ const usualPatterns = new WeakMap<Layout, RegExp>();
 /** Checks a file's records and puts them in the current part. Runs of clean records are copied in one go. */
 export class RowCopier {
   readonly checks: Check[];
+  /** Undefined where the setting or the format says that there is no total. */
+  readonly totals: TotalWatch | undefined;
   readonly #layout: Layout;
   readonly #parts: CsvParts;
   readonly #reading: Reading;
@@ -40,6 +44,7 @@ export class RowCopier {
   /** The new spellings of the current record's cells, where they need one. */
   readonly #respelt: (string | undefined)[];
   readonly #isHeader: (row: RecordScanner) => boolean;
+  readonly #refuseOtherHeader: ((row: RecordScanner) => void) | undefined;
   #hasRepeatedHeader = false;
   #plainRow: RegExp | undefined;
   #isRespelt = false;
@@ -55,7 +60,11 @@ export class RowCopier {
     [this.#layout, this.#parts, this.#reading] = [layout, parts, reading];
     this.#sources = Int32Array.from(parts.columns, ({ name }) => cellOf.get(name) ?? ABSENT);
     this.#keepsOrder = !lineage && this.#sources.every((cell, place) => cell === place);
+    const mayHaveTotal = settings.footer === undefined && (layout.dialect.fromSheet || !layout.dialect.fromCells);
+    this.totals = mayHaveTotal ? new TotalWatch() : undefined;
     this.#isHeader = headerTest(layout);
+    this.#refuseOtherHeader =
+      settings.header === undefined && layout.titles ? otherHeaderCheck(layout.titles) : undefined;
     this.#needsCommas = layout.dialect.delimiter !== ',';
     this.#nullValues = (settings.nullValues ?? []).map((text) => Buffer.from(text));
     this.#origin = lineage ? `${quoteCell(label)},` : undefined;
@@ -99,6 +108,7 @@ export class RowCopier {
 
   #copyRecord(scanner: RecordScanner): TypedColumn | undefined {
     const { count, bytes, starts, ends } = scanner;
+    this.#refuseOtherHeader?.(scanner);
     if (count !== this.#layout.mostCells || scanner.malformedCell > 0)
       if (!this.#isWellFormed(scanner)) return undefined;
     if (this.#isRespelt) this.#respelt.fill(undefined);
@@ -111,11 +121,14 @@ export class RowCopier {
       const end = ends[cell] as number;
       if (start === end ? scanner.kinds[cell] === BARE : isPlain(column.plainTest, bytes, start, end)) continue;
       if (this.#respelt[cell] !== undefined) continue;
-      const spelt = column.spell(scanner.text(cell), scanner.isExact(cell)) ?? '';
+      const [text, isExact] = [scanner.text(cell), scanner.isExact(cell)];
+      const meant = isExact ? this.#layout.dialect.asDeclared?.(text, column.type) : undefined;
+      const spelt = column.spell(meant ?? text, isExact) ?? '';
       if (isAmbiguous(spelt) && !column.settled) return column;
       if (typeof spelt !== 'string') return this.#badRow(scanner, spelt, cell + 1);
       this.#respell(cell, spelt);
     }
+    this.totals?.see(scanner);
     const isClean = scanner.isCanonical && this.#keepsOrder && !this.#isRespelt && count === this.#sources.length;
     if (isClean) this.#extendRun(scanner);
     else this.#rewrite(scanner);
@@ -164,7 +177,7 @@ export class RowCopier {
     bytes[lineEnd] = LF;
     if (scanner.start !== this.#runEnd) this.#endRun(scanner);
     this.#runEnd = lineEnd + 1;
-    if (this.#plainRow === undefined || this.#runEnd !== scanner.end) return;
+    if (this.#plainRow === undefined || this.#runEnd !== scanner.end || this.totals?.isSuspicious) return;
     scanner.passOver(this.#plainRow);
     this.#runEnd = scanner.end;
   }

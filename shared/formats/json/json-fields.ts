@@ -6,7 +6,7 @@ import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import type { Declarations } from '../read/names.ts';
 import { quoteCell } from '../read/part-table.ts';
 import type { Field } from './json-rows.ts';
-import { compact, jsonProblem, membersOf, stringOf } from './json-text.ts';
+import { compact, holdsNotFinite, membersOf, recordTextProblem, stringOf } from './json-text.ts';
 
 interface Key {
   name: string;
@@ -72,7 +72,11 @@ export class JsonFields {
   }
 
   #isNull(value: string): boolean {
-    return value === 'null' || (value[0] === '"' && this.#settings.nullValues?.includes(stringOf(value)) === true);
+    const { nullValues } = this.#settings;
+    if (value === 'null' || nullValues === undefined) return value === 'null';
+    return value[0] === '"'
+      ? nullValues.includes(stringOf(value))
+      : nullValues.includes(value) && holdsNotFinite(value);
   }
 
   #key(name: string): Key {
@@ -88,13 +92,13 @@ export class JsonFields {
 }
 
 function recordProblem(record: string): Problem | undefined {
-  const problem = jsonProblem(record);
+  const problem = recordTextProblem(record);
   if (problem !== undefined) return { ...problem, reason: `the record ${problem.reason}` };
   if (record.startsWith('{')) return undefined;
   return { reason: 'the record is not a JSON object', hint: 'Set `records` to the path of a list of objects.' };
 }
 
 function spell(column: TypedColumn, value: string): ReturnType<TypedColumn['spell']> {
-  if (column.type === 'json') return quoteCell(compact(value));
+  if (column.type === 'json' && !holdsNotFinite(value)) return quoteCell(compact(value));
   return value[0] === '"' ? column.spell(stringOf(value), false) : column.spell(compact(value), true);
 }

@@ -9,7 +9,7 @@ import { JSON_PART_CHARACTERS } from '../table.ts';
 import { JsonFields } from './json-fields.ts';
 import { type JsonRecord, recordsByLine, recordsByValue } from './json-records.ts';
 import { type Field, JsonRows } from './json-rows.ts';
-import { jsonProblem } from './json-text.ts';
+import { recordTextProblem } from './json-text.ts';
 
 /** Reads JSON and JSON Lines. */
 export class JsonReader implements Joiner {
@@ -101,5 +101,5 @@ function hasRecordPerLine(head: Buffer, format: 'json' | 'jsonl'): boolean {
     .split(/[\r\n]+/, 2);
   const [first = '', second = ''] = lines.map((line) => line.trim());
   if (format === 'jsonl') return first !== '{' && !/^\[\s*(\{|\]|$)/.test(first);
-  return first.startsWith('{') && second.startsWith('{') && jsonProblem(first) === undefined;
+  return first.startsWith('{') && second.startsWith('{') && recordTextProblem(first) === undefined;
 }

@@ -2,7 +2,7 @@ import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_ROW_BYTES, rowTooLong } from '../read/limits.ts';
 import { JsonCursor } from './json-cursor.ts';
-import { jsonProblem, stringOf } from './json-text.ts';
+import { recordTextProblem, stringOf } from './json-text.ts';
 
 export interface JsonRecord {
   /** Not yet known to be valid. */
@@ -68,6 +68,6 @@ async function* recordsUnder(cursor: JsonCursor, [wanted, ...path]: string[]): A
 
 async function validValue(cursor: JsonCursor): Promise<string> {
   const { text } = await cursor.value();
-  if (jsonProblem(text) !== undefined) throw cursor.malformed();
+  if (recordTextProblem(text) !== undefined) throw cursor.malformed();
   return text;
 }

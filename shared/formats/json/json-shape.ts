@@ -1,7 +1,7 @@
 import type { ColumnType } from '../../bookmarks/columns.ts';
 import { digitsOf, fitsDouble, fitsInteger, INTEGER_DIGITS, MOST_DECIMAL_DIGITS, plainText } from '../cells/digits.ts';
 import { quoteCell } from '../read/part-table.ts';
-import { compact, stringOf } from './json-text.ts';
+import { compact, holdsNotFinite, stringOf } from './json-text.ts';
 
 /** What the values of one JSON column have been so far. It only ever widens. */
 export interface JsonShape {
@@ -27,11 +27,17 @@ export function admit(shape: JsonShape, value: string): string {
           : 'number';
   shape.kind = shape.kind === 'none' || shape.kind === kind ? kind : 'text';
   if (kind === 'text') return value.includes('\\') ? quoteCell(stringOf(value)) : value;
+  if (kind === 'json' && holdsNotFinite(value)) shape.kind = 'text';
   if (kind === 'json') return quoteCell(compact(value));
   return kind === 'boolean' ? value : admitNumber(shape, value);
 }
 
 function admitNumber(shape: JsonShape, value: string): string {
+  if (value === 'NaN' || value.endsWith('Infinity')) {
+    // No decimal is wide enough.
+    [shape.whole, shape.fitsInteger] = [Number.POSITIVE_INFINITY, false];
+    return value;
+  }
   const digits = value.length <= 15 && !/e/i.test(value) ? undefined : digitsOf(value);
   if (digits === undefined) return admitShortNumber(shape, value);
   shape.whole = Math.max(shape.whole, digits.point);

@@ -15,11 +15,26 @@ export function jsonProblem(text: string): Problem | undefined {
   try {
     JSON.parse(text);
   } catch {
-    const hint = 'Correct it. JSON has no comments, single quotes, NaN, or commas before a closing bracket.';
+    if (holdsNotFinite(text))
+      return { reason: 'is not valid JSON', hint: 'To keep NaN or Infinity, declare it as text.' };
+    const hint = 'Correct it. JSON has no comments, single quotes, or commas before a closing bracket.';
     return { reason: 'is not valid JSON', hint };
   }
   if (!text.includes('\\u') || ![...text.matchAll(ESCAPES)].some((found) => found[2] !== undefined)) return undefined;
   return { reason: 'holds half of a Unicode character (a lone surrogate)', hint: 'Correct the \\u escape.' };
+}
+
+/** As `jsonProblem`, but NaN and Infinity may stand for numbers, as Python writes them. */
+export function recordTextProblem(text: string): Problem | undefined {
+  return jsonProblem(text) && jsonProblem(withoutNotFinite(text));
+}
+
+export function holdsNotFinite(value: string): boolean {
+  return (value.includes('NaN') || value.includes('Infinity')) && withoutNotFinite(value) !== value;
+}
+
+function withoutNotFinite(text: string): string {
+  return replaceOutsideStrings(text, /NaN|-?Infinity/g, ' null ');
 }
 
 /** The members of an object that is known to be valid JSON. */
@@ -41,14 +56,17 @@ export function stringOf(literal: string): string {
 
 /** A list or object on one line, with its numbers untouched. */
 export function compact(value: string): string {
-  if (!/\s/.test(value)) return value;
+  return /\s/.test(value) ? replaceOutsideStrings(value, /\s+/g, '') : value;
+}
+
+function replaceOutsideStrings(value: string, pattern: RegExp, replacement: string): string {
   let [result, at] = ['', 0];
   for (let quote = value.indexOf('"'); quote >= 0; quote = value.indexOf('"', at)) {
-    result += value.slice(at, quote).replace(/\s+/g, '');
+    result += value.slice(at, quote).replace(pattern, replacement);
     at = afterString(value, quote);
     result += value.slice(quote, at);
   }
-  return result + value.slice(at).replace(/\s+/g, '');
+  return result + value.slice(at).replace(pattern, replacement);
 }
 
 /** How a character or byte changes the depth: [ and { open, ] and } close. */

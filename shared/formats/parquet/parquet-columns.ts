@@ -15,9 +15,13 @@ const NANOSECOND_TYPES: Record<string, ColumnType> = {
   TIME_NS: 'time',
 };
 
+export function isNested(duck: string): boolean {
+  return /^(STRUCT|MAP|UNION|VARIANT)|\]$/.test(duck);
+}
+
 export function parquetColumn({ name, type: duck }: DuckColumn): ParquetColumn {
   const value = quoteName(name);
-  if (/^(STRUCT|MAP|UNION|VARIANT)|\]$/.test(duck)) return nestedColumn(name, duck);
+  if (isNested(duck)) return nestedColumn(name, duck);
   // By way of its shortest spelling, so that 0.1 doesn't become 0.10000000149011612.
   if (duck === 'FLOAT') return { name, type: 'double', sql: `${value}::VARCHAR::DOUBLE` };
   const coarser = NANOSECOND_TYPES[duck];

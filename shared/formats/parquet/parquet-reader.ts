@@ -1,14 +1,16 @@
 import { link, rm, writeFile } from 'node:fs/promises';
 import { info } from '../../bookmarks/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
-import { type DuckColumn, type DuckDb, openDuckDb } from '../duckdb.ts';
+import { type DuckDb, openDuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { type Content, chunksOf, scratchPath } from '../read/content.ts';
-import { damaged, Fault } from '../read/fault.ts';
-import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
-import { nothingLeft, refuseLineageName } from '../read/names.ts';
+import { Fault } from '../read/fault.ts';
+import { MOST_ROW_BYTES } from '../read/limits.ts';
+import { refuseLineageName } from '../read/names.ts';
 import type { Reading } from '../read/reading.ts';
 import { type ParquetColumn, parquetColumn } from './parquet-columns.ts';
+import { parquetFault } from './parquet-faults.ts';
+import { examine, type ParquetFile } from './parquet-file.ts';
 import { ParquetParts } from './parquet-parts.ts';
 
 /** Reads each file through once, so that a damaged one is found here, and hands on a query over it. */
@@ -44,72 +46,42 @@ export class ParquetReader {
 
   async #readFile(path: string): Promise<boolean> {
     const { declarations, lineage } = this.#reading;
-    const { from, described } = await this.#describe(path);
-    if (described.length > MOST_COLUMNS) throw tooManyColumns();
-    const wanted = described.filter(({ name }) => !declarations.excludes(name));
-    if (wanted.length === 0) throw nothingLeft();
-    if (wanted.some(({ type }) => type.includes('DOUBLE'))) await this.#refuseWideDecimals(path);
-    const columns = await this.#checked(wanted.map(parquetColumn), from);
-    if (columns === undefined) return false;
+    const file = await this.#ask((duckDb) => examine(duckDb, path, declarations));
+    if (file === undefined) return false;
+    const columns = await this.#fitted(file);
     declarations.requireIn(columns.map(({ name }) => name));
     if (lineage) for (const { name } of columns) refuseLineageName(name);
-    if (columns.some(({ name, type }) => (declarations.typeOf(name) ?? type) !== type)) {
-      await this.#retype(columns, from);
+    const untyped = file.columns.filter(({ type }) => type === '"NULL"').map(({ name }) => name);
+    if (file.slices || columns.some(({ name, type }) => (declarations.typeOf(name) ?? type) !== type)) {
+      await this.#readAsCells(columns, file.slices ?? [file.from], untyped);
       return false;
     }
-    const untyped = wanted.filter(({ type }) => type.includes('NULL')).map(({ name }) => name);
-    await this.#parts.add({ path, from, columns, untyped });
+    await this.#parts.add({ path, from: file.from, columns, untyped });
     return true;
   }
 
-  /** The old INT96 times are read as microseconds, which reach further, unless that would cut one. */
-  async #describe(path: string): Promise<{ from: string; described: DuckColumn[] }> {
-    const source = (int96: string): string =>
-      `read_parquet(${quoteText(path)}, hive_partitioning = false, int96_as = '${int96}')`;
-    const describe = (from: string): Promise<DuckColumn[]> => this.#ask((duckDb) => duckDb.describe(`FROM ${from}`));
-    const described = await describe(source('timestamp'));
-    const inParts = described.some(({ type }) => type === 'TIMESTAMP') ? await describe(source('struct')) : [];
-    const cut = inParts
-      .filter(({ type }, place) => type !== 'TIMESTAMP' && described[place]?.type === 'TIMESTAMP')
-      .map(({ name }) => `${quoteName(name)}['time']::TIME::TIME_NS <> ${quoteName(name)}['time']`);
-    const findCut = `SELECT 1 FROM ${source('struct')} WHERE ${cut.join(' OR ')} LIMIT 1`;
-    const isCut = cut.length > 0 && (await this.#ask((duckDb) => duckDb.all(findCut))).length > 0;
-    if (!isCut) return { from: source('timestamp'), described };
-    return { from: source('timestamp_ns'), described: await describe(source('timestamp_ns')) };
-  }
-
-  /** Decodes every value. Undefined if there are no rows. */
-  async #checked(columns: ParquetColumn[], from: string): Promise<ParquetColumn[] | undefined> {
-    const tests = columns.map(({ sql, misfit }) => (misfit ? `bool_or(${misfit.when})` : `max(hash(${sql}))`));
-    const named = tests.map((test, place) => `${test} AS c${place}`).join(', ');
-    const [[rows, ...results] = []] = await this.#ask((duckDb) => duckDb.all(`SELECT count(*), ${named} FROM ${from}`));
-    if (rows === '0') return undefined;
-    const reasons: string[] = [];
-    const checked = columns.map((column, place): ParquetColumn => {
-      const { name, misfit } = column;
-      if (misfit === undefined || results[place] !== 'true') return column;
-      reasons.push(`"${name}" has ${misfit.what}, so it is loaded as text`);
-      return { name, type: 'text', sql: misfit.asText };
-    });
+  /** The columns, each with a type that all its values fit. */
+  async #fitted({ columns: described, from: whole, slices = [whole] }: ParquetFile): Promise<ParquetColumn[]> {
+    const columns = described.map(parquetColumn);
+    const doubtful = columns.flatMap(({ name, misfit }) => (misfit ? [{ name, ...misfit }] : []));
+    if (doubtful.length === 0) return columns;
+    const tests = doubtful.map(({ when }, place) => `bool_or(${when}) AS c${place}`);
+    const results: (string | null)[][] = [];
+    for (const from of slices)
+      results.push(...(await this.#ask((duckDb) => duckDb.all(`SELECT ${tests} FROM ${from}`))));
+    const misfits = doubtful.filter((_, place) => results.some((row) => row[place] === 'true'));
+    const reasons = misfits.map(({ name, what }) => `"${name}" has ${what}, so it is loaded as text`);
     const hint = 'Declare it as text in `columns` to keep it so.';
     if (reasons.length > 0) this.#reading.notice(info('KEPT_AS_TEXT', reasons.join('; '), { hint }));
-    return checked;
+    return columns.map((column) => {
+      const misfit = misfits.find(({ name }) => name === column.name);
+      return misfit === undefined ? column : { name: column.name, type: 'text', sql: misfit.asText };
+    });
   }
 
-  /** DuckDB would read them as doubles. */
-  async #refuseWideDecimals(path: string): Promise<void> {
-    const sql = `SELECT name FROM parquet_schema(${quoteText(path)}) WHERE "precision" > 38`;
-    const names = (await this.#ask((duckDb) => duckDb.all(sql))).map(([name]) => name ?? '');
-    const name = names.find((each) => !this.#reading.declarations.excludes(each));
-    if (name === undefined) return;
-    const hint = 'Have it written as text or as a narrower decimal, or put it in `exclude`.';
-    throw new Fault({ reason: `"${name}" is a decimal of more than 38 digits, and would be rounded`, hint });
-  }
-
-  /** A value that is declared as another type goes through the same checks as a cell of CSV. */
-  async #retype(found: ParquetColumn[], from: string): Promise<void> {
+  /** By way of CSV, which checks a value that is declared as another type, and makes small tables of long rows. */
+  async #readAsCells(found: ParquetColumn[], slices: string[], untyped: string[]): Promise<void> {
     const { declarations, scratch } = this.#reading;
-    const localPath = scratchPath(scratch, 'csv');
     const values = found.map(
       ({ name, type, sql }) => `${type === 'binary' ? `hex(${sql})` : sql} AS ${quoteName(name)}`,
     );
@@ -117,17 +89,31 @@ export class ParquetReader {
     const options = `FORMAT csv, HEADER false${quoted.length > 0 ? `, FORCE_QUOTE (${quoted.join(', ')})` : ''}`;
     const columns = found.map(({ name, type: own }, cell) => {
       const type = declarations.typeOf(name) ?? own;
-      return { name, cell, type, declared: type !== own && type !== 'text' };
+      return {
+        name,
+        cell,
+        type,
+        declared: type !== own && type !== 'text',
+        untyped: untyped.includes(name) && !declarations.typeOf(name),
+      };
     });
     const cells = { fewestCells: columns.length, mostCells: columns.length, excludedCells: [] };
-    const layout = { dialect: { delimiter: ',', fromCells: true }, firstLine: 1, columns, ...cells };
-    try {
-      const copy = `COPY (SELECT ${values.join(', ')} FROM ${from}) TO ${quoteText(localPath)} (${options})`;
-      await (await this.#open()).run(copy);
-      await this.#csv.readRows(chunksOf({ localPath }), layout);
-    } finally {
-      await rm(localPath, { force: true });
+    // The rows have been measured already, and hex or quotes may double them.
+    const dialect = { delimiter: ',', fromCells: true, mostRowBytes: 3 * MOST_ROW_BYTES };
+    const layout = { dialect, firstLine: 1, columns, ...cells };
+    const duckDb = await this.#open();
+    async function* chunks(): AsyncGenerator<Buffer> {
+      const localPath = scratchPath(scratch, 'csv');
+      try {
+        for (const from of slices) {
+          await duckDb.run(`COPY (SELECT ${values.join(', ')} FROM ${from}) TO ${quoteText(localPath)} (${options})`);
+          yield* chunksOf({ localPath })();
+        }
+      } finally {
+        await rm(localPath, { force: true });
+      }
     }
+    await this.#csv.readRows(chunks, layout);
   }
 
   async #open(): Promise<DuckDb> {
@@ -135,14 +121,11 @@ export class ParquetReader {
     return this.#duckDb;
   }
 
-  /** DuckDB's own words may quote a row, so only the kind of error is passed on. */
   async #ask<T>(question: (duckDb: DuckDb) => Promise<T>): Promise<T> {
-    const duckDb = await this.#open();
-    return question(duckDb).catch((error: Error) => {
-      const kind = /^[\w ]+ Error/.exec(error.message)?.[0] ?? 'it could not be decoded';
-      if (kind !== 'Out of Memory Error') throw damaged('Parquet file', kind);
-      const hint = 'Have it written with smaller row groups, or leave large columns out with `exclude`.';
-      throw new Fault({ reason: 'a row group is too large to hold in memory', hint });
+    return question(await this.#open()).catch(async (error: Error) => {
+      // After some errors DuckDB refuses every statement, and the next file would be taken for a bad one.
+      await this.close();
+      throw error instanceof Fault ? error : parquetFault(error);
     });
   }
 }

@@ -10,7 +10,7 @@ export const ENCODING_HINT =
   'Set `encoding` to what the file was saved in, such as windows-1252, windows-1250 or utf-16le, or have it saved as UTF-8.';
 
 /** The content as UTF-8. A chunk may end inside a line, but not inside a character. */
-export function decoded(chunks: Chunks, encoding = 'utf-8'): Chunks {
+export function decoded(chunks: Chunks, encoding = 'utf-8', hint = ENCODING_HINT): Chunks {
   return async function* () {
     try {
       for await (const texts of decodedPieces(chunks, encoding, (_, start) => start + PIECE_BYTES))
@@ -18,7 +18,7 @@ export function decoded(chunks: Chunks, encoding = 'utf-8'): Chunks {
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'ERR_ENCODING_INVALID_ENCODED_DATA') throw error;
       const reason = `the text is not valid ${encoding}`;
-      throw new Fault({ reason, hint: ENCODING_HINT }, { line: await firstBadLine(chunks, encoding) });
+      throw new Fault({ reason, hint }, { line: await firstBadLine(chunks, encoding) });
     }
   };
 }

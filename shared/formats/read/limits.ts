@@ -15,6 +15,9 @@ export const MOST_SHARED_STRING_BYTES = 128 * MEGABYTE;
 const MOST_EXPANSION = 200;
 const ANY_ARCHIVE_BYTES = 512 * MEGABYTE;
 
+const NEVER_CLOSED =
+  'Look for a quote or bracket that is never closed. If JSON holds a list of records, set `records`.';
+
 /** Whether an archive has so far grown fast enough that it may pass the limit. */
 export function mayUnpackTooFar(packedBytes: number, unpackedBytes: number): boolean {
   return unpackedBytes > Math.max(MEGABYTE, (packedBytes * MOST_EXPANSION) / 4);
@@ -27,13 +30,12 @@ export function mostUnpackedBytes(packedBytes: number): number {
 export function unpacksTooFar(limit: number): Fault {
   return new Fault({
     reason: `it unpacks to more than the limit of ${Math.floor(limit / MEGABYTE)} MB`,
-    hint: 'If the archive is genuine, split it or send it unpacked.',
+    hint: 'If the file is genuine, split it or send it without compression.',
   });
 }
 
-export function rowTooLong(line: number): Fault {
+export function rowTooLong(line: number, hint = NEVER_CLOSED): Fault {
   const reason = `the row is longer than the limit of ${MOST_ROW_BYTES / MEGABYTE} MB`;
-  const hint = 'Look for a quote or bracket that is never closed. If JSON holds a list of records, set `records`.';
   return new Fault({ reason, hint }, { line });
 }
 

@@ -11,6 +11,7 @@ export interface ZipMember {
   name: string;
   /** Unpacked. Reading fails if there is more or less than this. */
   size: number;
+  packedSize: number;
   chunks: Chunks;
 }
 
@@ -55,7 +56,8 @@ async function membersOf(zip: ZipFile): Promise<ZipMember[]> {
   for await (const entry of zip.eachEntry()) {
     if (entry.fileName.endsWith('/')) continue;
     if (entry.isEncrypted()) throw new Fault({ reason: 'it has a password', hint: 'Have it zipped without one.' });
-    members.push({ name: entry.fileName, size: entry.uncompressedSize, chunks: () => checked(zip, entry) });
+    const { fileName: name, uncompressedSize: size, compressedSize: packedSize } = entry;
+    members.push({ name, size, packedSize, chunks: () => checked(zip, entry) });
   }
   return members;
 }

@@ -1,4 +1,5 @@
-import { digitsOf, plainText } from '../cells/digits.ts';
+import { type ColumnType, decimalSize } from '../../bookmarks/columns.ts';
+import { digitsOf, fitsDouble, placesOf, plainText } from '../cells/digits.ts';
 
 /** A sheet stores dates as numbers; only a cell's format tells them apart. `zeros` pads a code such as 00123. */
 export type CellStyle = 'number' | 'date' | 'datetime' | 'time' | 'duration' | { zeros: number };
@@ -7,7 +8,7 @@ const DAY_MILLISECONDS = 86_400_000;
 /** The serial numbers of 1970-01-01. */
 const [UNIX_FROM_1900, UNIX_FROM_1904] = [25_569, 24_107];
 const LAST_SERIAL = 2_957_003;
-/** All that a spreadsheet shows or promises. Digits past these are left over from binary arithmetic. */
+/** All that a spreadsheet shows. */
 const SHOWN_DIGITS = 15;
 
 export function styleOf(id: number, code: string | undefined): CellStyle {
@@ -30,7 +31,7 @@ function builtInStyle(id: number): CellStyle {
 
 /** A stored number as the text that it stands for, or undefined if it is no number. */
 export function numberText(stored: string, style: CellStyle, countsFrom1904: boolean): string | undefined {
-  const plain = withoutNoise(stored);
+  const plain = shortest(stored);
   if (plain === undefined || style === 'number') return plain;
   if (typeof style === 'object') return /^\d+$/.test(plain) ? plain.padStart(style.zeros, '0') : plain;
   const serial = Number(stored);
@@ -45,11 +46,30 @@ export function numberText(stored: string, style: CellStyle, countsFrom1904: boo
   return style === 'date' && clock === '00:00:00' ? day : `${day} ${clock}`;
 }
 
-/** Whole numbers keep every digit that was stored, since they may be ids. */
-function withoutNoise(stored: string): string | undefined {
+/** What a bare cell's text stands for in a column that is declared as `type`. */
+export function asDeclared(text: string, type: ColumnType, countsFrom1904: boolean): string {
+  if (type === 'date' || type === 'timestamp' || type === 'timestamptz') {
+    // Five digits reach from 1927 to 2173. Any other number is likelier to be a year, or a date without its dashes.
+    return (/^[1-9]\d{4}(\.\d+)?$/.test(text) && numberText(text, 'date', countsFrom1904)) || text;
+  }
+  if (type === 'time') return (/^0(\.\d+)?$/.test(text) && numberText(text, 'time', countsFrom1904)) || text;
+  if (type === 'integer') return withoutNoise(text, 0);
+  return type.startsWith('decimal') ? withoutNoise(text, decimalSize(type).places) : text;
+}
+
+/** 1234.5599999999999 is how 1234.56 is stored. Whole numbers keep every digit, since they may be ids. */
+function shortest(stored: string): string | undefined {
   if (/^-?\d+$/.test(stored)) return stored;
   const digits = digitsOf(stored);
   if (digits === undefined || Math.abs(digits.point) > 400) return undefined;
-  const isNoisy = digits.significant.length > SHOWN_DIGITS && digits.point <= SHOWN_DIGITS;
-  return plainText((isNoisy && digitsOf(Number(stored).toPrecision(SHOWN_DIGITS))) || digits);
+  const isLongForm = digits.significant.length > SHOWN_DIGITS && digits.point <= SHOWN_DIGITS && fitsDouble(digits);
+  return plainText((isLongForm && digitsOf(String(Number(stored)))) || digits);
+}
+
+/** A sum such as 0.30000000000000004 is shown as 0.3, and is that where the declared places can't hold the rest. */
+function withoutNoise(text: string, places: number): string {
+  const digits = text.length > SHOWN_DIGITS ? digitsOf(text) : undefined;
+  if (digits === undefined || placesOf(digits) <= places || digits.point >= SHOWN_DIGITS - 1) return text;
+  const shown = digitsOf(Number(text).toPrecision(SHOWN_DIGITS));
+  return shown !== undefined && shown.significant.length < SHOWN_DIGITS ? plainText(shown) : text;
 }

@@ -1,14 +1,16 @@
 import { warning } from '../../bookmarks/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
 import { holdsDeclared, type Sampled } from '../csv/find-dialect.ts';
-import { sampleRows, textHead } from '../csv/sample.ts';
+import type { Dialect } from '../csv/record-scanner.ts';
+import { sampleRows, textHead, usualWidth } from '../csv/sample.ts';
+import { looksLikeTotal } from '../csv/total-row.ts';
 import { Fault } from '../read/fault.ts';
 import type { Reading } from '../read/reading.ts';
 import type { ZipMember } from '../read/zip.ts';
+import { asDeclared } from './cell-values.ts';
+import { Formulas } from './formulas.ts';
 import { sheetText } from './sheet-text.ts';
 import { openWorkbook, type Sheet, type Workbook } from './workbook.ts';
-
-const SHEET_DIALECT = { delimiter: ',', fromCells: true, fromSheet: true };
 
 interface SampledSheet extends Sampled {
   sheet: Sheet;
@@ -17,17 +19,29 @@ interface SampledSheet extends Sampled {
 /** Reads one sheet as if it were CSV, so titles, headers and declared types follow the same rules. */
 export async function readWorkbook(members: ZipMember[], reading: Reading, csv: CsvReader): Promise<void> {
   const workbook = await openWorkbook(members);
+  const dialect: Dialect = {
+    delimiter: ',',
+    fromCells: true,
+    fromSheet: true,
+    asDeclared: (text, type) => asDeclared(text, type, workbook.countsFrom1904),
+  };
   const sampled: SampledSheet[] = [];
   for (const sheet of candidates(workbook, reading)) {
-    const rows = sampleRows(await textHead(sheetText(sheet, workbook)), SHEET_DIALECT, reading.settings.header || 1);
-    sampled.push({ sheet, dialect: SHEET_DIALECT, rows });
+    const rows = sampleRows(await textHead(sheetText(sheet, workbook)), dialect, reading.settings.header || 1);
+    sampled.push({ sheet, dialect, rows });
   }
   const chosen =
     choose(
       sampled.filter(({ rows }) => rows.length > 0),
       reading,
     ) ?? sampled[0];
-  if (chosen !== undefined) await csv.readSampled(sheetText(chosen.sheet, workbook), chosen);
+  if (chosen === undefined) return;
+  const formulas = new Formulas();
+  const layout = await csv.readSampled(sheetText(chosen.sheet, workbook, formulas), chosen);
+  if (workbook.awaitsCalculation) formulas.refusePlaceholders();
+  const { totalRow } = formulas;
+  if (layout === undefined || totalRow === undefined || reading.settings.footer !== undefined) return;
+  if (totalRow > layout.firstLine) throw looksLikeTotal(totalRow);
 }
 
 function candidates({ sheets }: Workbook, { settings }: Reading): Sheet[] {
@@ -41,16 +55,26 @@ function candidates({ sheets }: Workbook, { settings }: Reading): Sheet[] {
   });
 }
 
-/** The first sheet with the declared columns, or else the first that looks like a table. */
+/** The one sheet with the declared columns, or else the one with rows under a header. */
 function choose(filled: SampledSheet[], reading: Reading): SampledSheet | undefined {
-  const chosen =
-    filled.find(({ rows }) => holdsDeclared(rows, reading.declarations)) ??
-    filled.find(({ rows }) => rows.filter(({ width }) => width > 1).length > 1) ??
-    filled[0];
+  const declared = filled.filter(({ rows }) => holdsDeclared(rows, reading.declarations));
+  const tables = filled.filter(({ rows }) => rows.length > 1 || (reading.settings.header === false && rows.length > 0));
+  const chosen = declared[0] ?? tables[0] ?? filled[0];
+  if (chosen === undefined) return undefined;
+  // A table as wide as the declared one may be the rest of it, under no header or a misspelt one.
+  const isRival = (other: SampledSheet): boolean =>
+    declared.length === 0 || declared.includes(other) || usualWidth(other.rows).width === usualWidth(chosen.rows).width;
+  const rivals = tables.filter((other) => other !== chosen && isRival(other));
+  const hint = 'Set `sheet`, with an input for each sheet to load.';
+  if (rivals.length > 0) {
+    const reason = `it has rows on more than one sheet: ${namesOf([chosen, ...rivals].map(({ sheet }) => sheet))}`;
+    throw new Fault({ reason, hint });
+  }
   const others = filled.filter((each) => each !== chosen).map(({ sheet }) => sheet);
-  if (chosen !== undefined && others.length > 0) {
-    const text = `read the sheet "${chosen.sheet.name}", and not ${namesOf(others)}`;
-    reading.notice(warning('SHEETS_NOT_READ', text, { hint: 'Set `sheet`, with an input for each sheet to load.' }));
+  if (others.length > 0) {
+    reading.notice(
+      warning('SHEETS_NOT_READ', `read the sheet "${chosen.sheet.name}", and not ${namesOf(others)}`, { hint }),
+    );
   }
   return chosen;
 }

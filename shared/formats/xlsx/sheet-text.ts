@@ -1,36 +1,41 @@
 import type { Chunks } from '../read/content.ts';
-import { damaged, Fault } from '../read/fault.ts';
-import { MEGABYTE, MOST_COLUMNS, MOST_ROW_BYTES, rowTooLong, tooManyColumns } from '../read/limits.ts';
+import { damaged } from '../read/fault.ts';
+import { MEGABYTE, MOST_COLUMNS, MOST_ROW_BYTES, rowTooLong, tooManyColumns, unpacksTooFar } from '../read/limits.ts';
 import { quoteCell } from '../read/part-table.ts';
 import { numberText } from './cell-values.ts';
+import { Formulas, notCalculated } from './formulas.ts';
 import type { Sheet, Workbook } from './workbook.ts';
 import { type Attributes, RichText, unescaped, walkXml, type XmlVisitor } from './xml.ts';
 
 const LAST_ROW = 1_048_576;
 
 /** A sheet as CSV with one record for each of its rows. Text is quoted; numbers, dates and booleans are bare. */
-export function sheetText(sheet: Sheet, workbook: Workbook): Chunks {
+export function sheetText(sheet: Sheet, workbook: Workbook, formulas = new Formulas()): Chunks {
   return async function* () {
-    const rows = new SheetRows(workbook);
+    const rows = new SheetRows(workbook, formulas);
     for await (const _ of walkXml(sheet.part, rows)) yield* rows.take();
   };
 }
 
 class SheetRows implements XmlVisitor {
   readonly #workbook: Workbook;
+  readonly #formulas: Formulas;
   readonly #inline = new RichText();
   #finished: { skipped: number; cells: string[] }[] = [];
   #row = 0;
   #skipped = 0;
   #cells: string[] = [];
   #size = 0;
+  #sizeOfSheet = 0;
   #column = -1;
   #cell: Attributes = {};
   #value = '';
   #inValue = false;
-  #hasFormula = false;
+  #formula: string | undefined;
+  #inFormula = false;
 
-  constructor(workbook: Workbook) {
+  constructor(workbook: Workbook, formulas: Formulas) {
+    this.#formulas = formulas;
     this.#workbook = workbook;
   }
 
@@ -50,12 +55,13 @@ class SheetRows implements XmlVisitor {
     if (tag === 'row') this.#startRow(attributes);
     else if (tag === 'c') this.#startCell(attributes);
     else if (tag === 'v') this.#inValue = true;
-    else if (tag === 'f') this.#hasFormula = true;
+    else if (tag === 'f') [this.#formula, this.#inFormula] = ['', true];
     else this.#inline.at(tag, true);
   }
 
   text(text: string): void {
     if (this.#inValue) this.#value += text;
+    else if (this.#inFormula) this.#formula += text;
     else this.#inline.add(text);
   }
 
@@ -63,6 +69,7 @@ class SheetRows implements XmlVisitor {
     if (tag === 'row') this.#finished.push({ skipped: this.#skipped, cells: this.#cells });
     else if (tag === 'c') this.#endCell();
     else if (tag === 'v') this.#inValue = false;
+    else if (tag === 'f') this.#inFormula = false;
     else this.#inline.at(tag, false);
   }
 
@@ -73,19 +80,29 @@ class SheetRows implements XmlVisitor {
   }
 
   #startCell(attributes: Attributes): void {
-    this.#hasFormula = false;
+    this.#formula = undefined;
     const letters = [...(/^[A-Z]+/.exec(attributes.r ?? '')?.[0] ?? '')];
     const place = letters.reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0);
     [this.#column, this.#cell, this.#value] = [place > 0 ? place - 1 : this.#column + 1, attributes, ''];
   }
 
   #endCell(): void {
+    if (this.#formula !== undefined) this.#seeFormula(this.#formula);
     const spelt = this.#spelt();
     if (spelt === '' || spelt === '""') return;
     if (this.#column >= MOST_COLUMNS) throw tooManyColumns({ line: this.#row });
     this.#size += spelt.length;
-    if (this.#size > MOST_ROW_BYTES) throw rowTooLong(this.#row);
+    if (this.#size > MOST_ROW_BYTES) throw rowTooLong(this.#row, 'Have its cells shortened.');
+    this.#sizeOfSheet += spelt.length;
+    if (this.#sizeOfSheet > this.#workbook.mostBytes) throw unpacksTooFar(this.#workbook.mostBytes);
     this.#cells[this.#column] = spelt;
+  }
+
+  #seeFormula(formula: string): void {
+    const { t: type = 'n', r: address = '' } = this.#cell;
+    const place = { line: this.#row, column: this.#column + 1 };
+    if (this.#value === '' && type === 'n') throw notCalculated(place);
+    this.#formulas.see(formula, this.#value, address.replace(/\d+$/, ''), place);
   }
 
   #spelt(): string {
@@ -93,7 +110,6 @@ class SheetRows implements XmlVisitor {
     const { t: type = 'n', s: style = '0' } = this.#cell;
     const value = this.#value;
     if (type === 'inlineStr') return quoteCell(this.#inline.take() || value);
-    if (value === '' && this.#hasFormula && type === 'n') throw notCalculated(this.#row, this.#column + 1);
     if (value === '') return '';
     if (type === 'b') return value === '1' || value === 'true' ? 'true' : 'false';
     if (type !== 'n' && type !== 's') return quoteCell(unescaped(value));
@@ -104,9 +120,4 @@ class SheetRows implements XmlVisitor {
     if (text === undefined) throw damaged('workbook', `a cell in row ${this.#row} has no proper value`);
     return type === 's' ? quoteCell(text) : text;
   }
-}
-
-function notCalculated(line: number, column: number): Fault {
-  const hint = 'Open and save the workbook in a spreadsheet program, or have values written in place of formulas.';
-  return new Fault({ reason: 'a formula has no stored result', hint }, { line, column });
 }

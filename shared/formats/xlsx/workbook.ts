@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { unreadable } from '../read/detect-format.ts';
 import { damaged, Fault } from '../read/fault.ts';
-import { MEGABYTE, MOST_SHARED_STRING_BYTES } from '../read/limits.ts';
+import { MEGABYTE, MOST_SHARED_STRING_BYTES, mostUnpackedBytes } from '../read/limits.ts';
 import type { ZipMember } from '../read/zip.ts';
 import { type CellStyle, styleOf } from './cell-values.ts';
 import { type Attributes, RichText, readXml } from './xml.ts';
@@ -18,26 +18,33 @@ export interface Workbook {
   strings: string[];
   styles: CellStyle[];
   countsFrom1904: boolean;
+  /** Its writer asks for every formula to be worked out when it is opened. */
+  awaitsCalculation: boolean;
+  /** The most text that a sheet may come to, once its shared strings are written out. */
+  mostBytes: number;
+}
+
+interface Link {
+  id: string | undefined;
+  kind: string;
+  part: ZipMember | undefined;
 }
 
 /** What a string costs in memory beyond its characters. */
 const STRING_OVERHEAD = 24;
 
 export async function openWorkbook(members: ZipMember[]): Promise<Workbook> {
-  const partAt = (name: string): ZipMember | undefined =>
-    members.find((each) => each.name.toLowerCase() === name.toLowerCase());
-  const main = partAt('xl/workbook.xml');
-  if (main === undefined) throw unreadable('an Office document other than an xlsx workbook');
-  const links = (await elementsOf(partAt('xl/_rels/workbook.xml.rels'), ['Relationship'])).map(
-    ({ Id, Type = '', Target = '' }) => ({
-      id: Id,
-      kind: posix.basename(Type),
-      part: partAt(posix.resolve('/xl', Target).slice(1)),
-    }),
-  );
+  const main =
+    (await linksOf('', members)).find(({ kind }) => kind === 'officeDocument')?.part ??
+    partAt('xl/workbook.xml', members);
+  const elements = main?.name.endsWith('.bin')
+    ? []
+    : await elementsOf(main, ['sheets', 'sheet', 'workbookPr', 'calcPr']);
+  if (main === undefined || elements.length === 0) throw unreadable('an Office document other than an xlsx workbook');
+  const links = await linksOf(main.name, members);
   const linked = (kind: string): ZipMember | undefined =>
-    links.find((link) => link.kind === kind)?.part ?? partAt(`xl/${kind}.xml`);
-  const elements = await elementsOf(main, ['sheet', 'workbookPr']);
+    links.find((link) => link.kind === kind)?.part ?? partAt(`${posix.dirname(main.name)}/${kind}.xml`, members);
+  const isSet = (flag: string): boolean => elements.some((each) => each[flag] === '1' || each[flag] === 'true');
   const sheets = elements.flatMap(({ name, state = 'visible', ...others }) => {
     if (name === undefined) return [];
     const id = Object.entries(others).find(([key]) => key.endsWith(':id'))?.[1];
@@ -49,8 +56,26 @@ export async function openWorkbook(members: ZipMember[]): Promise<Workbook> {
     sheets,
     strings: await stringsOf(linked('sharedStrings')),
     styles: await stylesOf(linked('styles')),
-    countsFrom1904: elements.some(({ date1904 }) => date1904 === '1' || date1904 === 'true'),
+    countsFrom1904: isSet('date1904'),
+    awaitsCalculation: isSet('fullCalcOnLoad'),
+    mostBytes: mostUnpackedBytes(members.reduce((sum, { packedSize }) => sum + packedSize, 0)),
   };
+}
+
+function partAt(path: string, members: ZipMember[]): ZipMember | undefined {
+  const wanted = posix.resolve('/', path).slice(1).toLowerCase();
+  return members.find(({ name }) => name.toLowerCase() === wanted);
+}
+
+/** The parts that a part points to. The package's own name is empty. */
+async function linksOf(name: string, members: ZipMember[]): Promise<Link[]> {
+  const { dir, base } = posix.parse(`/${name}`);
+  const links = await elementsOf(partAt(`${dir}/_rels/${base}.rels`, members), ['Relationship']);
+  return links.map(({ Id, Type = '', Target = '' }) => ({
+    id: Id,
+    kind: posix.basename(Type),
+    part: partAt(posix.resolve(dir, Target), members),
+  }));
 }
 
 async function elementsOf(part: ZipMember | undefined, tags: string[]): Promise<Attributes[]> {

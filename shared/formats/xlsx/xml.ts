@@ -1,4 +1,4 @@
-import { StringDecoder } from 'node:string_decoder';
+import { decoded } from '../read/decode.ts';
 import { damaged, Fault } from '../read/fault.ts';
 import { MOST_NESTING, MOST_ROW_BYTES } from '../read/limits.ts';
 import type { ZipMember } from '../read/zip.ts';
@@ -16,7 +16,6 @@ export interface XmlVisitor {
 export async function* walkXml(part: ZipMember, visitor: XmlVisitor): AsyncGenerator<void> {
   const { SaxesParser } = await import('saxes');
   const parser = new SaxesParser();
-  const decoder = new StringDecoder('utf8');
   const local = (name: string): string => name.slice(name.indexOf(':') + 1);
   let [depth, sinceTag] = [0, 0];
   parser.on('opentag', ({ name, attributes }) => {
@@ -33,11 +32,11 @@ export async function* walkXml(part: ZipMember, visitor: XmlVisitor): AsyncGener
   parser.on('error', () => {
     throw damaged('workbook', `${part.name} is not well-formed XML`);
   });
-  for await (const chunk of part.chunks()) {
+  for await (const chunk of decoded(part.chunks, 'utf-8', 'Have the workbook written again.')()) {
     sinceTag += chunk.length;
     if (sinceTag > MOST_ROW_BYTES)
       throw new Fault({ reason: 'a cell is larger than a row may be', hint: 'Shorten it.' });
-    parser.write(decoder.write(chunk));
+    parser.write(chunk.toString());
     yield;
   }
   parser.close();
