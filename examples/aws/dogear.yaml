@@ -15,6 +15,9 @@ connections:
   lake:
     type: s3
     bucket: example-lake
+    environments: # each appends to a place of its own
+      development: { type: folder, path: ./lake-development }
+      staging: { type: folder, path: ./lake }
 
 pipelines:
   orders:

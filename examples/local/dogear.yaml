@@ -15,8 +15,9 @@ connections:
   lake:
     type: folder
     path: ./lake
-    # environments:
-    #   production: { type: s3, bucket: my-lake }
+    environments: # each appends to a place of its own
+      development: { path: ./lake-development }
+      production: { path: ./lake-production } # or { type: s3, bucket: my-lake }
 
 pipelines:
   orders:

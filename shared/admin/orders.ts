@@ -6,9 +6,9 @@ import type { Days } from '../bookmarks/position.ts';
 import { asFlags, canonical, type Values } from '../bookmarks/scope.ts';
 import { positionAfter } from '../inputs/set-position.ts';
 import { positionNow } from '../inputs/start-from-now.ts';
-import type { Input } from '../project/model.ts';
+import { type Input, isBookmarked } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
-import { bookmarkedInput, shapeOf } from '../runs/definition.ts';
+import { bookmarkedInput, inputNamed, shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/services.ts';
 import { withSharedValues } from '../runs/shared-parameters.ts';
 import { instantOf } from '../runs/start-run.ts';
@@ -40,7 +40,8 @@ export async function orderFor(services: Services, state: Snapshot, ask: ChangeA
   }
   if (ask.kind === 'rewind') return rewind(services, state, await runNamed(services, ask.to));
   if (ask.kind === 'import') return restore(services, state, ask.bookmarks);
-  const input = bookmarkedInput(state.pipeline, ask.input);
+  const resetsSessions = ask.kind === 'reset' && state.pipeline.usesSessions;
+  const input = (resetsSessions ? inputNamed : bookmarkedInput)(state.pipeline, ask.input);
   return atNode(input.name, async () => {
     if (ask.kind === 'carry-on') return carryOn(state, input);
     if (ask.kind === 'reset') return reset(state, input, ask.parameters);
@@ -80,7 +81,9 @@ function reset({ pipeline }: Snapshot, input: Input, given: Values = {}): Ordere
   const then = input.kind === 'files' ? 'reads every file again' : 'loads everything again, from the beginning';
   return {
     order: { kind: 'reset', input: input.name, values },
-    summary: `The next run of ${input.name}${whose} ${then}`,
+    summary: isBookmarked(input)
+      ? `The next run of ${input.name}${whose} ${then}`
+      : `Each session of ${input.name}${whose} that runs from now on is delivered, whatever its outputs already hold`,
   };
 }
 

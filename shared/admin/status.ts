@@ -7,6 +7,7 @@ import { alertsIn, silentSince } from '../runs/alerts.ts';
 import { advanceChanges } from '../runs/changes/change-queue.ts';
 import { endDeadRuns, tidyHeads } from '../runs/dead-runs.ts';
 import { shapeOf } from '../runs/definition.ts';
+import { allHistoryWarnings } from '../runs/output-history.ts';
 import type { Services } from '../runs/services.ts';
 import { newRunId } from '../runs/start-run.ts';
 import { wakeHeads } from '../runs/sweeper.ts';
@@ -39,9 +40,10 @@ export function statusOperations(services: Services, { user }: Identity): Pick<O
         ) ??
           false);
       const pipelines = all
+        .map(({ status }) => status)
         .filter(isShown)
         .sort((a, b) => TROUBLE_FIRST.indexOf(a.health) - TROUBLE_FIRST.indexOf(b.health));
-      return { pipelines, messages: pipelines.flatMap(batchWarnings) };
+      return { pipelines, messages: [...pipelines.flatMap(batchWarnings), ...all.flatMap(({ warnings }) => warnings)] };
     },
 
     async setPaused({ paused, ...ref }) {
@@ -75,7 +77,10 @@ export function statusOperations(services: Services, { user }: Identity): Pick<O
   };
 }
 
-async function statusOf(services: Services, located: Located): Promise<PipelineStatus> {
+async function statusOf(
+  services: Services,
+  located: Located,
+): Promise<{ status: PipelineStatus; warnings: Message[] }> {
   const { pipeline, scope } = located;
   const gate = await advanceChanges(services, scope);
   const heads = gate === undefined ? [] : await tidyHeads(services, scope);
@@ -104,14 +109,15 @@ async function statusOf(services: Services, located: Located): Promise<PipelineS
   const isScheduled = pipeline.triggers.some(
     ({ kind, environment }) => kind === 'schedule' && environment === scope.environment,
   );
-  const needsAttention = unfinishedBatches.length + waitingChanges.length > 0;
+  const warnings = gate === undefined ? [] : await allHistoryWarnings(services, scope, pipeline, gate, heads);
+  const needsAttention = unfinishedBatches.length + waitingChanges.length + warnings.length > 0;
   const health = (): PipelineStatus['health'] => {
     if (Object.keys(pulse?.failing ?? {}).length > 0) return 'failed';
     if (needsAttention || paused) return needsAttention ? 'attention' : 'paused';
     if (pulse !== undefined && isStale(services, located, pulse, isScheduled)) return 'stale';
     return pulse?.lastSuccessAt === undefined ? 'new' : 'fresh';
   };
-  return {
+  const status: PipelineStatus = {
     pipeline: pipeline.name,
     environment: scope.environment,
     health: health(),
@@ -131,6 +137,7 @@ async function statusOf(services: Services, located: Located): Promise<PipelineS
     unfinishedBatches,
     waitingChanges,
   };
+  return { status, warnings };
 }
 
 /** By its own alerts, or with none, once two ticks have passed without a success. */

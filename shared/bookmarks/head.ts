@@ -17,6 +17,8 @@ export interface Bookmark {
   moved?: Move;
   /** A copy of an ancestor's bookmark that this value hasn't moved yet. */
   inherited?: true;
+  /** The outputs that have all that lies behind the position: by name, a tag of the place that each writes to. */
+  outputs?: Record<string, string>;
 }
 
 export interface Slot extends Bookmark {
@@ -43,6 +45,8 @@ export interface SealedBatch {
   outputs: string[];
   delivered: string[];
   skipped: string[];
+  /** Who may have written to the first output. Null while nobody has. */
+  writer?: string | null;
   /** The ids of inputs that a change other than a Set has given a new position since. */
   overruled?: string[];
 }

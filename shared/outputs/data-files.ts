@@ -1,5 +1,6 @@
 import { asDogearError } from '../bookmarks/errors.ts';
-import { using } from '../connectors/connectors.ts';
+import { type Endpoint, using } from '../connectors/connectors.ts';
+import type { FileStore } from '../connectors/files/file-store.ts';
 import type { FilesOutput } from '../project/model.ts';
 import { folderOf } from './locate.ts';
 import type { BatchContext } from './outputs.ts';
@@ -7,25 +8,27 @@ import type { BatchContext } from './outputs.ts';
 const HIDDEN = /(^|\/)[._]/;
 
 /** The paths below an output's folder that readers take for data. The listing stops once it has `enough`. */
-export async function dataFiles(
+export function dataFiles(
   context: BatchContext,
   output: FilesOutput,
   enough = Number.POSITIVE_INFINITY,
 ): Promise<string[]> {
-  const folder = folderOf(context, output);
   const endpoint = context.endpoint(output.connection);
-  const paths: string[] = [];
-  await using(context.connectors.files(endpoint), async (store) => {
-    for await (const page of store.list(folder)) {
-      for (const { path } of page) {
-        const below = folder === '' ? path : path.slice(folder.length + 1);
-        if (!HIDDEN.test(below)) paths.push(below);
-      }
-      if (paths.length >= enough) return;
-    }
-  }).catch((error: unknown) => {
+  return using(context.connectors.files(endpoint), async (store) => {
+    const paths: string[] = [];
+    for await (const path of pathsBelow(store, endpoint, folderOf(context, output)))
+      if (!HIDDEN.test(path) && paths.push(path) >= enough) break;
+    return paths;
+  });
+}
+
+/** The path of every file below a folder that is written to, from that folder. */
+export async function* pathsBelow(store: FileStore, endpoint: Endpoint, folder: string): AsyncGenerator<string> {
+  try {
+    for await (const page of store.list(folder))
+      for (const { path } of page) yield folder === '' ? path : path.slice(folder.length + 1);
+  } catch (error) {
     // The first write makes a folder's root.
     if (endpoint.settings.type !== 'folder' || asDogearError(error).code !== 'LOCATION_MISSING') throw error;
-  });
-  return paths;
+  }
 }

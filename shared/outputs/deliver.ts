@@ -1,8 +1,11 @@
 import { atNode } from '../bookmarks/errors.ts';
-import type { Output } from '../project/model.ts';
-import { deliverFiles } from './deliver-files.ts';
+import type { Message } from '../bookmarks/messages.ts';
+import type { FilesOutput, Output, TableOutput } from '../project/model.ts';
+import { type DeliveryHooks, deliverFiles } from './deliver-files.ts';
 import { deliverToFunction } from './deliver-function.ts';
 import { deliverToTable } from './deliver-table.ts';
+import { withDestination } from './destination.ts';
+import { accumulates, guardDestination } from './guard-destination.ts';
 import { rememberColumns } from './known-columns.ts';
 import { outputNamed } from './locate.ts';
 import type { BatchContext, Delivery, DeliveryOutcome } from './outputs.ts';
@@ -12,6 +15,7 @@ export interface DeliverOptions {
   first: boolean;
   /** 0, or what a paused call gave. */
   resume: number;
+  hooks?: DeliveryHooks;
 }
 
 /** Gives one output its share of a batch. It may be repeated, run late, or run twice at once. */
@@ -25,13 +29,52 @@ export function deliver(context: BatchContext, delivery: Delivery, options: Deli
   });
 }
 
-function deliverTo(
+async function deliverTo(
   context: BatchContext,
   output: Output,
   delivery: Delivery,
-  { first, resume }: DeliverOptions,
+  options: DeliverOptions,
 ): Promise<DeliveryOutcome> {
-  if (output.kind === 'files') return deliverFiles(context, output, delivery, resume);
-  if (output.kind === 'table') return deliverToTable(context, output, delivery, first);
+  if (output.kind === 'files') return guardedFiles(context, output, delivery, options);
+  if (output.kind === 'table') return guardedTable(context, output, delivery, options);
+  await options.hooks?.beforeWriting();
   return deliverToFunction(context, output, delivery);
+}
+
+/** Files appear one by one, so the mark goes first. */
+async function guardedFiles(
+  context: BatchContext,
+  output: FilesOutput,
+  delivery: Delivery,
+  { resume, hooks }: DeliverOptions,
+): Promise<DeliveryOutcome> {
+  const messages =
+    resume === 0 && accumulates(output)
+      ? await withDestination(context, output, async (folder) =>
+          (await guardDestination(context, output, folder)).record(folder),
+        )
+      : [];
+  return withMessages(await deliverFiles(context, output, delivery, resume, hooks), messages);
+}
+
+/** A table may refuse the whole batch, so the mark follows the rows. */
+async function guardedTable(
+  context: BatchContext,
+  output: TableOutput,
+  delivery: Delivery,
+  { first, hooks }: DeliverOptions,
+): Promise<DeliveryOutcome> {
+  const cleared = await withDestination(context, output, async (destination) => {
+    // A schema that can't keep a receipt fails here, while the batch may still be dropped.
+    await destination.table?.hasBatch(context.batchId);
+    return guardDestination(context, output, destination);
+  });
+  await hooks?.beforeWriting();
+  const outcome = await deliverToTable(context, output, delivery, first);
+  if (outcome.status !== 'done' || delivery.parts.length === 0 || !accumulates(output)) return outcome;
+  return withMessages(outcome, await withDestination(context, output, cleared.record));
+}
+
+function withMessages(outcome: DeliveryOutcome, messages: Message[]): DeliveryOutcome {
+  return outcome.status === 'done' ? { ...outcome, messages: [...messages, ...outcome.messages] } : outcome;
 }

@@ -50,7 +50,7 @@ export async function planFiles(
   return { ...delivery, parts, rejected, remove: [...remove], messages };
 }
 
-function pathsOf({ parts, rejected }: Delivery): string[] {
+export function pathsOf({ parts, rejected }: Delivery): string[] {
   return [...parts, ...rejected].flatMap(({ path }) => path ?? []);
 }
 

@@ -175,6 +175,8 @@ interface OutputBase {
   from: string;
   lineage: boolean;
   onNewColumn: 'add' | 'ignore' | 'fail';
+  /** False: it needn't have what was delivered before it was added. */
+  history?: boolean;
 }
 
 export interface FilesOutput extends OutputBase {
@@ -183,6 +185,7 @@ export interface FilesOutput extends OutputBase {
   path: Template;
   format: 'parquet' | 'jsonl' | 'csv' | 'raw';
   mode: 'append' | 'replace';
+  shared?: boolean;
   compression?: 'none' | 'gzip' | 'snappy' | 'zstd';
   /** CSV only: no cell runs as a formula when a spreadsheet opens the file. */
   spreadsheetSafe: boolean;
@@ -196,6 +199,7 @@ export interface TableOutput extends OutputBase {
   schema?: Template;
   table: Template;
   mode: 'append' | 'merge' | 'replace';
+  shared?: boolean;
   key: string[];
 }
 

@@ -38,6 +38,8 @@ export interface Move extends Standing {
   after: Position;
   /** If not, only what no person sees has changed, and the last move stands. */
   moved: boolean;
+  /** See `Bookmark`. */
+  outputs?: Bookmark['outputs'];
 }
 
 /** All that a run delivers and moves. Immutable once a head points at it. */
@@ -49,6 +51,13 @@ export interface Batch extends BatchFacts, Pick<Plan, 'values' | 'hints' | 'sess
   left: RunRecord['left'];
   /** The object that lists the files read, if there are actions. */
   files?: string;
+  /** By output: the earlier batch of this session whose rows a table holds, so that this one left it out. */
+  kept?: Record<string, KeptRows>;
+}
+
+export interface KeptRows extends Pick<Delivery, 'location' | 'rows'> {
+  batch: string;
+  at: Instant;
 }
 
 export function planPrefix(plan: string): string {
@@ -71,9 +80,9 @@ export function withNullRows(head: Head, move: Move): Head {
 
 /** The head once a plan has been used up. `moved` says who is credited with the moves that count. */
 export function afterPlan(head: Head, plan: Pick<Plan, 'id' | 'hints'>, moves: Move[], moved: Bookmark['moved']): Head {
-  const bookmarks = moves.map(({ id, generation, bookmark, after, ...move }): [string, Bookmark] => [
+  const bookmarks = moves.map(({ id, generation, bookmark, after, outputs, ...move }): [string, Bookmark] => [
     id,
-    move.moved ? { generation, position: after, moved } : { ...bookmark, generation, position: after },
+    move.moved ? { generation, position: after, moved, outputs } : { ...bookmark, generation, position: after },
   ]);
   return {
     ...withBookmarks(head, Object.fromEntries(bookmarks)),

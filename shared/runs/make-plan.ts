@@ -15,6 +15,7 @@ import { inputContext } from './contexts.ts';
 import { shapeOf } from './definition.ts';
 import { sharesHeadAcrossPaths } from './discovery.ts';
 import { decided } from './gatekeeping.ts';
+import { historyWarnings } from './output-history.ts';
 import type { Services } from './services.ts';
 import { coveringSession } from './session-spans.ts';
 import { checkSharedValues } from './shared-parameters.ts';
@@ -66,6 +67,7 @@ export async function makePlan(
     plan.inputs[input.name] = { ...planned, standing };
     plan.shares.push(...planned.shares.map((_, share) => ({ input: input.name, share })));
     messages.push(...planned.messages.map((message) => ({ node: input.name, ...message })));
+    messages.push(...(await historyWarnings(services, run, pipeline, input.name, standing?.bookmark)));
   }
   return { plan, messages };
 }

@@ -45,7 +45,7 @@ export const onlyNull = {
 export function filesIn(folder) {
   if (!existsSync(folder)) return [];
   const paths = readdirSync(folder, { recursive: true });
-  return paths.filter((path) => statSync(join(folder, path)).isFile()).sort();
+  return paths.filter((path) => !path.includes('_dogear/') && statSync(join(folder, path)).isFile()).sort();
 }
 
 /** A project folder with real state, and the steps that a run takes through staging and delivery. */
@@ -57,9 +57,10 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
   for (const folder of ['lake', 'inbox']) mkdirSync(join(directory, folder));
   const pipeline = {
     name: 'orders',
+    formerly: [],
     splitBy: [],
     parameters: withNames(parameters, () => ({})),
-    inputs: { source: { name: 'source', connection: 'inbox', exclude: [] } },
+    inputs: { source: { name: 'source', connection: 'inbox', formerly: [], exclude: [] } },
     filters: withNames(filters, () => ({ from: 'source' })),
     outputs: withNames(outputs, ({ kind = 'files' }) => ({ kind, ...defaults[kind] })),
   };

@@ -25,7 +25,7 @@ async function restore(fixture, postgres) {
   const project = await openProject(folder, table?.items);
   onTestFinished(() => Promise.all([project.close(), table?.stop()]));
   const delivered = (path) => {
-    const names = readdirSync(join(folder, 'lake', path));
+    const names = readdirSync(join(folder, 'lake', path)).filter((name) => name !== '_dogear');
     return idsIn(
       Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, 'lake', path, name), 'utf8')])),
     );

@@ -12,6 +12,8 @@ export class Destinations {
   #receipts = new Map();
   /** By batch and output, then by the file's path or the transaction's number. */
   #held = new Map();
+  /** The record of who appends: paths in the file store, and `place/mark` for tables. */
+  #marks = new Set<string>();
   #world;
 
   constructor(world) {
@@ -44,13 +46,20 @@ export class Destinations {
         await once(key, { status: 'applied' }, () => this.#hold(key.batch, key.output, this.#world.tick(), lines));
       },
       markVoid: (key, reason) => once(key, { status: 'void', reason }),
+      marks: (_, place) => worker.read(() => this.#marksUnder(place).map((path) => path.slice(place.length + 1))),
+      addMark: (_, place, mark) => worker.write(() => this.#marks.add(`${place}/${mark}`)),
+      removeMarks: (_, place, marks) => worker.write(() => marks.map((mark) => this.#marks.delete(`${place}/${mark}`))),
       close: async () => {},
     };
   }
 
   fileStoreFor(worker) {
     return {
+      locate: (path) => path,
+      list: (folder) => this.#listMarks(worker, folder),
+      remove: (path) => worker.write(() => this.#marks.delete(path)),
       write: async (path, upload) => {
+        if (path.includes('_dogear/')) return worker.write(() => this.#marks.add(path));
         const [, batch, output] = /part-(.+)-(\w+)-\d+\.jsonl$/.exec(path);
         const lines = linesOf(Buffer.concat(await upload.open()));
         this.#checkTrouble(output, false);
@@ -58,6 +67,14 @@ export class Destinations {
       },
       close: async () => {},
     };
+  }
+
+  #marksUnder(folder) {
+    return [...this.#marks].filter((path) => path.startsWith(`${folder}/`));
+  }
+
+  async *#listMarks(worker, folder) {
+    yield await worker.read(() => this.#marksUnder(folder).map((path) => ({ path })));
   }
 
   #hold(batch, output, place, lines) {

@@ -20,10 +20,10 @@ export function writeIn(folder, path, text) {
   writeFileSync(join(folder, path), text);
 }
 
-/** The text of each file under a folder, by path. */
+/** The text of each file under a folder, by path, other than the record of who writes there. */
 export function filesIn(folder) {
   const paths = existsSync(folder) ? readdirSync(folder, { recursive: true }) : [];
-  const files = paths.filter((path) => statSync(join(folder, path)).isFile());
+  const files = paths.filter((path) => !path.includes('_dogear/') && statSync(join(folder, path)).isFile());
   return Object.fromEntries(files.map((path) => [path, readFileSync(join(folder, path), 'utf8')]));
 }
 

@@ -1,4 +1,5 @@
 import type { Column } from '../../bookmarks/columns.ts';
+import type { TableMarks } from './writer-marks.ts';
 
 export interface TableName {
   /** Left out: the connection's own. */
@@ -56,7 +57,7 @@ export class DataRefused extends Error {
 }
 
 /** Every method is safe to repeat, and to run while another writer does the same. */
-export interface TableWriter {
+export interface TableWriter extends TableMarks {
   /** None, if there is no such table. */
   columns(table: TableName): Promise<TargetColumn[]>;
   /** Does nothing if the table is there. */

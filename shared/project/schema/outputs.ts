@@ -13,7 +13,10 @@ const anyOutput = {
   from,
   lineage: z.boolean().default(false).describe('Add `_batch_id` and `_loaded_at`, and from files `_file` and `_line`.'),
   onNewColumn: z.enum(['add', 'ignore', 'fail']).default('add').describe('What to do when the source gains a column.'),
+  history: z.boolean().optional().describe('`false` accepts that it lacks what was delivered before it was added.'),
 };
+
+const shared = z.boolean().optional().describe('`true` lets several environments append to the same place.');
 
 export const catalog = z.strictObject({
   database: text.describe('The Glue database.'),
@@ -29,6 +32,7 @@ export const filesOutput = z.strictObject({
     .optional()
     .describe('By default `parquet`, or `raw` after a raw input. `raw` copies files unchanged.'),
   mode: z.enum(['append', 'replace']).default('append').describe('`replace` removes what earlier runs wrote.'),
+  shared,
   compression: z.enum(['none', 'gzip', 'snappy', 'zstd']).optional().describe('`snappy` is for Parquet only.'),
   spreadsheetSafe: z.boolean().default(false).describe('Write CSV so that no cell runs as a formula in a spreadsheet.'),
   partitionBy: z
@@ -44,6 +48,7 @@ export const tableOutput = z.strictObject({
   table: text.describe('The table. It is created if need be.'),
   schema: text.optional().describe("The table's schema."),
   mode: z.enum(['append', 'merge', 'replace']).default('append').describe('How a batch enters the table.'),
+  shared,
   key: oneOrMore(text).optional().describe('The columns that identify a row in a `merge`.'),
 });
 

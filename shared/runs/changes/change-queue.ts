@@ -11,6 +11,7 @@ import {
   endChange,
   getChange,
 } from '../../state/change-records.ts';
+import { noteDecisions } from '../../state/destinations.ts';
 import { getGate, listHeads, openGate, openHead, updateGate } from '../../state/heads.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { recordEvents } from '../../state/timeline.ts';
@@ -151,6 +152,7 @@ async function apply(services: Services, scope: Scope, id: string, number: numbe
         : head,
     );
   }
+  if (decided.decisions) await noteDecisions(services, scope, decided.decisions.about, decided.decisions.at);
   await recordEvents(services, scope.pipelineId, id, decided.events);
   if (decided.unused?.length) await services.objects.delete(decided.unused);
   await endChange(services, id, {

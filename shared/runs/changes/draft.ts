@@ -3,8 +3,9 @@ import type { Gate } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head, HeadIdentity, Move } from '../../bookmarks/head.ts';
 import { type Message, warning } from '../../bookmarks/messages.ts';
 import { batchFinisher } from '../../bookmarks/refusals.ts';
-import type { Scope } from '../../bookmarks/scope.ts';
+import type { Instant, Scope } from '../../bookmarks/scope.ts';
 import type { ChangeRecord } from '../../state/change-records.ts';
+import type { Decision } from '../../state/destinations.ts';
 import type { State } from '../../state/state.ts';
 import type { Effect, TimelineEvent } from '../../state/timeline.ts';
 
@@ -23,6 +24,8 @@ export interface Outcome {
   effects: Effect[];
   events: TimelineEvent[];
   messages: Message[];
+  /** What it lets runs deliver, whatever their destinations held until then. */
+  decisions?: { at: Instant; about: Decision[] };
 }
 
 export type ChangeFacts = Scope & Pick<ChangeRecord, 'pipeline' | 'shape' | 'by' | 'summary'>;

@@ -1,9 +1,10 @@
 import { currentSplit, type Gate, type GateInput, matchInputs } from '../../bookmarks/gate.ts';
-import type { Head } from '../../bookmarks/head.ts';
+import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../../bookmarks/inheritance.ts';
 import { type Position, shown } from '../../bookmarks/position.ts';
 import type { Values } from '../../bookmarks/scope.ts';
 import type { ChangeOrder, Restored } from '../../state/change-records.ts';
+import type { Decision } from '../../state/destinations.ts';
 import { finderAmong } from '../../state/heads.ts';
 import { headKey } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
@@ -40,7 +41,16 @@ export async function outcomeOf(
     );
     await moveBookmarks(draft, order);
   }
-  return { ...outcome, gate: { inputs: draft.gate.inputs, splits: draft.gate.splits } };
+  const about = decisionsIn(order);
+  const decisions = about.length === 0 ? undefined : { at: draft.move.at, about };
+  return { ...outcome, gate: { inputs: draft.gate.inputs, splits: draft.gate.splits }, decisions };
+}
+
+/** A rewind goes by what the state knows, so it says nothing about a destination that holds more. */
+function decisionsIn(order: ChangeOrder): Decision[] {
+  if (order.kind === 'import')
+    return [...new Set(order.bookmarks.map(({ input }) => input))].map((input) => ({ input }));
+  return 'input' in order ? [{ input: order.input, values: 'values' in order ? order.values : undefined }] : [];
 }
 
 async function moveBookmarks(draft: Draft, order: ChangeOrder): Promise<void> {
@@ -54,7 +64,10 @@ async function moveBookmarks(draft: Draft, order: ChangeOrder): Promise<void> {
     makeRoomFor(draft, order.bookmarks);
     for (const bookmark of order.bookmarks) put(draft, EVENT_KINDS[order.kind], bookmark);
   } else if (order.kind === 'reset') {
-    if (order.values === undefined) startOver(draft, order.input, 'reset', undefined);
+    // An input that sessions read has no bookmark to clear.
+    if (idOf(draft, order.input) === undefined)
+      record(draft, { kind: 'reset', input: order.input, parameters: order.values ?? {}, before: null, after: null });
+    else if (order.values === undefined) startOver(draft, order.input, 'reset', undefined);
     else put(draft, 'reset', { input: order.input, values: order.values, position: null });
   } else if (order.kind === 'carry-on') await carryOn(draft, order.input);
 }
@@ -68,9 +81,13 @@ function ownHead({ gate, heads }: Draft, values: Values): Head | undefined {
   return heads.find((head) => headKey(head) === key);
 }
 
-function positionOf(draft: Draft, input: string, values: Values): Position | null {
+function bookmarkOf(draft: Draft, input: string, values: Values): Bookmark | undefined {
   const found = finderAmong(draft.gate, draft.heads)(idOf(draft, input), values);
-  return isUndecided(found) ? null : (found?.position ?? null);
+  return isUndecided(found) ? undefined : found;
+}
+
+function positionOf(draft: Draft, input: string, values: Values): Position | null {
+  return bookmarkOf(draft, input, values)?.position ?? null;
 }
 
 function put(draft: Draft, kind: TimelineEvent['kind'], { input, values, position }: Restored): void {
@@ -78,7 +95,8 @@ function put(draft: Draft, kind: TimelineEvent['kind'], { input, values, positio
   const id = idOf(draft, input);
   const names = Object.keys(values).sort().join();
   const identity = { split: gate.splits.findLastIndex((split) => split.names.join() === names), values };
-  const bookmark = { generation: (gate.inputs[id] as GateInput).generation, position, moved: move };
+  const outputs = position === null ? undefined : bookmarkOf(draft, input, values)?.outputs;
+  const bookmark = { generation: (gate.inputs[id] as GateInput).generation, position, moved: move, outputs };
   const written = outcome.heads.find((head) => headKey(head.identity) === headKey(identity));
   if (written === undefined) outcome.heads.push({ identity, bookmarks: { [id]: bookmark } });
   else written.bookmarks[id] = bookmark;

@@ -1,5 +1,7 @@
 import { nodesBelow } from '../../outputs/flow.ts';
-import type { Delivery, Sample } from '../../outputs/outputs.ts';
+import { refuseWrongDestination } from '../../outputs/guard-destination.ts';
+import { outputNamed } from '../../outputs/locate.ts';
+import type { Sample } from '../../outputs/outputs.ts';
 import { prepareDeliveries } from '../../outputs/prepare-deliveries.ts';
 import { isBookmarked, type Pipeline } from '../../project/model.ts';
 import { runPrefix, scopeKey } from '../../state/keys.ts';
@@ -9,11 +11,15 @@ import { type Batch, type Plan, planPrefix } from '../batch.ts';
 import { batchContext, pinPlaces, withScratch } from '../contexts.ts';
 import { finishQuietly, type Harvest, harvest, type LoadRecord, requireUnmoved } from '../harvest.ts';
 import { updateHeld } from '../lease.ts';
+import { noteEarlierTables, withHistory } from '../output-history.ts';
+import { type Deliveries, withoutRepeats } from '../repeated-session.ts';
 import type { Services } from '../services.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
 import { chainKey, type LoadChain } from './load.ts';
 
 export const samplesKey = (run: string): string => `${runPrefix(run)}samples.json`;
+
+const NOTHING: Deliveries = { deliveries: [], messages: [] };
 
 export const seal: Step = async (context) => {
   const { services, state, run } = context;
@@ -28,7 +34,9 @@ export const seal: Step = async (context) => {
   );
   const loads = chains.flatMap((chain) => chain.loads);
   const all = await harvest(services, pipeline, run, plan, loads);
-  const deliveries = run.mode === 'live' ? await deliveriesOf(context, pipeline, plan, loads) : [];
+  const share = run.mode === 'live' ? await deliveriesOf(context, pipeline, plan, loads) : NOTHING;
+  const { deliveries } = share;
+  all.messages.push(...share.messages);
   if (run.mode === 'test') await keepSamples(services, run.id, all.result, loads);
 
   const readFiles = Object.values(all.files).some((files) => files.length > 0);
@@ -37,7 +45,7 @@ export const seal: Step = async (context) => {
     return { next: 'Release' };
   }
   await updateRun(services, run, run.id, (now) => withMessages(now, all.messages));
-  const object = await writeBatch(context, pipeline, plan, all, deliveries);
+  const object = await writeBatch(context, pipeline, plan, all, share);
   await updateHeld(services, state, (now) => {
     if (now.batch?.id === plan.id) return now;
     requireUnmoved(now, plan);
@@ -50,6 +58,7 @@ export const seal: Step = async (context) => {
       outputs,
       delivered: [],
       skipped: [],
+      writer: null,
     };
     return { ...now, batch, claim: now.claim && { ...now.claim, delivering: true } };
   });
@@ -61,19 +70,23 @@ async function deliveriesOf(
   pipeline: Pipeline,
   plan: Plan,
   loads: LoadRecord[],
-): Promise<Delivery[]> {
+): Promise<Deliveries> {
   const earlier =
-    plan.session?.replaces === undefined ? [] : (await getJson<Batch>(services, plan.session.replaces)).deliveries;
+    plan.session?.replaces === undefined ? undefined : await getJson<Batch>(services, plan.session.replaces);
   // What a bookmarked input delivered isn't read again, so it mustn't be replaced.
   const reread = Object.values(pipeline.inputs).filter((input) => !isBookmarked(input));
   const outputs = reread.flatMap(({ name }) => nodesBelow(pipeline, name).outputs.map((output) => output.name));
   const request = {
     staged: loads.map(({ staged }) => staged),
-    replaces: earlier.filter(({ output }) => outputs.includes(output)),
+    replaces: (earlier?.deliveries ?? []).filter(({ output }) => outputs.includes(output)),
   };
-  return withScratch(services, (scratch) =>
-    prepareDeliveries(batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, scratch), request),
-  );
+  return withScratch(services, async (scratch) => {
+    const context = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, scratch);
+    const prepared = await prepareDeliveries(context, request);
+    await noteEarlierTables(context, plan);
+    for (const { output } of prepared) await refuseWrongDestination(context, outputNamed(context, output));
+    return withoutRepeats(context, prepared, earlier, outputs);
+  });
 }
 
 /** A Test run also shows how many rows each output would get. */
@@ -94,7 +107,7 @@ async function writeBatch(
   pipeline: Pipeline,
   plan: Plan,
   all: Harvest,
-  deliveries: Delivery[],
+  { deliveries, kept }: Deliveries,
 ): Promise<string> {
   const { id, pipelineId, environment, mode, parameters, date, trigger, session, backfill } = run;
   const facts: RunFacts = {
@@ -127,11 +140,12 @@ async function writeBatch(
     values: plan.values,
     session: plan.session,
     hints: all.hints,
-    moves: all.moves,
+    moves: await withHistory(services, run, pipeline, all.moves),
     left: all.left,
     result: { ...all.result, batchId: plan.id, outputs },
     deliveries,
     files,
+    kept,
   };
   await putJson(services, `${stem}.batch.json`, batch);
   return `${stem}.batch.json`;

@@ -11,6 +11,7 @@ import {
   type TableWriter,
   type TargetColumn,
 } from '../table-writer.ts';
+import { tableMarks } from '../writer-marks.ts';
 import { qualified } from '../writer-statements.ts';
 import { connectMysql } from './connect.ts';
 import { errnoOf, refusalIn, writerError } from './writer-errors.ts';
@@ -184,5 +185,12 @@ export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context
     },
 
     close: () => client.end(),
+
+    ...tableMarks({
+      columns,
+      nameOf,
+      literal: (text) => client.escape(text),
+      rows: async (sql) => (await query(sql)) ?? [],
+    }),
   };
 }

@@ -13,6 +13,7 @@ import {
   type TableWriter,
   type TargetColumn,
 } from '../table-writer.ts';
+import { tableMarks } from '../writer-marks.ts';
 import { qualified } from '../writer-statements.ts';
 import { connectPostgres, postgresError } from './connect.ts';
 import { applyStatements, fillHidden } from './writer-load.ts';
@@ -137,6 +138,13 @@ export async function openPostgresWriter(
       }, 'ROLLBACK'),
 
     close: () => client.end(),
+
+    ...tableMarks({
+      columns,
+      nameOf,
+      literal: pg.escapeLiteral,
+      rows: async (sql) => (await query<Record<string, unknown>>(sql)).rows,
+    }),
   };
 }
 

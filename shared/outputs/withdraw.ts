@@ -1,0 +1,32 @@
+import { using } from '../connectors/connectors.ts';
+import { pathsOf } from './file-plan.ts';
+import { inGroups } from './in-groups.ts';
+import { outputNamed, tableOf } from './locate.ts';
+import type { BatchContext, Delivery } from './outputs.ts';
+
+/** Whether the destination itself says that it has none of a delivery. A table then refuses it for good. */
+export async function disclaims(context: BatchContext, delivery: Delivery): Promise<boolean> {
+  const output = outputNamed(context, delivery.output);
+  if (output.kind === 'function') return false;
+  const endpoint = context.endpoint(output.connection);
+  if (output.kind === 'table') {
+    const key = { table: tableOf(context, output), batch: context.batchId, output: output.name };
+    return using(context.connectors.tableWriter(endpoint), async (writer) => {
+      if ((await writer.receipt(key)) === undefined) await writer.markVoid(key, 'the output was given another table');
+      return (await writer.receipt(key))?.status === 'void';
+    });
+  }
+  return using(context.connectors.files(endpoint), async (store) => {
+    for (const path of pathsOf(delivery)) if ((await store.stat(path)) !== undefined) return false;
+    return true;
+  });
+}
+
+/** Removes the files of a delivery. Raw copies stay, because a later batch may have written under their names. */
+export async function withdrawFiles(context: BatchContext, delivery: Delivery): Promise<void> {
+  const output = outputNamed(context, delivery.output);
+  if (output.kind !== 'files' || output.format === 'raw') return;
+  await using(context.connectors.files(context.endpoint(output.connection)), (store) =>
+    inGroups(pathsOf(delivery), (path) => store.remove(path)),
+  );
+}
