@@ -1,10 +1,35 @@
 import type { Message } from '../bookmarks/messages.ts';
 import type { ReadSettings } from '../project/model.ts';
+import type { Mark } from './read/beginning.ts';
 import type { Chunks, Stored } from './read/content.ts';
 import type { Table } from './table.ts';
 
 /** A whole file: in memory, in the scratch folder for the reader to delete, or left in a store that is quick to read. */
 export type SourceFile = { path: string; size: number } & (Stored | { chunks: Chunks });
+
+/** A version of a file whose rows count as delivered. */
+export interface EarlierReading extends Pick<FileNote, 'text' | 'lastRejected'> {
+  run: string;
+  /** It was counted as read, and no row of it was loaded. */
+  skipped?: true;
+  /** Nothing says where its rows ended, so `footer` must. */
+  mayEndInFooter: boolean;
+  /** No other version held more. */
+  isLargest: boolean;
+  /** Its size, if the file begins with its very bytes. */
+  bytes?: number;
+}
+
+/** What reading a text file showed. */
+export interface FileNote {
+  /** Stands for the text down to its last row, where that isn't the whole file. */
+  text?: Mark;
+  lastRejected?: number;
+  /** Only the rows after an earlier reading were handed on. */
+  hasGrown?: boolean;
+  /** That reading delivered the start of this line as a row. The whole line was handed on. */
+  cut?: { line: number; run: string };
+}
 
 export interface RejectedRow {
   file: string;
@@ -38,7 +63,8 @@ export interface ReadOutcome {
 
 /** Turns files into tables, joining small files so that many of them make few tables. */
 export interface FileReader {
-  add(file: SourceFile): Promise<void>;
+  /** Given `earlier`, even an empty list, it passes over the rows that those delivered, and gives a note. */
+  add(file: SourceFile, earlier?: EarlierReading[]): Promise<FileNote | undefined>;
   finish(): Promise<ReadOutcome>;
   /** For a caller that gives up before `finish`: waits for any table being taken, and frees what is open. */
   close?(): Promise<void>;

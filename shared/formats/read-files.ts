@@ -3,13 +3,23 @@ import { Failed } from '../bookmarks/errors.ts';
 import { type MessageDetails, warning } from '../bookmarks/messages.ts';
 import { CsvReader } from './csv/csv-reader.ts';
 import { textHead } from './csv/sample.ts';
-import type { FileReader, OpenFileReader, ReadOptions, ReadOutcome, SourceFile } from './file-reader.ts';
+import type {
+  EarlierReading,
+  FileNote,
+  FileReader,
+  OpenFileReader,
+  ReadOptions,
+  ReadOutcome,
+  SourceFile,
+} from './file-reader.ts';
 import { JsonReader } from './json/json-reader.ts';
 import { ParquetReader } from './parquet/parquet-reader.ts';
+import { firstBytes } from './read/beginning.ts';
 import { asOneChunk, type Content, chunksOf } from './read/content.ts';
 import { decoded } from './read/decode.ts';
 import { isParquet, refuseBinary, textFormatOf } from './read/detect-format.ts';
 import { Fault } from './read/fault.ts';
+import { type Covered, Growth } from './read/growth.ts';
 import { Reading } from './read/reading.ts';
 import { unpack } from './read/unpack.ts';
 import { readWorkbook } from './xlsx/read-workbook.ts';
@@ -32,12 +42,15 @@ class AnyFileReader implements FileReader {
     this.#parquet = new ParquetReader(this.#reading, this.#csv);
   }
 
-  async add(file: SourceFile): Promise<void> {
+  async add(file: SourceFile, earlier?: EarlierReading[]): Promise<FileNote | undefined> {
+    this.#reading.growth = undefined;
     try {
-      await this.#read(file);
+      const note = await this.#read(file, earlier);
       await this.#reading.commit();
+      return note;
     } catch (error) {
       await this.#failOrSkip(error, file);
+      return undefined;
     } finally {
       if ('localPath' in file) await rm(file.localPath, { force: true });
     }
@@ -67,18 +80,50 @@ class AnyFileReader implements FileReader {
     await this.#reading.rollBack();
   }
 
-  #read(file: SourceFile): Promise<void> {
+  async #read(file: SourceFile, earlier: EarlierReading[] | undefined): Promise<FileNote | undefined> {
     const reading = this.#reading;
     const bytes = 'chunks' in file ? { chunks: file.chunks } : { chunks: chunksOf(file), stored: file };
     const content = { label: file.path, name: file.path, ...bytes };
-    return unpack(content, file.size, {
+    const begun = earlier?.find((each) => each.bytes !== undefined);
+    const byBytes = begun && (await this.#covered(content, begun));
+    await unpack(content, file.size, {
       scratch: reading.scratch,
       entering: ({ label }) => {
         reading.label = label;
       },
-      plain: (unpacked, head) => this.#readPlain(unpacked, head),
+      plain: (unpacked, head) => {
+        // A member of a zip has a label of its own, and is always read whole.
+        if (earlier !== undefined && unpacked.label === file.path) {
+          const footer = reading.settings.footer ?? 0;
+          reading.growth = new Growth({ earlier, byBytes, footer, isPacked: unpacked !== content });
+        }
+        return this.#readPlain(unpacked, head);
+      },
       workbook: (members) => readWorkbook(members, reading, this.#csv),
     });
+    return reading.growth?.note;
+  }
+
+  /** Measures the text in the bytes that an earlier reading had. */
+  async #covered({ label, name, chunks }: Content, earlier: EarlierReading): Promise<Covered | undefined> {
+    const { scratch, settings } = this.#reading;
+    const size = earlier.bytes as number;
+    let textSize = 0;
+    try {
+      await unpack({ label, name, chunks: firstBytes(chunks, size) }, size, {
+        scratch,
+        entering: () => undefined,
+        workbook: async () => undefined,
+        async plain(unpacked) {
+          for await (const text of decoded(unpacked.chunks, settings.encoding)()) textSize += text.length;
+        },
+      });
+    } catch (error) {
+      // Bytes that can't be read gave no rows.
+      if (error instanceof Fault) return undefined;
+      throw error;
+    }
+    return { ...earlier, textSize };
   }
 
   async #readPlain(content: Content, bytes: Buffer): Promise<void> {
@@ -89,7 +134,8 @@ class AnyFileReader implements FileReader {
     const decoding = decoded(content.chunks, settings.encoding);
     const head = await textHead(decoding);
     // A text that is all in memory goes on in one piece, as cutting it by size could split a character.
-    const text = head.isWhole ? asOneChunk(head.bytes) : decoding;
+    const whole = head.isWhole ? asOneChunk(head.bytes) : decoding;
+    const text = this.#reading.growth?.watched(whole) ?? whole;
     const format = textFormatOf(content.name, head.bytes, settings);
     if (format === 'json' || format === 'jsonl') return this.#json.read(text, head.bytes, format);
     return this.#csv.read(text, head, format);

@@ -12,6 +12,7 @@ import type { FilesInput, RowsBookmark, RowsInput } from '../project/model.ts';
 import { Edge } from '../state/edge.ts';
 import { appendToLedger } from '../state/ledger.ts';
 import type { LedgerEntry } from '../state/segment.ts';
+import { mayGrowUnseen } from './files/earlier-versions.ts';
 import { trustedTag } from './files/file-fate.ts';
 import { daysToList, listMatching } from './files/find-files.ts';
 import { inOrder } from './files/in-order.ts';
@@ -78,7 +79,10 @@ function filesNow(
         const tag = trustedTag(store, file, context.clock.now());
         try {
           const version = store.tagResolution === undefined ? file.tag : await contentHash(store.read(file));
-          return [{ path: file.path, version, run: context.run, tag, skipped: true }];
+          const hash = mayGrowUnseen(version, file, context.clock.now())
+            ? await contentHash(store.read(file))
+            : undefined;
+          return [{ path: file.path, version, run: context.run, tag, size: file.size, hash, skipped: true }];
         } catch (error) {
           if (error instanceof FileChanged) return [];
           throw error;

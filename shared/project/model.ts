@@ -128,6 +128,8 @@ export interface FilesInput extends InputBase {
   bookmark: boolean;
   minAge?: number;
   onBadFile: 'fail' | 'skip';
+  /** Left out, it is `fail`. */
+  onCutLine?: 'fail' | 'load';
   read: ReadSettings;
 }
 

@@ -101,6 +101,7 @@ function filesInput(name: string, written: Written<'files'>, place: Place): File
   return {
     ...common(name, written),
     ...{ kind: 'files', folder, pattern, file, bookmark, minAge, onBadFile },
+    onCutLine: written.onCutLine,
     read: {
       ...{ format, delimiter, encoding, footer, sheet, records, decimal, dateOrder, nullValues, onBadRow },
       header: header === true ? undefined : header,

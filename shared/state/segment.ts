@@ -9,8 +9,16 @@ export interface LedgerEntry {
   version: string;
   /** The run that read it, or the change that counted it as read. */
   run: string;
-  /** Where the version is a hash: the store's tag, if an equal tag proves that the file is unchanged. */
+  /** The tag under which it was last seen, if that isn't the version and proves that the file is unchanged. */
   tag?: string;
+  /** In bytes. */
+  size?: number;
+  /** Of the contents, where the version is the store's tag. */
+  hash?: string;
+  /** Stands for the text that was read, where that isn't the whole file: it was packed, or has a footer. */
+  text?: { hash: string; size: number };
+  /** The line of the last row that was rejected. */
+  lastRejected?: number;
   /** Counted as read without being loaded. */
   skipped?: true;
   /** It couldn't be read with the settings that have this hash. */
@@ -22,7 +30,7 @@ type Row = [
   version: string,
   run: string,
   tag?: string | null,
-  rest?: Pick<LedgerEntry, 'skipped' | 'bad'>,
+  rest?: Omit<LedgerEntry, 'path' | 'version' | 'run' | 'tag'>,
 ];
 type IndexRow = [firstPath: string, start: number, end: number];
 
@@ -39,10 +47,10 @@ export class SegmentWriter {
   #size = 0;
   entries = 0;
 
-  add({ path, version, run, tag, skipped, bad }: LedgerEntry): void {
+  add({ path, version, run, tag, ...rest }: LedgerEntry): void {
     // All the versions of a path share a block.
     if (this.#rows.length >= BLOCK_ENTRIES && this.#rows.at(-1)?.[0] !== path) this.#endBlock();
-    this.#rows.push(skipped || bad ? [path, version, run, tag, { skipped, bad }] : [path, version, run, tag]);
+    this.#rows.push([path, version, run, tag, rest]);
     this.entries++;
   }
 

@@ -44,9 +44,13 @@ export class CsvReader {
     return layout;
   }
 
-  async readRows(chunks: Chunks, layout: Layout): Promise<void> {
+  async readRows(chunks: Chunks, layout: Layout, firstLine = layout.firstLine): Promise<void> {
     await this.#parts.prepareFor(layout.columns);
-    const copier = new RowCopier(layout, this.#parts, this.#reading);
+    const copier = new RowCopier(
+      firstLine === layout.firstLine ? layout : { ...layout, firstLine },
+      this.#parts,
+      this.#reading,
+    );
     const observe = (row: RecordScanner): void => {
       for (const { cell, column } of copier.checks) if (!row.isExact(cell)) column.observe(row.text(cell));
     };
@@ -66,7 +70,7 @@ export class CsvReader {
   }
 
   async #readAndSuggest(chunks: Chunks, layout: Layout): Promise<void> {
-    await this.readRows(chunks, layout);
+    await this.readRows(chunks, layout, await this.#reading.growth?.firstNewRow(chunks, layout));
     const { suggestions, declarations, settings } = this.#reading;
     if (suggestions === undefined) return;
     const undeclared = layout.columns.filter(({ name, declared }) => !declared && !declarations.typeOf(name));

@@ -31,10 +31,12 @@ export class JsonReader implements Joiner {
     const fields: JsonFields = new JsonFields(declarations, settings, async function* () {
       for await (const batch of batches()) yield batch.map(({ text }) => fields.observe(text));
     });
+    const firstLine = (await this.#reading.growth?.firstNewRecord(chunks, byLine)) ?? 1;
     let [seen, count, last]: [number, number, Field[]] = [0, 0, []];
     for await (const batch of batches()) {
       for (const record of batch) {
         seen++;
+        if (record.line < firstLine) continue;
         let read = fields.read(record.text);
         for (; read instanceof TypedColumn; read = fields.read(record.text)) await fields.survey.settle(read);
         if (!Array.isArray(read)) {

@@ -3,6 +3,7 @@ import type { ReadSettings } from '../../project/model.ts';
 import { Suggestions } from '../cells/suggestions.ts';
 import type { ReadOptions } from '../file-reader.ts';
 import { Fault, type Place, type Problem } from './fault.ts';
+import type { Growth } from './growth.ts';
 import { Declarations } from './names.ts';
 import { Outbox } from './outbox.ts';
 
@@ -20,6 +21,8 @@ export class Reading {
   readonly suggestions: Suggestions | undefined;
   /** The file, or member of a zip, that is being read. */
   label = '';
+  /** Set while a file is read that a bookmark will remember. */
+  growth: Growth | undefined;
   readonly #notices = new Map<string, { first: Message; files: number }>();
   #noticesOfFile: Message[] = [];
 
@@ -38,6 +41,7 @@ export class Reading {
     if (this.settings.onBadRow === 'fail') {
       throw new Fault({ reason, hint: `${hint} To load the other rows, set \`onBadRow: reject\`.` }, { line, column });
     }
+    if (this.growth !== undefined) this.growth.note.lastRejected = line;
     const shown = text();
     const withheld = shown === undefined ? ' The row is not shown, as it may hold an excluded column.' : '';
     this.outbox.reject({ file: this.label, line, reason: `${reason}. ${hint}${withheld}`, text: shown ?? '' });

@@ -56,7 +56,10 @@ export function explainFile(context: Context, position: Position | undefined, gi
     if (last === undefined) return [no('new', `${path} is new, and the next run reads it`)];
     return [
       {
-        ...no('changed', `${path} has changed since run ${last.run} saw it, and the next run reads it again`),
+        ...no(
+          'changed',
+          `${path} has changed since run ${last.run} saw it, and the next run reads it: only its new rows if it has just grown`,
+        ),
         run: last.run,
       },
     ];

@@ -11,24 +11,23 @@ export const IN_MEMORY_BYTES = 2 << 20;
 
 export interface Fetched {
   file: SourceFile;
-  /** The hash of a copy, where the store keeps no checksum. */
+  /** The hash of a copy. */
   hash?: string;
   /** For a file that wasn't copied: sees its reading to the end, and gives the hash of what was read. */
-  readBy?(reading: Promise<void>): Promise<string>;
+  readBy?(reading: Promise<unknown>): Promise<string>;
 }
 
-/** Copies one version of a file to memory or to `scratch`, hashing it if the store keeps no checksum. */
+/** Copies one version of a file to memory or to `scratch`, and hashes it. */
 export async function fetchFile(store: FileStore, entry: FileEntry, scratch: string): Promise<Fetched> {
   const { path, size } = entry;
-  const hashes = store.tagResolution !== undefined;
   if (size <= IN_MEMORY_BYTES) {
     const pieces: Uint8Array[] = [];
     for await (const piece of store.read(entry)) pieces.push(piece);
     const [only] = pieces;
     const bytes = pieces.length === 1 && Buffer.isBuffer(only) ? only : Buffer.concat(pieces);
-    return { file: { path, size, bytes }, hash: hashes ? hashOfBytes(bytes) : undefined };
+    return { file: { path, size: bytes.length, bytes }, hash: hashOfBytes(bytes) };
   }
-  const hasher = hashes ? contentHasher() : undefined;
+  const hasher = contentHasher();
   const localPath = scratchPath(scratch, 'copy');
   const copy = await open(localPath, 'w');
   // Each piece is written while it is hashed and the next is read.
@@ -37,7 +36,7 @@ export async function fetchFile(store: FileStore, entry: FileEntry, scratch: str
     for await (const piece of store.read(entry)) {
       await writing;
       writing = awaitedLater(promisify(writeFile)(copy.fd, piece));
-      hasher?.update(piece);
+      hasher.update(piece);
     }
     await writing;
   } catch (error) {
@@ -47,5 +46,5 @@ export async function fetchFile(store: FileStore, entry: FileEntry, scratch: str
   } finally {
     await copy.close();
   }
-  return { file: { path, size, localPath }, hash: hasher?.finish() };
+  return { file: { path, size, localPath }, hash: hasher.finish() };
 }

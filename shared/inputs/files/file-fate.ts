@@ -1,10 +1,12 @@
+import { createHash } from 'node:crypto';
 import { DogearError } from '../../bookmarks/errors.ts';
 import { type Instant, later } from '../../bookmarks/scope.ts';
-import { contentHash } from '../../connectors/files/content-hash.ts';
+import { contentHasher, spellDigest } from '../../connectors/files/content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FilesInput } from '../../project/model.ts';
 import type { LedgerEntry } from '../../state/segment.ts';
 import { keyHash } from '../../state/stored.ts';
+import { digestOf } from './earlier-versions.ts';
 
 /** What the next run does about a file that the input matches. */
 export type Fate =
@@ -42,19 +44,29 @@ export class FateJudge {
   atAGlance(file: FileEntry, versions: LedgerEntry[] = []): Fate | undefined {
     const known = this.#standing(versions);
     const hashes = this.#store.tagResolution !== undefined;
-    const entry = known.find((one) => (hashes ? one.tag : one.version) === file.tag);
+    const entry = known.find((one) => one.tag === file.tag || one.version === file.tag);
     if (entry !== undefined) return { is: 'known', entry };
     if (this.#youngAfter !== undefined && file.modifiedAt > this.#youngAfter) return { is: 'young' };
-    return hashes && known.length > 0 ? undefined : { is: 'new' };
+    // The same bytes may be uploaded again under another tag. Only an object store's sizes are sure to be true.
+    const mayBeKnown = (one: LedgerEntry): boolean =>
+      digestOf(one) !== undefined && (hashes || (one.size ?? file.size) === file.size);
+    return known.some(mayBeKnown) ? undefined : { is: 'new' };
   }
 
   async byContents(file: FileEntry, versions: LedgerEntry[] = []): Promise<Fate> {
     try {
-      const hash = await contentHash(this.#store.read(file));
-      const entry = this.#standing(versions).find(({ version }) => version === hash);
-      return entry === undefined
-        ? { is: 'new', hash }
-        : { is: 'known', entry, retag: trustedTag(this.#store, file, this.#now) };
+      const known = this.#standing(versions);
+      const hasher = contentHasher();
+      const md5 = known.some((one) => digestOf(one)?.startsWith('md5:')) ? createHash('md5') : undefined;
+      for await (const piece of this.#store.read(file)) {
+        hasher.update(piece);
+        md5?.update(piece);
+      }
+      const hash = hasher.finish();
+      const digests = md5 === undefined ? [hash] : [hash, spellDigest('md5', md5.digest())];
+      const entry = known.find((one) => digests.includes(digestOf(one) ?? ''));
+      const retag = this.#store.tagResolution === undefined ? file.tag : trustedTag(this.#store, file, this.#now);
+      return entry === undefined ? { is: 'new', hash } : { is: 'known', entry, retag };
     } catch (error) {
       if (error instanceof FileChanged) return { is: 'changing' };
       // Load meets the same fault, and follows `onBadFile`.

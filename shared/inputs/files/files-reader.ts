@@ -4,6 +4,7 @@ import type { FilesInput } from '../../project/model.ts';
 import { appendToLedger } from '../../state/ledger.ts';
 import type { LedgerEntry } from '../../state/segment.ts';
 import type { InputContext, InputReader, Settled } from '../input-reader.ts';
+import { reloadedMessages } from './changed-files.ts';
 import { settingsMark } from './file-fate.ts';
 import type { FetchedFile, FilesResult, FilesShare, FilesWork } from './files-work.ts';
 import { loadFiles } from './load-files.ts';
@@ -26,6 +27,7 @@ export const filesReader: InputReader<FilesInput, FilesWork, FilesShare, FilesRe
       suggestedColumns: results.find((result) => result.suggestedColumns !== undefined)?.suggestedColumns,
       messages: [
         ...results.flatMap((result) => result.messages),
+        ...reloadedMessages(read.filter((file) => file.reloaded).map(({ path }) => path)),
         ...deferredMessages(changed, 'changed or removed during the run'),
       ],
     };
@@ -50,11 +52,15 @@ async function positionOnceRead(
   if (before === undefined && days === undefined && fetched.length === 0) return undefined;
   const settings = settingsMark(context.input);
   const entries = fetched.map(
-    ({ path, tag, hash, trusted, bad }): LedgerEntry => ({
+    ({ path, tag, size, hash, contents, text, lastRejected, trusted, bad }): LedgerEntry => ({
       path,
       version: hash ?? tag,
       run: context.run,
       tag: trusted ? tag : undefined,
+      size,
+      hash: contents,
+      text,
+      lastRejected,
       bad: bad === undefined ? undefined : { settings, reason: bad },
     }),
   );

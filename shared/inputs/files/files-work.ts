@@ -7,6 +7,8 @@ import type { LedgerEntry } from '../../state/segment.ts';
 export interface PlannedFile extends ReadFile {
   /** An earlier version of it was read. */
   again?: true;
+  /** The versions that it may have grown from, oldest first. */
+  earlier?: LedgerEntry[];
 }
 
 /** What Plan freezes for a file input. */
@@ -24,7 +26,11 @@ export interface FilesWork {
 /** Oldest first, so that the later file wins a merge. */
 export type FilesShare = PlannedFile[];
 
-export interface FetchedFile extends PlannedFile {
+export interface FetchedFile extends Omit<PlannedFile, 'earlier'>, Pick<LedgerEntry, 'text' | 'lastRejected'> {
+  /** The hash of its contents, where its tag is its version. */
+  contents?: string;
+  /** What it held before was delivered, and now all of it is. */
+  reloaded?: true;
   /** Whether its tag may stand for its contents. */
   trusted: boolean;
   /** Why it was skipped. */

@@ -1,24 +1,23 @@
 import { rm } from 'node:fs/promises';
-import { DogearError, Transient } from '../../bookmarks/errors.ts';
+import { DogearError, Failed, Transient } from '../../bookmarks/errors.ts';
 import { type Message, warning } from '../../bookmarks/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
-import type { FileReader, SourceFile } from '../../formats/file-reader.ts';
+import type { FileNote, FileReader, SourceFile } from '../../formats/file-reader.ts';
 import { isRaw, nodesBelow } from '../../outputs/flow.ts';
 import type { FilesInput, Output } from '../../project/model.ts';
 import type { InputContext, Loaded, LoadTools } from '../input-reader.ts';
+import { cutLine } from './changed-files.ts';
+import { earlierReadings } from './earlier-versions.ts';
 import { type Fetched, fetchFile, IN_MEMORY_BYTES } from './fetch-file.ts';
 import { trustedTag } from './file-fate.ts';
-import type { FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
+import type { FetchedFile, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { inOrder } from './in-order.ts';
 import { inPlace } from './in-place.ts';
 
 type Context = InputContext<FilesInput>;
-type Fetch = { planned: PlannedFile } & (
-  | ({ trusted: boolean } & Fetched)
-  | { unreadable: Message }
-  | { changed: true }
-);
+type InHand = { planned: PlannedFile; trusted: boolean } & Fetched;
+type Fetch = InHand | ({ planned: PlannedFile } & ({ unreadable: Message } | { changed: true }));
 
 /** Files are fetched ahead of the reader up to this many bytes. */
 const AHEAD_BYTES = 128 << 20;
@@ -44,9 +43,11 @@ export async function loadFiles(
       (file) => fetchPlanned(context, store, file, tools.scratch),
       (file) => file.size / AHEAD_BYTES,
     );
-    const handOn = async (file: SourceFile, name: string): Promise<void> => {
+    const handOn = async (file: SourceFile, { name, earlier }: PlannedFile): Promise<FileNote | undefined> => {
       if (copies) await tools.stager.addRaw(file, name);
-      await (reader === undefined ? discard(file) : reader.add(file));
+      if (reader === undefined) return discard(file);
+      const readings = earlier === undefined ? [] : await earlierReadings(file, earlier);
+      return reader.add(file, context.remembers ? readings : undefined);
     };
     let next = from;
     try {
@@ -58,10 +59,11 @@ export async function loadFiles(
           result.messages.push(fetch.unreadable);
           result.withheld = true;
         } else {
-          const { planned, trusted, file, readBy } = fetch;
-          const reading = handOn(file, planned.name);
-          const hash = await (readBy?.(reading) ?? reading.then(() => fetch.hash));
-          result.files.push({ ...planned, hash, trusted });
+          const reading = handOn(fetch.file, fetch.planned);
+          const hash = (await fetch.readBy?.(reading)) ?? fetch.hash;
+          const note = await reading;
+          if (note?.cut !== undefined) result.messages.push(cutLine(context, fetch.file.path, note.cut));
+          result.files.push(fetchedFile(store, { ...fetch, hash }, note, copies));
         }
         tools.advance({ files: 1 });
         next++;
@@ -71,11 +73,29 @@ export async function loadFiles(
     } finally {
       await reader?.close?.();
     }
+    refuseSkipped(context, outputs, result.messages);
     return { result, resume: next < share.length ? next : undefined };
   });
 }
 
-async function discard(file: SourceFile): Promise<void> {
+/** A raw output gets the whole of a file that has only grown. */
+function fetchedFile(store: FileStore, fetch: InHand, note: FileNote | undefined, isCopied: boolean): FetchedFile {
+  const { planned, trusted, file, hash } = fetch;
+  const { earlier = [], ...listed } = planned;
+  const isTagVersion = store.tagResolution === undefined;
+  return {
+    ...listed,
+    size: file.size,
+    hash: isTagVersion ? undefined : hash,
+    contents: isTagVersion ? hash : undefined,
+    trusted,
+    text: note?.text,
+    lastRejected: note?.lastRejected,
+    reloaded: (earlier.length > 0 && file.size > 0 && (isCopied || !note?.hasGrown)) || undefined,
+  };
+}
+
+async function discard(file: SourceFile): Promise<undefined> {
   if ('localPath' in file) await rm(file.localPath, { force: true });
 }
 
@@ -109,10 +129,27 @@ async function fetchPlanned(context: Context, store: FileStore, planned: Planned
 
 /** Replacing an output without a file that is merely being rewritten would drop that file's rows. */
 function refuseGap({ test }: Context, outputs: Output[], reason: string): void {
-  if (test || !outputs.some((output) => 'mode' in output && output.mode === 'replace')) return;
+  if (test || !outputs.some(replaces)) return;
   throw new Transient('FILE_CHANGED', `${reason}, so the output wasn't replaced`, {
     hint: 'Run again once the file is complete.',
   });
+}
+
+/** So would replacing it without a file that was set aside. */
+function refuseSkipped({ test }: Context, outputs: Output[], messages: Message[]): void {
+  const skipped = messages.find(({ code }) => code === 'BAD_FILE');
+  if (skipped === undefined || test || !outputs.some(replaces)) return;
+  throw new Failed('BAD_FILE', skipped.text, {
+    file: skipped.file,
+    line: skipped.line,
+    hint:
+      'Skipping it would remove its rows from the output, so nothing was replaced. Correct the file, or take it ' +
+      `out of the folder or the "pattern". ${skipped.hint ?? ''}`.trimEnd(),
+  });
+}
+
+export function replaces(output: Output): boolean {
+  return 'mode' in output && output.mode === 'replace';
 }
 
 async function finishReading(reader: FileReader, { stager }: LoadTools, result: FilesResult): Promise<void> {

@@ -9,6 +9,7 @@ import { byPath, Ledger } from '../../state/ledger.ts';
 import type { LedgerEntry } from '../../state/segment.ts';
 import type { InputContext, InputPlan, PlanRequest, ReadLimits } from '../input-reader.ts';
 import { sourceMessages, sourceNote } from '../source-note.ts';
+import { earlierVersions } from './earlier-versions.ts';
 import { type Fate, FateJudge } from './file-fate.ts';
 import type { FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { daysToList, type FoundFile, listMatching, statHinted } from './find-files.ts';
@@ -137,7 +138,8 @@ function cutShort({ remembers }: Context, found: Tally): Tally {
 
 function noteFate(found: Tally, file: FoundFile, fate: Fate, versions: LedgerEntry[] = []): void {
   if (fate.is === 'new') {
-    found.fresh.push({ ...file, hash: fate.hash, again: versions.some(({ bad }) => bad === undefined) || undefined });
+    const again = versions.some(({ bad }) => bad === undefined) || undefined;
+    found.fresh.push({ ...file, hash: fate.hash, again, earlier: again && earlierVersions(versions) });
   } else if (fate.is !== 'known') found.waiting.push(file.path);
   else if (fate.retag !== undefined && found.retagged.length < MOST_FILES)
     found.retagged.push({ ...fate.entry, tag: fate.retag });

@@ -67,6 +67,10 @@ export const filesInput = z.strictObject({
   bookmark: z.boolean().default(false).describe('Remember each file read. Without it, every run reads every file.'),
   minAge: duration.optional().describe('Leave younger files for a later run. By default `1m` on SFTP, otherwise none.'),
   onBadFile: z.enum(['fail', 'skip']).default('fail').describe("`skip` sets aside a file that can't be read."),
+  onCutLine: z
+    .enum(['fail', 'load'])
+    .optional()
+    .describe('When a line that was delivered turns out to have been unfinished, runs stop. `load` delivers it whole.'),
   onBadRow: z.enum(['fail', 'reject']).default('fail').describe('`reject` sends bad rows to `_rejected/`.'),
   format: z
     .enum(['csv', 'tsv', 'json', 'jsonl', 'parquet', 'xlsx', 'raw'])
