@@ -119,6 +119,13 @@ export interface SourceRequest {
   bookmarkColumns: string[];
   /** Columns that are never NULL and follow the bookmark columns in the order. */
   tieBreakers: string[];
+  /** Whether row-level security may hide rows. Otherwise a reading that it would filter fails. */
+  rowSecurity?: boolean;
+  /**
+   * How far the server had got at the last reading, in the system's own form. The source keeps it up to date, and
+   * any source that is made from this request, or from a later copy, reads only from a server that has got as far.
+   */
+  progress?: string;
 }
 
 /** One read-only session, used by one caller at a time. Errors name the connection and the fix. */

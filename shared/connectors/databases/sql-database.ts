@@ -14,7 +14,7 @@ export function sqlDatabase(system: SqlSystem): Database {
       checkDistinct(description?.columns.map((column) => column.name) ?? []);
       return description;
     },
-    source: (request) => sqlSource(system, request),
+    source: (request) => sqlSource(system.keepingTo?.(request) ?? system, request),
     close: () => system.close(),
   };
 }

@@ -79,6 +79,8 @@ export interface Dialect {
 /** What `sqlDatabase` needs of a system. `from` is a statement from its FROM on. */
 export interface SqlSystem {
   dialect: Dialect;
+  /** The same system and connection, keeping to a request's `rowSecurity` and `progress`. */
+  keepingTo?(request: SourceRequest): SqlSystem;
   rows(sql: string): Promise<Row[]>;
   describe(relation: Relation, bookmarkColumns?: string[]): Promise<Description | undefined>;
   read(cells: Field[], fingerprints: Field[][], from: string): CsvStream;

@@ -61,14 +61,23 @@ function stringTyping(field: FieldPacket): NamedTyping {
   return { nativeType: kind, type: kind, kind };
 }
 
-async function fieldsOf(session: MysqlSession, relation: Relation): Promise<FieldPacket[] | undefined> {
+async function fieldsOf(session: MysqlSession, relation: Relation, list = '*'): Promise<FieldPacket[] | undefined> {
   try {
-    return (await session.query(`SELECT * FROM ${relationSql(relation, session.syntax)} LIMIT 0`)).fields;
+    return (await session.query(`SELECT ${list} FROM ${relationSql(relation, session.syntax)} LIMIT 0`)).fields;
   } catch (error) {
     const { code, sqlMessage = '' } = ((error as Error).cause ?? {}) as { code?: string; sqlMessage?: string };
     if (code === 'ER_NO_SUCH_TABLE' || code === 'ER_BAD_DB_ERROR') return undefined;
     throw code === 'ER_DUP_FIELDNAME' ? duplicateColumn(/'(.*)'/s.exec(sqlMessage)?.[1] ?? '', error) : error;
   }
+}
+
+/** `*` leaves out a table's INVISIBLE columns, such as a primary key that the server has added by itself. */
+async function everyField(session: MysqlSession, relation: Relation): Promise<FieldPacket[] | undefined> {
+  const visible = await fieldsOf(session, relation);
+  if (visible === undefined || 'query' in relation) return visible;
+  const listed = await session.rows(`SHOW COLUMNS FROM ${tableSql(relation, syntax)}`);
+  if (listed.length === visible.length) return visible;
+  return fieldsOf(session, relation, listed.map(([name]) => `t.${syntax.quoteName(String(name))}`).join(', '));
 }
 
 /** Rows of (index, column), for the indexes that can serve a range. */
@@ -81,7 +90,7 @@ async function indexColumns(session: MysqlSession, table: Table): Promise<(strin
 }
 
 export async function describeMysql(session: MysqlSession, relation: Relation): Promise<Description | undefined> {
-  const fields = await fieldsOf(session, relation);
+  const fields = await everyField(session, relation);
   if (fields === undefined) return undefined;
   const columns = fields.map((field) => ({ name: field.name, nullable: !has(field, 'notNull'), ...typing(field) }));
   if ('query' in relation) return { columns, primaryKey: [] };

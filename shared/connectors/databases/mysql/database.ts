@@ -4,19 +4,22 @@ import type { OpenContext } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn } from '../sql-system.ts';
+import { digestIn, type SqlSystem } from '../sql-system.ts';
 import { describeMysql, mysqlIndexes } from './catalog.ts';
 import { cellSql, fingerprintSql, mysqlDialect, speller } from './dialect.ts';
-import { MysqlSession } from './session.ts';
+import { type MysqlSession, openSession } from './session.ts';
 import { mysqlSight } from './sight.ts';
 import { isoSql, mysqlTransactions } from './transactions.ts';
 
 export async function openMysql(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<Database> {
-  const session = new MysqlSession(settings, context);
-  await session.open();
-  return sqlDatabase({
+  return sqlDatabase(mysqlSystem(await openSession(settings, context), settings, context));
+}
+
+function mysqlSystem(session: MysqlSession, settings: Resolved<MysqlSettings>, context: OpenContext): SqlSystem {
+  return {
+    keepingTo: (request) => mysqlSystem(session.keepingTo(request), settings, context),
     dialect: { ...mysqlDialect, syntax: session.syntax },
-    rows: (sql) => session.rows(sql),
+    rows: (sql) => session.reading(sql),
     describe: (relation) => describeMysql(session, relation),
     read(cells, fingerprints, from) {
       const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)].join(', ');
@@ -25,12 +28,12 @@ export async function openMysql(settings: Resolved<MysqlSettings>, context: Open
     },
     async digest(fields, from) {
       const part = `CAST(CONV(LEFT(${fingerprintSql(fields)}, 15), 16, 10) AS UNSIGNED)`;
-      return digestIn(await session.rows(`SELECT COUNT(*), SUM(${part}) ${from}`));
+      return digestIn(await session.reading(`SELECT COUNT(*), SUM(${part}) ${from}`));
     },
     now: async () => String((await session.rows(`SELECT ${isoSql('NOW(6)')}`))[0]?.[0]),
     openTransactions: () => mysqlTransactions(session, context),
     indexes: (table) => mysqlIndexes(session, table),
     sight: (relation, first) => mysqlSight(session, relation, first),
     close: () => session.close(),
-  });
+  };
 }

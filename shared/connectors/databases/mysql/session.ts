@@ -4,12 +4,15 @@ import type { Connection, FieldPacket } from 'mysql2/promise';
 import { Transient } from '../../../bookmarks/errors.ts';
 import type { MysqlSettings } from '../../../project/connections/mysql.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
-import { mysqlWithAnsiQuotes, sqlSyntax } from '../../../project/sql-syntax.ts';
+import { mysqlWithAnsiQuotes, type SqlSyntax, sqlSyntax } from '../../../project/sql-syntax.ts';
 import type { OpenContext } from '../../connectors.ts';
+import { onceCaughtUp } from '../catching-up.ts';
+import type { SourceRequest } from '../database.ts';
 import { Mailbox, sizeOf } from '../mailbox.ts';
 import { Reconnecting } from '../reconnecting.ts';
 import { type Row, textRow } from '../sql-system.ts';
 import { connectMysql, mysqlError } from './connect.ts';
+import { hasReached, progressOf } from './progress.ts';
 
 export type Value = string | number | Buffer | null;
 
@@ -20,6 +23,8 @@ export const READER = '/* dogear-read */';
 const MEANINGFUL = /^(ANSI_QUOTES|PIPES_AS_CONCAT|HIGH_NOT_PRECEDENCE|IGNORE_SPACE|NO_UNSIGNED_SUBTRACTION)$/;
 
 export interface Server {
+  /** Tells it from the others behind one address. It holds no space. */
+  id: string;
   isMariadb: boolean;
   /** 80022 for 8.0.22. */
   version: number;
@@ -29,8 +34,8 @@ export interface Server {
 }
 
 async function setUp(client: Connection): Promise<Server> {
-  const [[[modes, release = '', account = ''] = []]] = (await client.query(
-    'SELECT @@sql_mode, @@version, CURRENT_USER()',
+  const [[[modes, release = '', account = '', id = ''] = []]] = (await client.query(
+    "SELECT @@sql_mode, @@version, CURRENT_USER(), HEX(CONCAT_WS(':', @@hostname, @@port, @@server_id))",
   )) as unknown as [string[][]];
   const kept = String(modes)
     .split(',')
@@ -39,7 +44,7 @@ async function setUp(client: Connection): Promise<Server> {
   await client.query(`SET NAMES utf8mb4, SESSION time_zone = '+00:00', sql_mode = '${['ALLOW_INVALID_DATES', ...kept]}',
     autocommit = 1, sql_auto_is_null = 0, sql_select_limit = 18446744073709551615, net_write_timeout = 900`);
   const version = release.split('.', 3).reduce((sum, part) => sum * 100 + Number.parseInt(part, 10), 0);
-  return { isMariadb: release.includes('MariaDB'), version, account, modes: kept };
+  return { id, isMariadb: release.includes('MariaDB'), version, account, modes: kept };
 }
 
 function inner(client: Connection): StreamingConnection & { stream: Socket } {
@@ -52,36 +57,54 @@ function cut(client: Connection): void {
   inner(client).stream.destroy();
 }
 
+/** What all the sessions of one connection share. */
+interface Link {
+  context: OpenContext;
+  client: Reconnecting<{ client: Connection; server: Server }>;
+  /** That of the latest connection. */
+  server: Server;
+  streaming?: boolean;
+}
+
+export async function openSession(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<MysqlSession> {
+  const open = async (): Promise<{ client: Connection; server: Server }> => {
+    const client = await connectMysql(settings, context, { rowsAsArray: true });
+    try {
+      return { client, server: await setUp(client) };
+    } catch (error) {
+      cut(client);
+      throw mysqlError(error, context.name);
+    }
+  };
+  const client = new Reconnecting(open, (ending, force) => (force ? cut(ending.client) : ending.client.end()));
+  return new MysqlSession({ context, client, server: (await client.get()).server });
+}
+
 export class MysqlSession {
   readonly name: string;
-  /** These two are known once the session is open. */
-  syntax = sqlSyntax.mysql;
-  server: Server = { isMariadb: false, version: 0, account: '', modes: [] };
-  readonly #client: Reconnecting<Connection>;
-  #streaming = false;
+  readonly syntax: SqlSyntax;
+  readonly #link: Link;
+  readonly #request?: SourceRequest;
+  /** The connection that is known to have caught up with the request. */
+  #caughtUp?: Connection;
 
-  constructor(settings: Resolved<MysqlSettings>, context: OpenContext) {
-    this.name = context.name;
-    const open = async (): Promise<Connection> => {
-      const client = await connectMysql(settings, context, { rowsAsArray: true });
-      try {
-        this.server = await setUp(client);
-        if (this.server.modes.includes('ANSI_QUOTES')) this.syntax = mysqlWithAnsiQuotes;
-        return client;
-      } catch (error) {
-        cut(client);
-        throw mysqlError(error, this.name);
-      }
-    };
-    this.#client = new Reconnecting(open, (client, force) => (force ? cut(client) : client.end()));
+  constructor(link: Link, request?: SourceRequest) {
+    this.name = link.context.name;
+    this.syntax = link.server.modes.includes('ANSI_QUOTES') ? mysqlWithAnsiQuotes : sqlSyntax.mysql;
+    this.#link = link;
+    this.#request = request;
   }
 
-  async open(): Promise<void> {
-    await this.#client.get();
+  get server(): Server {
+    return this.#link.server;
+  }
+
+  keepingTo(request: SourceRequest): MysqlSession {
+    return new MysqlSession(this.#link, request);
   }
 
   async query(sql: string): Promise<{ rows: Value[][]; fields: FieldPacket[] }> {
-    const client = await this.#client.get();
+    const client = await this.#connection();
     try {
       const [rows, fields] = await client.query(`${READER} ${sql}`);
       return { rows: Array.isArray(rows) ? (rows as unknown as Value[][]) : [], fields };
@@ -94,13 +117,20 @@ export class MysqlSession {
     return (await this.query(sql)).rows.map(textRow);
   }
 
+  /** Rows that tell of the source's own, so that later readings need a server that has got as far. */
+  async reading(sql: string): Promise<Row[]> {
+    const rows = await this.rows(sql);
+    if (this.#request !== undefined) this.#request.progress = await progressOf(this);
+    return rows;
+  }
+
   async *stream(sql: string): AsyncIterable<Value[][]> {
-    const connection = inner(await this.#client.get());
+    const connection = inner(await this.#connection());
     const rows = new Mailbox<Value[]>(connection, 1 << 20);
     // The driver tells only the connection, and not a streaming query, that the server has gone.
     const fail = (error: unknown): void => rows.end(error);
     connection.on('error', fail);
-    this.#streaming = true;
+    this.#link.streaming = true;
     try {
       connection
         .query(`${READER} ${sql}`)
@@ -111,19 +141,34 @@ export class MysqlSession {
     } catch (error) {
       throw await this.#failure(error);
     } finally {
-      this.#streaming = false;
+      this.#link.streaming = false;
       connection.off('error', fail);
-      if (!rows.ended) await this.#client.drop();
+      if (!rows.ended) await this.#link.client.drop();
     }
   }
 
   close(): Promise<void> {
-    return this.#client.drop({ force: this.#streaming });
+    return this.#link.client.drop({ force: this.#link.streaming === true });
+  }
+
+  #connection(): Promise<Connection> {
+    const link = this.#link;
+    return onceCaughtUp(link.context, async () => {
+      const { client, server } = await link.client.get();
+      link.server = server;
+      const wanted = client === this.#caughtUp ? undefined : this.#request?.progress;
+      if (wanted === undefined || (await hasReached(new MysqlSession(link), wanted))) {
+        this.#caughtUp = client;
+        return client;
+      }
+      await link.client.drop({ force: false });
+      return undefined;
+    });
   }
 
   async #failure(cause: unknown): Promise<Error> {
     const error = mysqlError(cause, this.name);
-    if (error instanceof Transient) await this.#client.drop();
+    if (error instanceof Transient) await this.#link.client.drop();
     return error;
   }
 }

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { type DogearError, reasonOf } from '../../../bookmarks/errors.ts';
+import { type DogearError, Failed, reasonOf } from '../../../bookmarks/errors.ts';
 import type { PostgresSettings } from '../../../project/connections/postgres.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
@@ -11,6 +11,7 @@ export async function connectPostgres(
   settings: Resolved<PostgresSettings>,
   context: OpenContext,
   applicationName = 'dogear',
+  oldestVersion = 0,
 ): Promise<pg.Client> {
   const { tls, parameters, password, ...address } = serverAddress(settings, context, 5432);
   const client = new pg.Client({
@@ -29,8 +30,16 @@ export async function connectPostgres(
   });
   // The statement under way, or the next one, reports a lost connection.
   client.on('error', () => undefined);
+  let version = '';
+  client.connection.on('parameterStatus', ({ parameterName, parameterValue }) => {
+    if (parameterName === 'server_version') version = parameterValue;
+  });
   try {
     await client.connect();
+    if (Number.parseInt(version, 10) < oldestVersion) {
+      const text = `Connection ${context.name} is to PostgreSQL ${version}. Dogear needs ${oldestVersion} or later`;
+      throw new Failed('SERVER_TOO_OLD', text, { hint: 'Upgrade the server.' });
+    }
     return client;
   } catch (error) {
     client.connection.stream.destroy();

@@ -3,18 +3,21 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn } from '../sql-system.ts';
+import { digestIn, type SqlSystem } from '../sql-system.ts';
 import { describePostgres, postgresIndexes } from './catalog.ts';
 import { cellSql, fingerprintSql, postgresDialect } from './dialect.ts';
 import { packedRows } from './packed-rows.ts';
-import { PostgresSession } from './session.ts';
+import { openSession, type PostgresSession } from './session.ts';
 import { postgresSight } from './sight.ts';
 import { isoSql, postgresTransactions } from './transactions.ts';
 
 export async function openPostgres(settings: Resolved<PostgresSettings>, context: OpenContext): Promise<Database> {
-  const session = new PostgresSession(settings, context);
-  await session.open();
-  return sqlDatabase({
+  return sqlDatabase(postgresSystem(await openSession(settings, context)));
+}
+
+function postgresSystem(session: PostgresSession): SqlSystem {
+  return {
+    keepingTo: (request) => postgresSystem(session.keepingTo(request)),
     dialect: postgresDialect,
     rows: (sql) => session.rows(sql),
     describe: (relation) => describePostgres(session, relation),
@@ -30,5 +33,5 @@ export async function openPostgres(settings: Resolved<PostgresSettings>, context
     indexes: (table) => postgresIndexes(session, table),
     sight: (relation, first) => postgresSight(session, relation, first),
     close: () => session.close(),
-  });
+  };
 }

@@ -3,11 +3,15 @@ import { Transient } from '../../../bookmarks/errors.ts';
 import type { PostgresSettings } from '../../../project/connections/postgres.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
+import { onceCaughtUp } from '../catching-up.ts';
+import type { SourceRequest } from '../database.ts';
 import { Mailbox } from '../mailbox.ts';
 import { Reconnecting } from '../reconnecting.ts';
 import type { CsvStream, Row } from '../sql-system.ts';
 import { connectPostgres, postgresError } from './connect.ts';
 import { bodiesOf, tapCopy } from './copy-tap.ts';
+import { PROGRESS } from './progress.ts';
+import { hiddenRowsIn } from './row-security.ts';
 import { unfitIn } from './unfit.ts';
 
 /** How Dogear's reads are told from transactions that may write. */
@@ -26,34 +30,49 @@ const BEGIN = [
   ].map((setting) => `SET LOCAL ${setting}`),
 ].join('; ');
 
+const OLDEST_VERSION = 11;
+
 const AS_TEXT = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
 
 type Result = pg.QueryArrayResult<Row>;
 type Query = (text: string) => Promise<Result>;
 
+/** What all the sessions of one connection share. */
+interface Link {
+  context: OpenContext;
+  client: Reconnecting<pg.Client>;
+  copied?: Mailbox<Buffer>;
+}
+
+export async function openSession(settings: Resolved<PostgresSettings>, context: OpenContext): Promise<PostgresSession> {
+  const open = async (): Promise<pg.Client> => {
+    const client = await connectPostgres(settings, context, READER, OLDEST_VERSION);
+    tapCopy(client.connection.stream, (bytes) => link.copied?.put(bytes, bytes.length));
+    return client;
+  };
+  const client = new Reconnecting(open, (ending, force) => (force ? ending.connection.stream.destroy() : ending.end()));
+  const link: Link = { context, client };
+  await client.get();
+  return new PostgresSession(link);
+}
+
 export class PostgresSession {
   readonly name: string;
-  readonly #client: Reconnecting<pg.Client>;
-  #copied?: Mailbox<Buffer>;
+  readonly #link: Link;
+  readonly #request?: SourceRequest;
 
-  constructor(settings: Resolved<PostgresSettings>, context: OpenContext) {
-    this.name = context.name;
-    const open = async (): Promise<pg.Client> => {
-      const client = await connectPostgres(settings, context, READER);
-      tapCopy(client.connection.stream, (bytes) => this.#copied?.put(bytes, bytes.length));
-      return client;
-    };
-    this.#client = new Reconnecting(open, (client, force) =>
-      force ? client.connection.stream.destroy() : client.end(),
-    );
+  constructor(link: Link, request?: SourceRequest) {
+    this.name = link.context.name;
+    this.#link = link;
+    this.#request = request;
   }
 
-  async open(): Promise<void> {
-    await this.#client.get();
+  keepingTo(request: SourceRequest): PostgresSession {
+    return new PostgresSession(this.#link, request);
   }
 
-  query(text: string): Promise<Result> {
-    return this.#transaction((query) => query(text));
+  async query(text: string): Promise<Result> {
+    return this.#finish(await this.#begin(), (query) => query(text));
   }
 
   async rows(sql: string): Promise<Row[]> {
@@ -62,8 +81,8 @@ export class PostgresSession {
 
   copy(select: string): CsvStream {
     let rows = 0;
-    const runs = this.#copy(async () => {
-      rows = (await this.query(`COPY (${select}) TO STDOUT (FORMAT csv)`)).rowCount ?? 0;
+    const runs = this.#copy(`SELECT FROM (${select}) AS t`, async (query) => {
+      rows = (await query(`COPY (${select}) TO STDOUT (FORMAT csv)`)).rowCount ?? 0;
     });
     async function* bytes(): AsyncIterable<Buffer> {
       for await (const messages of runs) yield bodiesOf(messages);
@@ -76,47 +95,75 @@ export class PostgresSession {
    * The probe's locks keep those from changing.
    */
   copyBinary(probe: string, selectFor: (fields: pg.FieldDef[]) => string): AsyncIterable<Buffer> {
-    return this.#copy(() =>
-      this.#transaction(async (query) => {
-        const { fields } = await query(`${probe} LIMIT 0`);
-        await query(`COPY (${selectFor(fields)}) TO STDOUT (FORMAT binary)`);
-      }),
-    );
+    return this.#copy(probe, (query, fields) => query(`COPY (${selectFor(fields)}) TO STDOUT (FORMAT binary)`));
   }
 
-  async #transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
-    const client = await this.#client.get();
+  /** Asks at every transaction how far the server has got, since a pooler may give each to another server. */
+  #begin(): Promise<pg.Client> {
+    const request = this.#request;
+    // With it off, a reading that a policy would filter fails instead.
+    const rowSecurity = request === undefined || request.rowSecurity === true ? 'on' : 'off';
+    const begin = `${BEGIN}; SET LOCAL row_security = ${rowSecurity}`;
+    return onceCaughtUp(this.#link.context, async () => {
+      const client = await this.#link.client.get();
+      const wanted = request?.progress;
+      const text = wanted === undefined ? begin : `${begin}; ${PROGRESS}`;
+      const [standby, progress] = await this.#guard(client, () => lastRow(client, text));
+      if (wanted === undefined || standby !== 't' || BigInt(progress ?? 0) >= BigInt(wanted)) return client;
+      await this.#link.client.drop({ force: false });
+      return undefined;
+    });
+  }
+
+  #finish<T>(client: pg.Client, work: (query: Query) => Promise<T>): Promise<T> {
     // The extended protocol takes one statement only.
     const manner = { rowMode: 'array' as const, types: AS_TEXT, queryMode: 'extended' };
-    try {
-      await client.query(BEGIN);
+    return this.#guard(client, async () => {
       const result = await work((text) => client.query<Row>({ text, ...manner }));
-      await client.query('ROLLBACK');
+      if (this.#request === undefined) await client.query('ROLLBACK');
+      else this.#request.progress = (await lastRow(client, `ROLLBACK; ${PROGRESS}`))[1] ?? undefined;
       return result;
+    });
+  }
+
+  async #guard<T>(client: pg.Client, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
     } catch (cause) {
-      const error = unfitIn(cause) ?? postgresError(cause, this.name);
-      const drop = (): Promise<void> => this.#client.drop();
+      const error = unfitIn(cause) ?? hiddenRowsIn(cause, this.name) ?? postgresError(cause, this.name);
+      const drop = (): Promise<void> => this.#link.client.drop();
       await (error instanceof Transient ? drop() : client.query('ROLLBACK').catch(drop));
       throw error;
     }
   }
 
-  async *#copy(start: () => Promise<void>): AsyncIterable<Buffer> {
-    const copied = new Mailbox<Buffer>((await this.#client.get()).connection.stream, 4 << 20);
-    this.#copied = copied;
-    const finished = start().then(
+  /**
+   * Unlike a SELECT, COPY takes its snapshot before its locks, and to that snapshot a table that was rewritten
+   * meanwhile is empty. So `probe` takes the locks first.
+   */
+  async *#copy(probe: string, start: (query: Query, fields: pg.FieldDef[]) => Promise<unknown>): AsyncIterable<Buffer> {
+    const client = await this.#begin();
+    const copied = new Mailbox<Buffer>(client.connection.stream, 4 << 20);
+    this.#link.copied = copied;
+    const finished = this.#finish(client, async (query) => start(query, (await query(`${probe} LIMIT 0`)).fields)).then(
       () => copied.end(),
       (error) => copied.end(error),
     );
     try {
       for await (const runs of copied) yield* runs;
     } finally {
-      if (!copied.ended) await this.#client.drop();
+      if (!copied.ended) await this.#link.client.drop();
       await finished;
     }
   }
 
   close(): Promise<void> {
-    return this.#client.drop({ force: this.#copied?.ended === false });
+    return this.#link.client.drop({ force: this.#link.copied?.ended === false });
   }
+}
+
+/** Of several statements, which go in one round trip. */
+async function lastRow(client: pg.Client, text: string): Promise<Row> {
+  const results = await client.query<Row>({ text, rowMode: 'array', types: AS_TEXT });
+  return [results].flat().at(-1)?.rows[0] ?? [];
 }
