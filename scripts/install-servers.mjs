@@ -1,6 +1,6 @@
 // Installs the servers that the tests run against: from conda-forge with micromamba, and from Debian with apt.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -42,6 +42,22 @@ function installDebian() {
   run(...asRoot, 'apt-get', 'install', '-y', '-qq', ...missing);
 }
 
+/** Unpacked and not installed, since Debian's MariaDB would start a service and displace any MySQL. */
+function unpackMariadb() {
+  const prefix = join(home, 'mariadb');
+  const receipt = join(prefix, 'dogear-packages.txt');
+  if (existsSync(receipt) || !works('apt-get', '--version')) return;
+  const downloads = join(prefix, 'downloads');
+  mkdirSync(downloads, { recursive: true });
+  const aio = works('apt-cache', 'show', 'libaio1t64') ? 'libaio1t64' : 'libaio1';
+  const packages = ['mariadb-server-core', 'mariadb-client-core', 'libnuma1', 'liburing2', aio];
+  execFileSync('apt-get', ['download', '-qq', ...packages], { cwd: downloads, stdio: 'inherit' });
+  for (const file of readdirSync(downloads)) run('dpkg', '-x', join(downloads, file), prefix);
+  rmSync(downloads, { recursive: true });
+  writeFileSync(receipt, packages.join('\n'));
+}
+
 installConda();
 installDebian();
+unpackMariadb();
 console.log(`The test servers are ready in ${home}. Run "npm test".`);

@@ -17,7 +17,11 @@ export async function onceCaughtUp<T>(
     if (reached !== undefined) return reached;
     await clock.sleep(pause);
   }
-  throw new Transient('REPLICA_BEHIND', `Connection ${name} reaches no server that has caught up with the one on which the run began`, {
-    hint: 'Nothing is lost. Run again once the replicas have caught up, or connect to one server by its own address.',
-  });
+  throw new Transient(
+    'REPLICA_BEHIND',
+    `Connection ${name} reaches no server that has caught up with the one on which the run began`,
+    {
+      hint: 'Nothing is lost. Run again once the replicas have caught up, or connect to one server by its own address.',
+    },
+  );
 }

@@ -2,12 +2,17 @@ import mysql from 'mysql2/promise';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openMysql } from '../../../shared/connectors/databases/mysql/database.ts';
 import { MysqlSession } from '../../../shared/connectors/databases/mysql/session.ts';
+import { freshMariadb } from '../../support/servers/mariadb.ts';
 import { freshMysql } from '../../support/servers/mysql.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { conformance } from './conformance.ts';
 import { bound, context, idsIn, readAll, sightOf, sourceOf, typesAndValues } from './reading.ts';
 
-needs('mysqld')('MySQL', () => {
+needs('mysqld')('MySQL', () => suite(freshMysql));
+needs('mariadbd')('MariaDB', () => suite(freshMariadb));
+
+function suite(fresh) {
+  const isMariadb = fresh === freshMariadb;
   let server = null;
   const connect = (settings) => openMysql({ ...server.settings, ...settings }, context);
   const query = (sql) => server.query(sql);
@@ -32,7 +37,7 @@ needs('mysqld')('MySQL', () => {
   }
 
   beforeAll(async () => {
-    server = await freshMysql();
+    server = await fresh();
     await query(`set sql_mode = ''; create table late (id int auto_increment primary key, at timestamp(6) default now(6));
       create user ${server.name} identified by 'reader'; grant select on late to ${server.name}`);
     system.port = Number(new URL(server.url).port);
@@ -77,7 +82,7 @@ needs('mysqld')('MySQL', () => {
       wall: ['timestamp', '2026-03-08 02:30:00.120'],
       zoned: ['timestamptz', '2026-03-01 09:00:00Z'],
       latin: ['text', 'é'],
-      doc: ['json', '{"n": 9007199254740993}'],
+      doc: [isMariadb ? 'text' : 'json', '{"n": 9007199254740993}'],
       bytes: ['binary', '\\x00ff'],
       mood: ['text', 'glad'],
       born: ['integer', '2026'],
@@ -117,19 +122,27 @@ needs('mysqld')('MySQL', () => {
     await source.largest([]);
     await source.nth(selection, 10);
     expect(await idsIn(source, selection)).toHaveLength(95);
-    const statements = spies.flatMap((spy) => spy.mock.calls.flat());
+    const statements = spies.flatMap((spy) => spy.mock.calls.flat()).filter((sql) => sql.includes('indexed'));
     vi.restoreAllMocks();
     expect(statements).toHaveLength(3);
     for (const sql of statements) {
-      const [{ EXPLAIN: plan }] = await query(`explain analyze ${sql}`);
-      expect(plan).toMatch(/index (range )?scan/i);
-      for (const [, rows] of plan.matchAll(/actual time=\S+ rows=(\d+)/g)) expect(Number(rows), plan).toBeLessThan(110);
+      const [plan] = Object.values(
+        (await query(`${isMariadb ? 'analyze format = json' : 'explain analyze'} ${sql}`))[0],
+      );
+      expect(plan).toMatch(/index (range )?scan|"access_type": "(index|range)"/i);
+      for (const [, rows] of plan.matchAll(/(?:actual time=\S+ rows=|"r_rows": )(\d+)/g)) {
+        expect(Number(rows), plan).toBeLessThan(110);
+      }
     }
   });
 
   it('names a wrong password, a missing database or grant, or an untrusted certificate', async () => {
     await query('create table closed (id int)');
-    const reader = await connectForTest({ user: server.name, password: 'reader', tls: 'no-verify' });
+    const reader = await connectForTest({
+      user: server.name,
+      password: 'reader',
+      tls: isMariadb ? 'off' : 'no-verify',
+    });
     const failures = await Promise.all([
       connect({ database: 'absent' }).catch((error) => error),
       connect({ user: server.name, password: 'hunter2' }).catch((error) => error),
@@ -222,4 +235,4 @@ needs('mysqld')('MySQL', () => {
       expect((await source.blindSpot()).hint).toMatch(`ON *.* TO '${server.name}'@'%';`);
     });
   });
-});
+}

@@ -105,13 +105,13 @@ needs('postgres')('PostgreSQL', () => {
     await query(`create table indexed as select g as id, timestamptz '2026-01-01' + g / 10 * interval '1 s' as u
       from generate_series(1, 20000) g; create index on indexed (u, id); analyze indexed`);
     const source = await open('indexed', ['u'], ['id']);
-    const spy = vi.spyOn(PostgresSession.prototype, 'query');
+    const spies = ['query', 'copy'].map((method) => vi.spyOn(PostgresSession.prototype, method));
     const selection = [bound('>', '2026-01-01T00:33:10Z', '19905')];
     await source.largest([]);
     await source.nth(selection, 10);
     expect(await idsIn(source, selection)).toHaveLength(95);
-    const statements = spy.mock.calls.map(([sql]) => sql.replace(/^COPY \((.*)\) TO .*/s, '$1'));
-    spy.mockRestore();
+    const statements = spies.flatMap((spy) => spy.mock.calls.flat());
+    vi.restoreAllMocks();
     expect(statements).toHaveLength(3);
     for (const sql of statements) {
       const plan = (await query(`explain (analyze) ${sql}`)).map((row) => row['QUERY PLAN']).join('\n');

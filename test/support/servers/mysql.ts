@@ -25,6 +25,13 @@ async function connectTo(uri) {
   return client;
 }
 
+export function answers(url) {
+  return connectTo(url).then(
+    (client) => client.end().then(() => true),
+    () => false,
+  );
+}
+
 /** Initialising takes several seconds, so it is done once for each build of the server and then copied. */
 function initialisedData(program) {
   const build = createHash('sha256').update(`${program} ${statSync(program).size} ${process.getuid?.()}`);
@@ -44,6 +51,8 @@ export async function startMysql({ settings = [] } = {}) {
   const folder = serverFolder('mysql');
   const data = join(folder, 'data');
   runSetup('cp', ['-R', initialisedData(program), data], unprivileged);
+  // It holds the server's UUID, which a replica may not share.
+  rmSync(join(data, 'auto.cnf'));
   const port = await freePort();
   const url = `mysql://root@127.0.0.1:${port}`;
   const args = [
@@ -56,11 +65,7 @@ export async function startMysql({ settings = [] } = {}) {
       ...settings,
     ],
   ];
-  const ready = () =>
-    connectTo(url).then(
-      (client) => client.end().then(() => true),
-      () => false,
-    );
+  const ready = () => answers(url);
   // A zone far from UTC shows up any reliance on the server's own.
   const env = { ...process.env, TZ: 'Asia/Kathmandu' };
   return { url, port, data, stop: await startServer(program, args, { ready, folder, env, ...unprivileged }) };

@@ -11,13 +11,18 @@ async function connectTo(url) {
   return client;
 }
 
-export async function startPostgres({ settings = [] } = {}) {
+/** With `standbyOf`, another server's URL, it is a streaming copy of that one. */
+export async function startPostgres({ settings = [], standbyOf = undefined } = {}) {
   const bin = dirname(findProgram('postgres'));
   const folder = serverFolder('postgres');
   const data = join(folder, 'data');
   const port = await freePort();
   const url = `postgres://admin@127.0.0.1:${port}/postgres`;
-  runSetup(join(bin, 'initdb'), ['-D', data, '-U', 'admin', '-A', 'trust', '-E', 'UTF8', '--no-sync'], unprivileged);
+  const [program, ...options] =
+    standbyOf === undefined
+      ? ['initdb', '-U', 'admin', '-A', 'trust', '-E', 'UTF8']
+      : ['pg_basebackup', '-d', standbyOf, '-R', '-c', 'fast'];
+  runSetup(join(bin, program), ['-D', data, '--no-sync', ...options], unprivileged);
   const flags = ['fsync=off', 'max_prepared_transactions=5', 'max_connections=200', ...settings];
   const args = ['-D', data, '-h', '127.0.0.1', '-p', String(port), '-k', folder, ...flags.flatMap((s) => ['-c', s])];
   const ready = () =>

@@ -14,5 +14,7 @@ const folders = [
 
 /** The full path of a server program that `npm run servers` or the system has installed. */
 export function findProgram(name) {
+  // Its folder has a `mysqld` too, which must never be taken for MySQL's.
+  if (name === 'mariadbd') return [join(installed, 'mariadb/usr/sbin', name)].find((path) => existsSync(path));
   return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
 /**
- * A loopback TCP proxy in front of `port`, for losing connections on purpose.
+ * A loopback TCP proxy in front of `port`, for losing connections on purpose. A function picks each one's port.
  * - `cut()` drops the open connections; new ones still work.
  * - `cutAfter(bytes, direction)` lets that many more bytes through ('down' to the client, or 'up'), then drops every
  *   connection, new ones too, until `restore()`. Connections end politely, which is the harder case to notice.
@@ -33,7 +33,7 @@ export async function startProxy(port) {
 
   const server = createServer({ noDelay: true }, (client) => {
     if (isBroken()) return void client.destroy();
-    const upstream = connect({ port, host: '127.0.0.1', noDelay: true });
+    const upstream = connect({ port: typeof port === 'function' ? port() : port, host: '127.0.0.1', noDelay: true });
     forward(client, upstream, 'up');
     forward(upstream, client, 'down');
   }).listen(0, '127.0.0.1');

@@ -3,7 +3,9 @@ import type { MysqlSession } from './session.ts';
 /** The server's id, then a space, then the GTIDs of what it has committed, if it keeps any. */
 export async function progressOf(session: MysqlSession): Promise<string> {
   const { server } = session;
-  const gtids = server.isMariadb ? '@@global.gtid_current_pos' : "IF(@@global.gtid_mode = 'ON', @@global.gtid_executed, '')";
+  const gtids = server.isMariadb
+    ? '@@global.gtid_current_pos'
+    : "IF(@@global.gtid_mode = 'ON', @@global.gtid_executed, '')";
   const [[executed] = []] = await session.rows(`SELECT ${gtids}`);
   return `${server.id} ${executed ?? ''}`;
 }

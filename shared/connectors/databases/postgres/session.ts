@@ -44,7 +44,10 @@ interface Link {
   copied?: Mailbox<Buffer>;
 }
 
-export async function openSession(settings: Resolved<PostgresSettings>, context: OpenContext): Promise<PostgresSession> {
+export async function openSession(
+  settings: Resolved<PostgresSettings>,
+  context: OpenContext,
+): Promise<PostgresSession> {
   const open = async (): Promise<pg.Client> => {
     const client = await connectPostgres(settings, context, READER, OLDEST_VERSION);
     tapCopy(client.connection.stream, (bytes) => link.copied?.put(bytes, bytes.length));
