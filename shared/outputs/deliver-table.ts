@@ -16,6 +16,7 @@ import { tableLabel, tableOf } from './locate.ts';
 import { lackingColumns, rememberMerged } from './merged-columns.ts';
 import type { BatchContext, Delivery, DeliveryOutcome, OutputColumn } from './outputs.ts';
 import { stagedRows } from './staged-rows.ts';
+import { widenColumns } from './widen-table.ts';
 
 /** The receipt in the database decides the outcome, so every attempt at a batch gives the same answer. */
 export function deliverToTable(
@@ -71,7 +72,10 @@ async function loadsOf(writing: Writing, { parts, rejected, columns: staged }: D
   if (parts.length > 0) {
     const declared = output.key.map((name) => keyColumn(staged, name));
     if (existing.length === 0) await writer.create(table, staged, declared);
-    const lacking = await lackingColumns(context, output, staged, existing);
+    const widening = { writer, objects: context.objects, node: output.name, table, key: declared };
+    const listed = existing.length > 0 ? existing : await writer.columns(table);
+    writing.messages.push(...(await widenColumns(widening, listed, parts)));
+    const lacking = await lackingColumns(context, output, staged, await writer.columns(table));
     const columns = [...(await targetColumns(writing, table, staged)), ...lacking];
     const made = staged.filter(({ name }) => !named(existing, name) && named(columns, name));
     writing.messages.push(...untypedMessages(output, made));
@@ -107,7 +111,18 @@ async function targetColumns(writing: Writing, table: TableName, staged: OutputC
   );
   for (const column of adding) await writer.addColumn(table, column);
   const after = adding.length === 0 ? before : await writer.columns(table);
+  const lost = adding.find(({ name }) => !named(after, name));
+  if (lost) throw new DataRefused(`it takes ${lost.name} for the name of another column. Rename it in a filter`);
   const columns = staged.flatMap(({ name }) => named(after, name) ?? []);
+  for (const { name, generated = '' } of columns) {
+    const needed = after.find(
+      (other) => !columns.includes(other) && generated.split(/[^\p{L}\p{N}_]/u).includes(other.name),
+    );
+    if (needed === undefined) continue;
+    throw new DataRefused(
+      `it generates column ${name} from ${needed.name}, which the rows lack. List ${name} under the input's "exclude"`,
+    );
+  }
   if (columns.length === 0) throw new DataRefused('it has none of their columns');
   return columns;
 }

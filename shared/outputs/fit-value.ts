@@ -1,6 +1,7 @@
 import { type ColumnType, decimalSize } from '../bookmarks/columns.ts';
 import type { Capacity } from '../connectors/databases/table-writer.ts';
 import { type Digits, digitsOf, plainText } from '../formats/cells/digits.ts';
+import { arrayText, repeatsKey } from './fit-json.ts';
 
 /** Gives a value as its column is to get it, or nothing if the database would round it, cut it or guess at it. */
 export type Fit = (text: string) => string | undefined;
@@ -30,14 +31,35 @@ export function fitFor(type: ColumnType, capacity: Capacity): Fit | undefined {
       return unlessNotFinite((text) => fitDateTime(text, capacity.digits, capacity.zoned));
     case 'time':
       return (text) => (TIME.test(text) && places(TIME.exec(text)?.[1]) <= capacity.digits ? text : undefined);
+    case 'year':
+      return fitYear;
     case 'text': {
-      const { length = Number.POSITIVE_INFINITY } = capacity;
-      return (text) => (text.length <= length || [...text].length <= length ? text : undefined);
+      const { length = Number.POSITIVE_INFINITY, padded } = capacity;
+      // A value that is padded to the column's own length comes from a column like it, and loses nothing.
+      const keepsEnd = (text: string): boolean => !padded || !text.endsWith(' ') || [...text].length === length;
+      return (text) => ((text.length <= length || [...text].length <= length) && keepsEnd(text) ? text : undefined);
+    }
+    case 'choice': {
+      // MySQL lists a member with a question mark for each character of four bytes.
+      const listed = (text: string): string => text.replace(/[\u{10000}-\u{10FFFF}]/gu, '?');
+      const members = new Set(capacity.members.map(listed));
+      const chosen = (text: string): string[] => (capacity.several ? text.split(',').filter(Boolean) : [text]);
+      return (text) => (chosen(listed(text)).every((member) => members.has(member)) ? text : undefined);
     }
     case 'binary':
-      return type === 'binary' ? undefined : (text) => Buffer.from(text).toString('hex');
+      return (text) => {
+        const hex = type === 'binary' ? text : Buffer.from(text).toString('hex');
+        return capacity.length === undefined || hex.length === 2 * capacity.length ? hex : undefined;
+      };
+    case 'parsed-json':
+      return (text) => (repeatsKey(text) ? undefined : text);
     case 'rounding-json':
-      return (text) => (numbersIn(text).every(jsonHolds) ? text : undefined);
+      return (text) => (numbersIn(text).every(jsonHolds) && !repeatsKey(text) ? text : undefined);
+    case 'array': {
+      // Binary elements are spelt as PostgreSQL reads them already.
+      const fit = (capacity.element.kind !== 'binary' && fitFor('text', capacity.element)) || String;
+      return (text) => (type !== 'json' && text[0] === '{' ? text : arrayText(text, capacity.json, fit));
+    }
     case 'other':
       return undefined;
   }
@@ -52,7 +74,7 @@ function places(fraction = ''): number {
   return fraction.replace(/0+$/, '').length;
 }
 
-function numberIn(text: string): Digits | undefined {
+export function numberIn(text: string): Digits | undefined {
   return HUGE_EXPONENT.test(text) ? undefined : digitsOf(text.trim());
 }
 
@@ -64,7 +86,7 @@ function fitScale(text: string, scale: number): string | undefined {
 }
 
 /** Whether the nearest float, written to as many digits, is the same number. */
-function floatHolds(text: string, single: boolean): boolean {
+export function floatHolds(text: string, single: boolean): boolean {
   const given = numberIn(text);
   if (given === undefined || given.significant.length > 100) return false;
   const float = single ? Math.fround(Number(text)) : Number(text);
@@ -85,7 +107,13 @@ function jsonHolds(number: string): boolean {
   return (/^-?\d+$/.test(number) && BigInt.asIntN(64, BigInt(number)) === BigInt(number)) || floatHolds(number, false);
 }
 
-function fitDate(text: string): string | undefined {
+/** MySQL would take 1 to 99 for years near 2000. */
+function fitYear(text: string): string | undefined {
+  const year = fitScale(text, 0);
+  return year === '0' || year?.length === 4 ? year : undefined;
+}
+
+export function fitDate(text: string): string | undefined {
   const [, day, ...rest] = DATE_TIME.exec(text) ?? [];
   return /[1-9]/.test(rest.join('')) ? undefined : day;
 }

@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { type Cells, DataRefused, type TargetColumn } from '../connectors/databases/table-writer.ts';
+import { type Capacity, type Cells, DataRefused, type TargetColumn } from '../connectors/databases/table-writer.ts';
 import type { ObjectStore } from '../state/object-store.ts';
 import { named } from './column-types.ts';
 import { fitFor } from './fit-value.ts';
@@ -15,8 +15,9 @@ export async function* stagedRows(
   columns: TargetColumn[],
   key: string[],
 ): AsyncIterable<Cells[]> {
+  const keyChecks = columns.map((column) => (key.includes(column.name) ? keyCheck(column) : undefined));
   for (const part of parts) {
-    const readers = columns.map((column) => cellReader(part, column, key.includes(column.name)));
+    const readers = columns.map((column, index) => cellReader(part, column, keyChecks[index]));
     for await (const lines of linesOf(await objects.upload(part.object, part.size).open())) {
       yield lines.map(cellsOf).map((cells) => readers.map((read) => read(cells)));
     }
@@ -26,8 +27,9 @@ export async function* stagedRows(
 /** Rows are staged as lists, and rejected rows as objects. */
 function cellsOf(line: string): Cells {
   if (line[0] === '[' && !line.includes('\\')) return unescapedCells(line);
-  const row = JSON.parse(line) as Cells | Record<string, string | number>;
-  return Array.isArray(row) ? row : Object.values(row).map((value) => String(value).replaceAll('\0', '\uFFFD'));
+  const row = JSON.parse(line) as Cells | Record<string, string | number | null>;
+  if (Array.isArray(row)) return row;
+  return Object.values(row).map((value) => (value === null ? null : String(value).replaceAll('\0', '\uFFFD')));
 }
 
 /** With nothing escaped, a list holds only `"text"` and `null`. Cutting it up is several times faster than parsing. */
@@ -43,17 +45,39 @@ function unescapedCells(list: string): Cells {
   return cells;
 }
 
-function cellReader(part: Part, target: TargetColumn, isKey: boolean): (cells: Cells) => string | null {
+type KeyCheck = (text: string | null) => void;
+
+/** A column that pads its values can't tell a padded key from the same key without its spaces. */
+function keyCheck({ name, type, capacity }: TargetColumn): KeyCheck {
+  const length = capacity.kind === 'text' && capacity.padded ? capacity.length : undefined;
+  let [padded, short] = [false, false];
+  return (text) => {
+    if (text === null) throw new DataRefused(`a row has NULL in ${name}, which is part of the key`);
+    if (length === undefined) return;
+    padded ||= text.endsWith(' ');
+    short ||= [...text].length < length;
+    if (padded && short)
+      throw new DataRefused(`its key column ${name} is ${type}, which ignores spaces at the end. Make it a varchar`);
+  };
+}
+
+/** What else than rounding or cutting a column would do to a value. */
+const LOSSES: Partial<Record<Capacity['kind'], string>> = {
+  'parsed-json': ', as it keeps only the last of repeated keys. Make it json or text',
+  'rounding-json': ', as it rounds long numbers and keeps only the last of repeated keys. Make it LONGTEXT',
+};
+
+function cellReader(part: Part, target: TargetColumn, checkKey?: KeyCheck): (cells: Cells) => string | null {
   const source = named(part.columns, target.name);
   const index = source === undefined ? -1 : part.columns.indexOf(source);
   const fit = source && fitFor(source.type, target.capacity);
   return (cells) => {
     const text = cells[index] ?? null;
-    if (text === null && isKey) throw new DataRefused(`a row has NULL in ${target.name}, which is part of the key`);
+    checkKey?.(text);
     const fitted = text === null || fit === undefined ? text : fit(text);
     if (fitted !== undefined) return fitted;
     throw new DataRefused(
-      `column ${target.name} is ${target.type}, which can't hold one of the ${source?.type} values exactly`,
+      `column ${target.name} is ${target.type}, which can't hold one of the ${source?.type} values exactly${LOSSES[target.capacity.kind] ?? ''}`,
     );
   };
 }

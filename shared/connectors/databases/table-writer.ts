@@ -1,4 +1,4 @@
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column, ColumnType } from '../../bookmarks/columns.ts';
 import type { TableMarks } from './writer-marks.ts';
 
 export interface TableName {
@@ -14,10 +14,19 @@ export type Capacity =
   | { kind: 'date' }
   | { kind: 'date-time'; digits: number; zoned: boolean }
   | { kind: 'time'; digits: number }
-  | { kind: 'text'; length?: number }
-  | { kind: 'binary' }
-  /** JSON whose numbers are kept as 64-bit integers or doubles. */
+  | { kind: 'year' }
+  /** `padded`: spaces at the end of a value don't count. */
+  | { kind: 'text'; length?: number; padded?: boolean }
+  /** One of `members`, or with `several` a list of them. */
+  | { kind: 'choice'; members: string[]; several: boolean }
+  /** A value shorter than `length` would be filled up with zeros. */
+  | { kind: 'binary'; length?: number }
+  /** JSON that keeps one value for each key. */
+  | { kind: 'parsed-json' }
+  /** The same, and its numbers are kept as 64-bit integers or doubles. */
   | { kind: 'rounding-json' }
+  /** `json`: each element is a JSON value. */
+  | { kind: 'array'; element: Capacity; json: boolean }
   | { kind: 'other' };
 
 export interface TargetColumn {
@@ -25,6 +34,19 @@ export interface TargetColumn {
   /** As the database spells it. */
   type: string;
   capacity: Capacity;
+  /** The type that Dogear made it for. Only in a table that is marked as Dogear's. */
+  madeFor?: ColumnType;
+  /** It may take different texts for equal, such as `a` and `A`. */
+  loose?: boolean;
+  /** The SQL by which the database works out its value. */
+  generated?: string;
+  /** It can be given a value only when its row is inserted. */
+  insertOnly?: boolean;
+}
+
+/** The comment that marks a table as Dogear's to widen. It holds the name, so that a copy is not taken for one. */
+export function ownMark({ name }: TableName): string {
+  return `Dogear manages the columns of ${name}`;
 }
 
 /** Binary is hex digits, and a date-time with no offset is in UTC. */
@@ -63,6 +85,8 @@ export interface TableWriter extends TableMarks {
   /** Does nothing if the table is there. */
   create(table: TableName, columns: Column[], key: string[]): Promise<void>;
   addColumn(table: TableName, column: Column): Promise<void>;
+  /** `type` holds every value that the column can. Does nothing if the column has changed since it was listed. */
+  widen(table: TableName, column: TargetColumn, type: ColumnType, key: string[]): Promise<void>;
   receipt(key: ReceiptKey): Promise<Receipt | undefined>;
   /** Applies the loads and inserts the receipt in one transaction, unless there is a receipt. Throws `DataRefused`. */
   apply(key: ReceiptKey, loads: TableLoad[]): Promise<void>;

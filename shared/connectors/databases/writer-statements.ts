@@ -1,4 +1,4 @@
-import type { TableLoad, TableName } from './table-writer.ts';
+import type { TableLoad, TableName, TargetColumn } from './table-writer.ts';
 
 type Quote = (name: string) => string;
 
@@ -13,15 +13,72 @@ export function qualified(quote: Quote, { schema, name }: TableName): string {
 export function loadClauses(
   quote: Quote,
   { table, columns, key }: Omit<TableLoad, 'rows'>,
-): Record<'target' | 'names' | 'keys' | 'sameKey' | 'isNew', string> & { changing: string[] } {
+): Record<'target' | 'names' | 'inserted' | 'keys' | 'sameKey' | 'isNew', string> & { changing: string[] } {
   const target = qualified(quote, table);
   const sameKey = key.map((name) => `t.${quote(name)} = l.${quote(name)}`).join(' AND ');
+  const given = columns.filter(({ generated }) => generated === undefined);
   return {
     target,
+    inserted: given.map(({ name }) => quote(name)).join(', '),
     names: columns.map(({ name }) => quote(name)).join(', '),
     keys: key.map(quote).join(', '),
     sameKey,
     isNew: `NOT EXISTS (SELECT 1 FROM ${target} t WHERE ${sameKey})`,
-    changing: columns.filter(({ name }) => !key.includes(name)).map(({ name }) => quote(name)),
+    changing: given.filter(({ name, insertOnly }) => !key.includes(name) && !insertOnly).map(({ name }) => quote(name)),
   };
+}
+
+/** A statement to run, or a query that refuses the batch if it finds a row. */
+export type LoadStep = string | { finds: string; reason: string };
+
+/** How a database spells what the checks need. */
+export interface CheckSyntax {
+  quote: Quote;
+  /** SQL that is equal for two values only if they are spelt alike. */
+  exact(value: string): string;
+  /** SQL that is true if two values differ, or only one is NULL. */
+  differ(a: string, b: string): string;
+}
+
+/** Finds keys that differ and that the table would merge into one row: in the batch, and against the table's rows. */
+export function keyChecks(syntax: CheckSyntax, hidden: string, load: TableLoad): Record<'batch' | 'table', LoadStep[]> {
+  const { quote, exact } = syntax;
+  const { target, keys, sameKey } = loadClauses(quote, load);
+  const loose = load.columns.filter((column) => column.loose && load.key.includes(column.name));
+  const checks = (finds: (name: string) => string): LoadStep[] =>
+    loose.map(({ name }) => ({
+      finds: `SELECT 1 FROM ${finds(quote(name))} LIMIT 1`,
+      reason:
+        `its key column ${name} takes different keys for the same, such as those that differ only in case, accents ` +
+        'or spaces at the end. Give the column a type and collation that compare exactly',
+    }));
+  return {
+    batch: checks((name) => `${hidden} GROUP BY ${keys} HAVING min(${exact(name)}) <> max(${exact(name)})`),
+    table: checks(
+      (name) => `${hidden} l JOIN ${target} t ON ${sameKey} WHERE ${exact(`t.${name}`)} <> ${exact(`l.${name}`)}`,
+    ),
+  };
+}
+
+export const twinOf = (index: number): string => `dogear_generated_${index}`;
+
+export function generatedIn({ columns }: TableLoad): TargetColumn[] {
+  return columns.filter(({ generated }) => generated !== undefined);
+}
+
+/** What the hidden table selects from the target: the columns, and a twin of each generated one. */
+export function hiddenColumns(quote: Quote, load: TableLoad): string {
+  const twins = generatedIn(load).map(({ name }, index) => `${quote(name)} AS ${twinOf(index)}`);
+  return [loadClauses(quote, load).names, ...twins].join(', ');
+}
+
+/** A generated column can't be given the rows' values, so it must arrive at the same ones. */
+export function generatedChecks({ quote, exact, differ }: CheckSyntax, hidden: string, load: TableLoad): LoadStep[] {
+  return generatedIn(load).flatMap(({ name, generated }, index) => [
+    `UPDATE ${hidden} SET ${twinOf(index)} = ${generated}`,
+    {
+      finds: `SELECT 1 FROM ${hidden} WHERE ${differ(exact(quote(name)), exact(twinOf(index)))} LIMIT 1`,
+      reason: `it generates other values for column ${name} than the rows have. To keep its own, list ${name} under the input's "exclude"`,
+    },
+  ]);
 }

@@ -14,7 +14,9 @@ const DATABASE_DENIED = 1044;
 const REFUSING_STATES = /^(2[23]|45)/;
 
 /** Those with a general state: names that MySQL can't have, cut or wrong values, no default, checks, generated columns. */
-const REFUSING_NUMBERS = [1059, 1103, 1118, 1166, 1264, 1265, 1292, 1300, 1364, 1366, 1406, 1526, 3105, 3819, 3854];
+const REFUSING_NUMBERS = [
+  1059, 1103, 1118, 1166, 1264, 1265, 1292, 1300, 1364, 1366, 1406, 1416, 1526, 3105, 3643, 3819, 3854,
+];
 
 export function errnoOf(error: unknown): number {
   return (error as ServerError).errno ?? 0;

@@ -1,33 +1,50 @@
 import mysql from 'mysql2';
 import type { Capacity, TableLoad } from '../table-writer.ts';
-import { loadClauses, ROW_ORDER } from '../writer-statements.ts';
+import {
+  type CheckSyntax,
+  generatedChecks,
+  generatedIn,
+  hiddenColumns,
+  keyChecks,
+  type LoadStep,
+  loadClauses,
+  ROW_ORDER,
+  twinOf,
+} from '../writer-statements.ts';
 
 const STATEMENT_LENGTH = 2 ** 20;
 
 export const quote = (name: string): string => mysql.escapeId(name, true);
 
+const syntax: CheckSyntax = { quote, exact: (value) => `SHA2(${value}, 256)`, differ: (a, b) => `NOT (${a} <=> ${b})` };
+
 /**
  * Fills a temporary table that has the target's own types. It uses long INSERTs, because LOAD DATA LOCAL is off on
  * most servers and turns errors into warnings.
  */
-export async function* fillStatements(hidden: string, load: TableLoad): AsyncIterable<string> {
+export async function* fillStatements(hidden: string, load: TableLoad): AsyncIterable<LoadStep> {
   if (load.columns.length === 0) return;
   const { target, names, keys } = loadClauses(quote, load);
   yield `CREATE TEMPORARY TABLE ${hidden} (${ROW_ORDER} BIGINT AUTO_INCREMENT PRIMARY KEY) ENGINE = InnoDB
-    SELECT ${names} FROM ${target} LIMIT 0`;
-  const insert = `INSERT INTO ${hidden} (${names}) VALUES `;
+    SELECT ${hiddenColumns(quote, load)} FROM ${target} LIMIT 0`;
+  // The twin of a generated column may be NOT NULL, so it starts with the same value.
+  const twins = generatedIn(load).map(({ name }, index) => [twinOf(index), quote(name)]);
+  const twinValues = twins.map(([, name]) => `,${name}`).join('');
+  const insert = `INSERT INTO ${hidden} (${[names, ...twins.map(([twin]) => twin)].join(', ')}) VALUES `;
   const kinds = load.columns.map(({ capacity }) => capacity.kind);
   let values = '';
   for await (const page of load.rows) {
     for (const cells of page) {
-      values += `${values === '' ? '' : ','}(${cells.map((text, index) => literal(text, kinds[index])).join(',')})`;
+      values += `${values === '' ? '' : ','}(${cells.map((text, index) => literal(text, kinds[index])).join(',')}${twinValues})`;
       if (values.length < STATEMENT_LENGTH) continue;
       yield insert + values;
       values = '';
     }
   }
   if (values !== '') yield insert + values;
+  yield* generatedChecks(syntax, hidden, load);
   if (load.mode !== 'merge') return;
+  yield* keyChecks(syntax, hidden, load).batch;
   // One statement can't name a temporary table twice.
   yield `CREATE TEMPORARY TABLE ${hidden}_latest (PRIMARY KEY (${ROW_ORDER})) ENGINE = InnoDB
     SELECT MAX(${ROW_ORDER}) AS ${ROW_ORDER} FROM ${hidden} GROUP BY ${keys}`;
@@ -37,18 +54,18 @@ export async function* fillStatements(hidden: string, load: TableLoad): AsyncIte
 function literal(text: string | null, kind: Capacity['kind'] | undefined): string {
   if (text === null) return 'NULL';
   if (kind === 'binary') return `X${mysql.escape(text)}`;
-  // A BIT column would take the characters of a quoted number.
-  return kind === 'number' && /^\d{1,20}$/.test(text) ? text : mysql.escape(text);
+  // A BIT column would take the characters of a quoted number, and a YEAR column would take '0' for 2000.
+  return (kind === 'number' || kind === 'year') && /^\d{1,20}$/.test(text) ? text : mysql.escape(text);
 }
 
 /** ON DUPLICATE KEY would merge on any unique index of the table, not only on the output's key. */
-export function applyStatements(hidden: string, load: TableLoad): string[] {
-  const { target, names, sameKey, isNew, changing } = loadClauses(quote, load);
+export function applyStatements(hidden: string, load: TableLoad): LoadStep[] {
+  const { target, inserted, sameKey, isNew, changing } = loadClauses(quote, load);
   const emptying = load.mode === 'replace' ? [`DELETE FROM ${target}`] : [];
   if (load.columns.length === 0) return emptying;
-  const insert = `INSERT INTO ${target} (${names}) SELECT ${names} FROM ${hidden} l`;
+  const insert = `INSERT INTO ${target} (${inserted}) SELECT ${inserted} FROM ${hidden} l`;
   if (load.mode !== 'merge') return [...emptying, `${insert} ORDER BY ${ROW_ORDER}`];
   const changes = changing.map((name) => `t.${name} = l.${name}`).join(', ');
   const updating = changes === '' ? [] : [`UPDATE ${hidden} l STRAIGHT_JOIN ${target} t ON ${sameKey} SET ${changes}`];
-  return [...updating, `${insert} WHERE ${isNew} ORDER BY ${ROW_ORDER}`];
+  return [...keyChecks(syntax, hidden, load).table, ...updating, `${insert} WHERE ${isNew} ORDER BY ${ROW_ORDER}`];
 }

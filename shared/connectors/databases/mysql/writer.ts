@@ -1,9 +1,12 @@
 import type { ResultSetHeader } from 'mysql2/promise';
+import type { Column } from '../../../bookmarks/columns.ts';
 import { Failed, Transient } from '../../../bookmarks/errors.ts';
 import type { MysqlSettings } from '../../../project/connections/mysql.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
 import {
+  DataRefused,
+  ownMark,
   type ReceiptKey,
   receiptOf,
   receiptsBeside,
@@ -12,13 +15,12 @@ import {
   type TargetColumn,
 } from '../table-writer.ts';
 import { tableMarks } from '../writer-marks.ts';
-import { qualified } from '../writer-statements.ts';
+import { type LoadStep, qualified } from '../writer-statements.ts';
 import { connectMysql } from './connect.ts';
+import { EXACT_COLLATIONS, isGenerated, type Row, TABLE_COMMENT, targetColumn } from './writer-columns.ts';
 import { errnoOf, refusalIn, writerError } from './writer-errors.ts';
 import { applyStatements, fillStatements, quote } from './writer-load.ts';
-import { capacityOf, createdType, keyType } from './writer-types.ts';
-
-type Row = Record<string, string | null>;
+import { createdType, keyType } from './writer-types.ts';
 
 const WAIT_SECONDS = 300;
 const [TABLE_EXISTS, NO_DATABASE, DUPLICATE_COLUMN, DUPLICATE_KEY, NO_TABLE] = [1050, 1049, 1060, 1062, 1146];
@@ -35,9 +37,14 @@ const RECEIPT_COLUMNS = `batch_id VARCHAR(100) COLLATE utf8mb4_bin, output VARCH
 const WITHOUT_TRANSACTIONS = `SELECT engine AS engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
   WHERE table_schema = coalesce(?, database()) AND table_name = ? AND transactions <> 'YES'`;
 
-/** MySQL's name for it, or MariaDB's. */
-const EXACT_COLLATION = `SELECT collation_name AS name FROM information_schema.collations
-  WHERE collation_name IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')`;
+const EXACT_COLLATION = 'SELECT collation_name AS name FROM information_schema.collations WHERE collation_name IN (?)';
+
+/** For a server that wants every table to have a primary key. SELECT * doesn't show it. */
+const HIDDEN_KEY = 'dogear_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY';
+
+/** The server requires one, can't add its own beside a column of that name or kind, or is a MariaDB that requires one. */
+const NEEDS_PRIMARY_KEY = [3750, 4108, 1173];
+const [ROW_TOO_LARGE, NOT_PERMITTED] = [1118, 1227];
 
 export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<TableWriter> {
   const client = await connectMysql(settings, context);
@@ -57,24 +64,64 @@ export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context
     }
   }
 
+  /**
+   * InnoDB refuses to define a table whose longest possible row is too long, which is so from about 200 text columns.
+   * With that check off, it refuses only the rows that really are.
+   */
+  async function withRoomForColumns(sql: string, expected: number[] = []): Promise<ResultSetHeader | undefined> {
+    try {
+      return (await client.query<ResultSetHeader>(sql))[0];
+    } catch (error) {
+      if (expected.includes(errnoOf(error))) return undefined;
+      if (errnoOf(error) !== ROW_TOO_LARGE) throw writerError(error, context.name);
+    }
+    if ((await query('SET SESSION innodb_strict_mode = OFF', undefined, [NOT_PERMITTED])) === undefined) {
+      throw new DataRefused(
+        'InnoDB takes so many columns only with innodb_strict_mode off. Grant the user SESSION_VARIABLES_ADMIN ' +
+          'so that Dogear can turn it off for itself, or list columns under the input\'s "exclude"',
+      );
+    }
+    return query<ResultSetHeader>(sql, undefined, expected);
+  }
+
   /** Even in strict mode, MySQL changes some values with no more than a note. */
-  async function write(sql: string): Promise<void> {
-    if (((await query<ResultSetHeader>(sql))?.warningStatus ?? 0) === 0) return;
+  async function write(step: LoadStep): Promise<void> {
+    if (typeof step !== 'string') {
+      if ((await query(step.finds))?.length) throw new DataRefused(step.reason);
+      return;
+    }
+    const result = await (step.startsWith('CREATE') ? withRoomForColumns(step) : query<ResultSetHeader>(step));
+    if ((result?.warningStatus ?? 0) === 0 || step.startsWith('CREATE')) return;
     for (const { Code, Message } of (await query('SHOW WARNINGS')) ?? []) {
       const refusal = refusalIn({ errno: Number(Code), sqlMessage: Message ?? '' });
       if (refusal !== undefined) throw refusal;
     }
   }
 
+  async function listColumns(table: TableName): Promise<Row[]> {
+    return (await query(`SHOW FULL COLUMNS FROM ${nameOf(table)}`, undefined, [NO_TABLE, NO_DATABASE])) ?? [];
+  }
+
   async function columns(table: TableName): Promise<TargetColumn[]> {
-    const rows = (await query(`SHOW COLUMNS FROM ${nameOf(table)}`, undefined, [NO_TABLE, NO_DATABASE])) ?? [];
-    return rows.map((row) => ({ name: `${row.Field}`, type: `${row.Type}`, capacity: capacityOf(`${row.Type}`) }));
+    const rows = await listColumns(table);
+    if (rows.length === 0) return [];
+    const [about] = (await query(TABLE_COMMENT, [table.schema ?? null, table.name])) ?? [];
+    const [shown] = rows.some(isGenerated) ? ((await query(`SHOW CREATE TABLE ${nameOf(table)}`)) ?? []) : [];
+    return rows.map((row) => targetColumn(table, row, about?.comment, shown?.['Create Table'] ?? ''));
   }
 
   async function createTable(table: TableName, definition: string): Promise<void> {
-    if ((await columns(table)).length > 0) return;
-    const sql = `CREATE TABLE ${nameOf(table)} (${definition}) ENGINE = InnoDB CHARACTER SET utf8mb4`;
-    await query(sql, undefined, [TABLE_EXISTS]);
+    if ((await listColumns(table)).length > 0) return;
+    const options = `ENGINE = InnoDB CHARACTER SET utf8mb4 COMMENT ${client.escape(ownMark(table))}`;
+    const sql = (all: string): string => `CREATE TABLE ${nameOf(table)} (${all}) ${options}`;
+    if ((await withRoomForColumns(sql(definition), [TABLE_EXISTS, ...NEEDS_PRIMARY_KEY])) !== undefined) return;
+    await withRoomForColumns(sql(`${definition}, ${HIDDEN_KEY}`), [TABLE_EXISTS]);
+  }
+
+  async function definitionOf({ name, type }: Column, key: string[]): Promise<string> {
+    if (!key.includes(name)) return `${quote(name)} ${createdType(type)}`;
+    const collation = (await query(EXACT_COLLATION, [EXACT_COLLATIONS]))?.[0]?.name ?? 'utf8mb4_bin';
+    return `${quote(name)} ${keyType(type, key.length, collation)}`;
   }
 
   async function insertReceipt({ table, batch, output }: ReceiptKey, reason?: string): Promise<boolean> {
@@ -122,19 +169,25 @@ export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context
     columns,
 
     async create(table, created, key) {
-      const collation = (await query(EXACT_COLLATION))?.[0]?.name ?? 'utf8mb4_bin';
-      const definitions = created.map(
-        ({ name, type }) =>
-          `${quote(name)} ${key.includes(name) ? keyType(type, key.length, collation) : createdType(type)}`,
-      );
+      const definitions = await Promise.all(created.map((column) => definitionOf(column, key)));
       if (key.length > 0) definitions.push(`PRIMARY KEY (${key.map(quote).join(', ')})`);
       await createTable(table, definitions.join(', '));
     },
 
-    async addColumn(table, { name, type }) {
-      await query(`ALTER TABLE ${nameOf(table)} ADD ${quote(name)} ${createdType(type)}`, undefined, [
+    async addColumn(table, column) {
+      await withRoomForColumns(`ALTER TABLE ${nameOf(table)} ADD ${await definitionOf(column, [])}`, [
         DUPLICATE_COLUMN,
       ]);
+    },
+
+    async widen(table, { name, type: before }, type, key) {
+      await takeTurn(table);
+      const now = (await listColumns(table)).find(({ Field, Type }) => Field === name && Type === before);
+      if (now === undefined) return;
+      const kept = `${now.Null === 'NO' ? 'NOT NULL' : ''} COMMENT ${client.escape(now.Comment)}`;
+      await withRoomForColumns(
+        `ALTER TABLE ${nameOf(table)} MODIFY ${await definitionOf({ name, type }, key)} ${kept}`,
+      );
     },
 
     async receipt({ table, batch, output }) {
@@ -163,12 +216,15 @@ export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context
 
     // MySQL checks the rights of a statement when it prepares it.
     async checkRights(table, mode) {
-      await query('CREATE TEMPORARY TABLE dogear_probe (probe INT)');
+      await query('CREATE TEMPORARY TABLE dogear_probe (probe INT PRIMARY KEY)');
       for (const [each, changes] of [
         [receiptsBeside(table), 'append'],
         [table, mode],
       ] as const) {
-        const [target, first] = [nameOf(each), (await columns(each))[0]?.name];
+        const [target, first] = [
+          nameOf(each),
+          (await columns(each)).find(({ generated }) => generated === undefined)?.name,
+        ];
         await requireTransactions(each);
         const column = quote(first ?? 'probe');
         const change = {

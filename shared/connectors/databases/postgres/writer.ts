@@ -4,8 +4,10 @@ import type { PostgresSettings } from '../../../project/connections/postgres.ts'
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { databaseError } from '../database-errors.ts';
+import { POSTGRES_LIMITS } from '../table-limits.ts';
 import {
   DataRefused,
+  ownMark,
   type ReceiptKey,
   receiptOf,
   receiptsBeside,
@@ -14,29 +16,24 @@ import {
   type TargetColumn,
 } from '../table-writer.ts';
 import { tableMarks } from '../writer-marks.ts';
-import { qualified } from '../writer-statements.ts';
+import { type LoadStep, qualified } from '../writer-statements.ts';
 import { connectPostgres, postgresError } from './connect.ts';
+import { COLUMNS, type ColumnRow, targetColumn } from './writer-columns.ts';
 import { applyStatements, fillHidden } from './writer-load.ts';
-import { capacityOf, createdType } from './writer-types.ts';
+import { createdType } from './writer-types.ts';
 
 const LONGEST_NAME = 63;
 
 // Every setting is local to the transaction, so a pooler may sit in between. The timeouts free a frozen writer's locks.
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
-  SET LOCAL TimeZone = 'UTC'; SET LOCAL client_encoding = 'UTF8';
+  SET LOCAL TimeZone = 'UTC'; SET LOCAL client_encoding = 'UTF8'; SET LOCAL extra_float_digits = 3;
   SET LOCAL lock_timeout = '5min'; SET LOCAL idle_in_transaction_session_timeout = '5min'`;
-
-const COLUMNS = `
-  SELECT attname AS name, CASE WHEN typtype = 'd' THEN format_type(typbasetype, typtypmod)
-    ELSE format_type(atttypid, atttypmod) END AS type
-  FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-  WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`;
 
 const RECEIPT_COLUMNS = `batch_id text, output text, status text NOT NULL, reason text, table_name text NOT NULL,
   recorded_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (batch_id, output)`;
 
-/** Bad values, broken constraints, a trigger's exception, a row that is too big, a value for a generated column. */
-const REFUSALS = /^(2[123]|44|P0|54000|428C9)/;
+/** Bad values, broken constraints, a trigger's exception, a row that is too big, a value for a generated column, a view in the way. */
+const REFUSALS = /^(2[123]|44|P0|54000|428C9|0A000)/;
 
 const RIGHTS = { append: ['INSERT'], merge: ['INSERT', 'UPDATE'], replace: ['INSERT', 'DELETE'] };
 
@@ -66,8 +63,13 @@ export async function openPostgresWriter(
     query(`SELECT pg_advisory_xact_lock(hashtext('dogear'), hashtext($1))`, [name]);
 
   async function columns(table: TableName): Promise<TargetColumn[]> {
-    const { rows } = await query<{ name: string; type: string }>(COLUMNS, [nameOf(table)]);
-    return rows.map((column) => ({ ...column, capacity: capacityOf(column.type) }));
+    const { rows } = await query<ColumnRow>(COLUMNS, [nameOf(table)]);
+    return rows.map((column) => targetColumn(table, column));
+  }
+
+  async function perform(step: LoadStep): Promise<void> {
+    if (typeof step === 'string') await client.query(step);
+    else if ((await client.query(step.finds)).rows.length > 0) throw new DataRefused(step.reason);
   }
 
   /** It looks first, because IF NOT EXISTS needs the right to create even where there is nothing to do. */
@@ -80,6 +82,11 @@ export async function openPostgresWriter(
     }
     fullName(table.name);
     await query(`CREATE TABLE IF NOT EXISTS ${nameOf(table)} (${definition})`);
+    // Someone else may have made it meanwhile.
+    const mine =
+      'SELECT FROM pg_class WHERE oid = to_regclass($1) AND xmin::text = (txid_current() % 4294967296)::text';
+    if ((await query(mine, [nameOf(table)])).rowCount === 0) return;
+    await query(`COMMENT ON TABLE ${nameOf(table)} IS ${pg.escapeLiteral(ownMark(table))}`);
   }
 
   async function insertReceipt({ table, batch, output }: ReceiptKey, reason?: string): Promise<boolean> {
@@ -111,6 +118,15 @@ export async function openPostgresWriter(
     addColumn: (table, column) =>
       inTransaction(() => query(`ALTER TABLE ${nameOf(table)} ADD COLUMN IF NOT EXISTS ${definitionOf(column)}`)),
 
+    widen: (table, column, type) =>
+      inTransaction(async () => {
+        await query(`LOCK TABLE ${nameOf(table)}`);
+        if (!(await columns(table)).some((now) => now.name === column.name && now.type === column.type)) return;
+        const [name, wider] = [pg.escapeIdentifier(column.name), createdType(type)];
+        // By way of text, because a direct cast keeps only 15 digits of a double.
+        await client.query(`ALTER TABLE ${nameOf(table)} ALTER ${name} TYPE ${wider} USING ${name}::text::${wider}`);
+      }),
+
     async receipt({ table, batch, output }) {
       const receipts = receiptsBeside(table);
       await inTransaction(() => createTable(receipts, RECEIPT_COLUMNS));
@@ -125,7 +141,7 @@ export async function openPostgresWriter(
         for (const [index, load] of loads.entries()) await fillHidden(client, `dogear_load_${index}`, load);
         if (loads.some(({ mode }) => mode !== 'append')) await takeTurn(key.table);
         const statements = loads.flatMap((load, index) => applyStatements(`dogear_load_${index}`, load));
-        for (const statement of statements) await client.query(statement);
+        for (const statement of statements) await perform(statement);
       }),
 
     markVoid: (key, reason) => inTransaction(() => insertReceipt(key, reason)),
@@ -155,7 +171,10 @@ function fullName(name: string): string {
 }
 
 function definitionOf({ name, type }: Column): string {
-  return `${fullName(name)} ${createdType(type)}`;
+  const fault = POSTGRES_LIMITS.nameFault(name);
+  if (fault !== undefined)
+    throw new DataRefused(`it can't have a column named ${name}: ${fault}. Rename it in a filter`);
+  return `${pg.escapeIdentifier(name)} ${createdType(type)}`;
 }
 
 /** A data error quotes the value in its message. Other errors keep values in their detail, which is left out. */
