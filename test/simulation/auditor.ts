@@ -1,4 +1,4 @@
-import { OUTPUTS } from './deployment.ts';
+import { MART_OUTPUTS, OUTPUTS } from './deployment.ts';
 import { linesOf } from './staging.ts';
 
 const LARGEST_ITEM = 12_000;
@@ -87,7 +87,7 @@ export class Auditor {
     for (const object of slotsChanged ? (JSON.stringify(head.slots).match(MEMORY_KEY) ?? []) : []) {
       world.require(world.objects.has(object), `a head now points at ${object}, which was cleaned up`);
     }
-    if (before.batch?.id !== head.batch?.id) this.#batchChanged(before, head);
+    if (before.batch?.id !== head.batch?.id) this.#batchChanged(key, before, head);
     if (before.claim?.token === head.claim?.token) return;
     if (before.claim !== undefined) {
       this.#claims.get(`${key}/${before.claim.token}`).left = world.model.memoriesOf(head.values);
@@ -96,32 +96,36 @@ export class Auditor {
     if (head.claim !== undefined) this.#claims.set(`${key}/${head.claim.token}`, { since: world.tick() });
   }
 
-  #batchChanged(before, head) {
+  #batchChanged(key, before, head) {
     const world = this.#world;
-    const { model, objects } = world;
+    const { model, martModel, objects } = world;
     if (before.batch === undefined) {
       const { id, run, object } = head.batch;
       const { deliveries } = this.#batchAt(object);
-      const partsFor = (input) => deliveries.find(({ output }) => output === OUTPUTS[input][0])?.parts ?? [];
-      const lines = model.inputs.map((input) => [
-        input,
-        partsFor(input).flatMap((p) => linesOf(objects.bytes(p.object))),
-      ]);
+      const linesFor = ([first]) =>
+        deliveries.find(({ output }) => output === first)?.parts.flatMap((p) => linesOf(objects.bytes(p.object)));
+      const lines = model.inputs.map((input) => [input, linesFor(OUTPUTS[input]) ?? []]);
       world.note('batch sealed', `${id} ${JSON.stringify(head.values)} ${lines.flat(2).join(' ')}`);
       world.require(head.split === this.gate.splits.length - 1, `batch ${id} was sealed under earlier parameters`);
       world.require(this.runs.get(run)?.status !== 'cancelled', `the cancelled run ${run} sealed a batch`);
       model.sealed(id, run, head.values, Object.fromEntries(lines));
+      martModel.sealed(id, linesFor(MART_OUTPUTS.replace), this.#claims.get(`${key}/${head.token}`)?.since);
       return;
     }
-    const { id, run, outputs } = before.batch;
+    const { id, run, outputs, object } = before.batch;
     world.require(head.batch === undefined, `batch ${id} was overwritten`);
     if (head.lastPlan === id) {
       world.note(run === before.claim?.run ? 'batch committed' : 'batch finished by a later run', id);
       model.committed(id, before.claim?.run);
+      martModel.committed(id);
+      // A Deliver that runs late would find them, and write them over what later batches have delivered.
+      const left = this.#batchAt(object).deliveries.flatMap(({ parts }) => parts.filter((p) => objects.has(p.object)));
+      world.require(left.length === 0, `batch ${id} was committed while its parts were still staged`);
     } else {
       world.note('batch dropped', id);
       world.require(world.destinations.isVoid(id, outputs[0]), `batch ${id} was dropped, but could still be delivered`);
       model.dropped(id);
+      martModel.dropped(id);
     }
   }
 

@@ -12,6 +12,12 @@ export const CHOICES = { region: ['eu', 'us'], zone: ['eu', 'us'], tier: ['gold'
 /** The outputs of each input, in the order of delivery. */
 export const OUTPUTS = { rows: ['row_table', 'row_files'], files: ['file_table'] };
 
+/** The further outputs that a deployment may have: a merge of its rows, or copies of an input with no bookmark. */
+export const MART_OUTPUTS = { merge: ['merged_table'], replace: ['replaced_table', 'replaced_files'] };
+
+/** The table or folder of such an output. */
+export const placeOf = (output, values) => [output, ...Object.values(values)].join('_');
+
 /** Each rename takes the next name, and lists the earlier ones under `formerly`. */
 const NAMES = {
   rows: ['orders', 'sales', 'deals'],
@@ -29,10 +35,10 @@ const parsed = new Map();
 export class Deployment {
   /** `lookback` is in seconds or ids, and `renames` and `pipelineRenames` count. */
   constructor(settings) {
-    const { inputs, split, renames, scheduled, deletes, layout, lookback, limit, pipelineRenames } = settings;
+    const { inputs, split, renames, scheduled, deletes, layout, lookback, limit, pipelineRenames, mart } = settings;
     this.settings = settings;
     this.name = NAMES.pipeline[pipelineRenames];
-    const key = JSON.stringify([inputs, split, renames, scheduled, deletes]);
+    const key = JSON.stringify([inputs, split, renames, scheduled, deletes, mart]);
     if (!parsed.has(key)) parsed.set(key, acceptProject(parseProject(this.#text(), 'dogear.yaml')).project);
 
     // Parsing is slow, so the settings that nothing else depends on are written into the result.
@@ -50,6 +56,11 @@ export class Deployment {
     return NAMES[input][this.settings.renames];
   }
 
+  pickOutput(random) {
+    const { inputs, mart } = this.settings;
+    return random.pick([...inputs.flatMap((input) => OUTPUTS[input]), ...(MART_OUTPUTS[mart] ?? [])]);
+  }
+
   /** Every combination of the parameters' values. */
   allValues() {
     return this.settings.split.reduce(
@@ -59,7 +70,7 @@ export class Deployment {
   }
 
   #text() {
-    const { inputs, split, renames, scheduled, deletes } = this.settings;
+    const { inputs, split, renames, scheduled, deletes, mart } = this.settings;
     const variables = Object.fromEntries(split.map((name) => [name, `\${${name}}`]));
     const listed = (names) => Object.fromEntries(names.map((name) => [name, CHOICES[name]]));
     const named = (input) => (renames === 0 ? {} : { formerly: NAMES[input].slice(0, renames) });
@@ -88,7 +99,19 @@ export class Deployment {
       const parameters = listed(split.filter((name) => name === 'tier'));
       pipeline.triggers.push({ drop: from, environment: ENVIRONMENT, parameters });
     }
+    const inMart = (name, from) => ({ from, connection: 'mart', table: placeOf(name, variables), mode: mart });
+    if (mart === 'merge')
+      pipeline.outputs.merged_table = { ...inMart('merged_table', this.nameOf('rows')), key: ['key'] };
+    if (mart === 'replace') {
+      const path = placeOf('replaced_files', variables);
+      pipeline.inputs.prices = { connection: 'prices', folder: 'prices' };
+      pipeline.outputs.replaced_table = inMart('replaced_table', 'prices');
+      pipeline.outputs.replaced_files = { from: 'prices', connection: 'copies', path, format: 'jsonl', mode: mart };
+    }
     const connections = {
+      mart: { type: 'postgres', url: { env: 'MART_URL' } },
+      prices: { type: 'folder', path: './prices' },
+      copies: { type: 'folder', path: './copies' },
       source: { type: 'postgres', url: { env: 'SOURCE_URL' } },
       warehouse: { type: 'postgres', url: { env: 'WAREHOUSE_URL' } },
       inbox: { type: 'folder', path: './inbox' },

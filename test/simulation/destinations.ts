@@ -39,11 +39,13 @@ export class Destinations {
     return {
       columns: async () => COLUMNS,
       receipt: (key) => worker.read(() => this.#receipts.get(idOf(key))),
-      apply: async (key, loads) => {
+      // `elsewhere` applies the rows to a table that is kept somewhere else.
+      apply: async (key, loads, elsewhere) => {
         const lines = [];
         for (const { rows } of loads) for await (const group of rows) lines.push(...group.flat());
-        this.#checkTrouble(key.output, true);
-        await once(key, { status: 'applied' }, () => this.#hold(key.batch, key.output, this.#world.tick(), lines));
+        this.checkTrouble(key.output, true);
+        const hold = () => this.#hold(key.batch, key.output, this.#world.tick(), lines);
+        await once(key, { status: 'applied' }, elsewhere ?? hold);
       },
       markVoid: (key, reason) => once(key, { status: 'void', reason }),
       marks: (_, place) => worker.read(() => this.#marksUnder(place).map((path) => path.slice(place.length + 1))),
@@ -62,7 +64,7 @@ export class Destinations {
         if (path.includes('_dogear/')) return worker.write(() => this.#marks.add(path));
         const [, batch, output] = /part-(.+)-(\w+)-\d+\.jsonl$/.exec(path);
         const lines = linesOf(Buffer.concat(await upload.open()));
-        this.#checkTrouble(output, false);
+        this.checkTrouble(output, false);
         await worker.write(() => this.#hold(batch, output, path, lines));
       },
       close: async () => {},
@@ -83,7 +85,7 @@ export class Destinations {
     this.#world.model.outputWritten(batch, output);
   }
 
-  #checkTrouble(output, mayRefuse) {
+  checkTrouble(output, mayRefuse) {
     const { how, until = 0 } = this.troubles.get(output) ?? {};
     if (until <= this.#world.scheduler.now) return;
     const refuses = how === 'refusing' && mayRefuse;

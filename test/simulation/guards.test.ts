@@ -1,8 +1,12 @@
 import { afterEach, expect, it, vi } from 'vitest';
 import { acceptsChange, holdsToken, stampHolds } from '../../shared/bookmarks/guards.ts';
+import { planFiles } from '../../shared/outputs/file-plan.ts';
+import { deliverBatch } from '../../shared/runs/steps/deliver.ts';
 import { report, seedsFrom, simulate } from './simulate.ts';
 
 vi.mock('../../shared/bookmarks/guards.ts', { spy: true });
+vi.mock('../../shared/outputs/file-plan.ts', { spy: true });
+vi.mock('../../shared/runs/steps/deliver.ts', { spy: true });
 
 afterEach(() => vi.resetAllMocks());
 
@@ -23,4 +27,19 @@ it.each([
 
   guard.mockReset();
   expect(await firstFailure([caught.seed])).toBeUndefined();
+});
+
+it('is caught out when Deliver leaves its staged parts behind', async () => {
+  const real = await vi.importActual('../../shared/runs/steps/deliver.ts');
+  deliverBatch.mockImplementation(({ services, ...context }) => {
+    const objects = { ...services.objects, delete: async () => {} };
+    return real.deliverBatch({ ...context, services: { ...services, objects } });
+  });
+  expect((await firstFailure(seedsFrom(1, 20)))?.failure).toMatch(/while its parts were still staged/);
+});
+
+it('is caught out when a replace leaves the earlier files', async () => {
+  const real = await vi.importActual('../../shared/outputs/file-plan.ts');
+  planFiles.mockImplementation(async (...args) => ({ ...(await real.planFiles(...args)), remove: [] }));
+  expect((await firstFailure(seedsFrom(1, 100)))?.failure).toMatch(/^replaced_files.* too often/);
 });

@@ -33,7 +33,11 @@ export class Host {
     const world = this.#world;
     const { random, scratch } = world;
     const deadline = random.chance(world.weather.shortDeadlines) ? random.below(16) : Number.POSITIVE_INFINITY;
-    const files = (name) => (name === 'inbox' ? world.inbox.openFor(worker) : world.destinations.fileStoreFor(worker));
+    const [sources, stores] = [
+      { inbox: world.inbox, prices: world.prices },
+      { lake: world.destinations, copies: world.mart },
+    ];
+    const files = (name) => sources[name]?.openFor(worker) ?? stores[name].fileStoreFor(worker);
     return {
       project: world.deployment.project,
       items: world.items.openFor(worker),
@@ -44,7 +48,7 @@ export class Host {
       connectors: {
         files: async ({ name }) => files(name),
         database: async () => world.table.openFor(worker),
-        tableWriter: async () => world.destinations.tableWriterFor(worker),
+        tableWriter: async ({ name }) => (name === 'mart' ? world.mart : world.destinations).tableWriterFor(worker),
       },
       openFileReader,
       openStager,

@@ -1,6 +1,6 @@
 import { localOperations } from '../../shared/admin/local-operations.ts';
 import { isOver } from './auditor.ts';
-import { Deployment, ENVIRONMENT, OUTPUTS, SPLITS } from './deployment.ts';
+import { Deployment, ENVIRONMENT, SPLITS } from './deployment.ts';
 import { SECOND } from './scheduler.ts';
 import { cellText, wholeSecond } from './source-table.ts';
 import { LIMITS, LOOKBACKS } from './world.ts';
@@ -80,7 +80,7 @@ export function rewind(world) {
 export function skipOutput(world) {
   const { random, model } = world;
   const batch = random.pick(model.unfinished());
-  const output = random.pick(OUTPUTS[random.pick(model.inputs)]);
+  const output = world.deployment.pickOutput(random);
   if (batch !== undefined) ask(world, { kind: 'skip', batch: batch.id, output }, {});
 }
 

@@ -9,7 +9,15 @@ import { CALM, World } from './world.ts';
 
 // Orders of events that few seeds come upon, played by hand under the same auditor and model.
 
-const PLAIN = { layout: 'keyless', lookback: 0, split: [], limit: undefined, scheduled: true, deletes: false };
+const PLAIN = {
+  layout: 'keyless',
+  lookback: 0,
+  split: [],
+  limit: undefined,
+  scheduled: true,
+  deletes: false,
+  mart: undefined,
+};
 const where = { pipeline: 'shop', environment: ENVIRONMENT };
 
 function calmWorld(inputs) {

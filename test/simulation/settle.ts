@@ -1,4 +1,6 @@
+import { startRun } from '../../shared/runs/start-run.ts';
 import { isOver } from './auditor.ts';
+import { ENVIRONMENT } from './deployment.ts';
 import { decideWhatIsUndecided } from './people.ts';
 import { DAY, HOUR, MINUTE } from './scheduler.ts';
 import { startSweep, tickSchedule } from './story.ts';
@@ -27,8 +29,23 @@ export async function settle(world) {
     await after(HOUR + MINUTE, startSweep);
     if (world.deployment.settings.scheduled && unfinishedWork(world).length > 0) await after(MINUTE, tickSchedule);
   }
-  if (world.random.chance(0.1)) await checkIdleRuns(world, after);
+  if (world.deployment.settings.mart === 'replace') await checkCopies(world, after);
+  else if (world.random.chance(0.15)) await checkIdleRuns(world, after);
   world.model.checkAtEnd(world.items.valuesUnder('timeline/'));
+}
+
+async function checkCopies(world, after) {
+  const { name: pipeline } = world.deployment;
+  for (const parameters of world.scheduler.halted ? [] : world.deployment.allValues()) {
+    const order = ({ project }) => ({
+      pipeline: project.pipelines[pipeline],
+      environment: ENVIRONMENT,
+      trigger: 'manual',
+      parameters,
+    });
+    await after(MINUTE, () => world.host.spawn('person', (services) => startRun(services, order(services))));
+    world.martModel.checkCopies(parameters);
+  }
 }
 
 /** The first idle run may still shrink an edge, or learn a file's tag. */

@@ -39,6 +39,8 @@ it.each([
   ['awkward rows', ['identical rows', 'NULL row', 'future row', 'backdated row', 'updated row']],
   ['files', ['drop event lost', 'drop event repeated', 'file rewritten', 'file deleted', 'file removed by an action']],
   ['broken outputs', ['output down', 'output refused', 'batch dropped']],
+  ['merges', ['merged_table checked', 'row replaced by a merge']],
+  ['replaced outputs', ['replaced_table checked', 'replaced_files checked', 'price list deleted']],
   ['clean-up', ['run cleaned up', 'memory cleaned up', 'idle runs checked']],
 ])('has really met %s', (_, expected) => {
   expect(expected.filter((what) => !(counts[what] > 0))).toEqual([]);

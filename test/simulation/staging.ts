@@ -3,13 +3,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 // Stand-ins for the parts that need DuckDB. A row passes through as one cell that holds its whole line.
+// For a merge, a second cell holds its key.
 
 const COLUMNS = [{ name: 'line', type: 'text' }];
+const KEYED_COLUMNS = [...COLUMNS, { name: 'key', type: 'text' }];
 const ROWS_IN_A_PART = 3;
 
 const splitLines = (text) => text.split('\n').slice(0, -1);
 
 export const linesOf = (part) => splitLines(part.toString()).map((row) => JSON.parse(row)[0]);
+
+export const keyIn = (line) => line.split(',')[0];
 
 export async function openFileReader({ take }) {
   return {
@@ -21,13 +25,16 @@ export async function openFileReader({ take }) {
 export async function openStager({ pipeline, objects }, { input, prefix, test }) {
   const outputs = Object.values(pipeline.outputs).filter(({ from }) => from === input);
   const lines = [];
-  async function stage(output) {
+  async function stage({ name: output, mode }) {
+    const columns = mode === 'merge' ? KEYED_COLUMNS : COLUMNS;
     const parts = [];
     for (let from = 0; from < lines.length; from += ROWS_IN_A_PART) {
-      const rows = lines.slice(from, from + ROWS_IN_A_PART).map((line) => `${JSON.stringify([line])}\n`);
+      const rows = lines
+        .slice(from, from + ROWS_IN_A_PART)
+        .map((line) => `${JSON.stringify([line, keyIn(line)].slice(0, columns.length))}\n`);
       const [object, bytes] = [`${prefix}${output}-${from}`, Buffer.from(rows.join(''))];
       await objects.put(object, bytes);
-      parts.push({ object, size: bytes.length, rows: rows.length, columns: COLUMNS });
+      parts.push({ object, size: bytes.length, rows: rows.length, columns });
     }
     return parts;
   }
@@ -39,9 +46,9 @@ export async function openStager({ pipeline, objects }, { input, prefix, test })
     },
     async finish() {
       const staged = { rows: { [input]: lines.length }, parts: {}, rejected: {}, samples: {}, messages: [] };
-      for (const { name } of outputs) {
-        staged.rows[name] = lines.length;
-        if (!test) staged.parts[name] = await stage(name);
+      for (const output of outputs) {
+        staged.rows[output.name] = lines.length;
+        if (!test) staged.parts[output.name] = await stage(output);
       }
       return staged;
     },

@@ -1,6 +1,7 @@
 import { sweep } from '../../shared/runs/sweeper.ts';
 import { onSchedule } from '../../shared/runs/triggers.ts';
-import { ENVIRONMENT, OUTPUTS } from './deployment.ts';
+import { ENVIRONMENT } from './deployment.ts';
+import { STANDING_LISTS } from './mart-model.ts';
 import * as people from './people.ts';
 import { DAY, SECOND } from './scheduler.ts';
 import { dropFiles, slowTransaction, writeRows } from './source-events.ts';
@@ -24,9 +25,16 @@ export function tickSchedule(world) {
 
 function breakOutput(world) {
   const { random, scheduler } = world;
-  const output = random.pick(OUTPUTS[random.pick(world.model.inputs)]);
+  const output = world.deployment.pickOutput(random);
   const until = scheduler.now + random.below(random.pick([5, 60, 200]) * SECOND);
   world.destinations.troubles.set(output, { how: random.pick(['down', 'flaky', 'refusing']), until });
+}
+
+function changePrices(world) {
+  const { random, prices } = world;
+  const path = random.pick([...STANDING_LISTS, 'prices/c.csv', 'prices/d.csv']);
+  if (!STANDING_LISTS.includes(path) && prices.files.delete(path)) world.note('price list deleted', path);
+  else world.note('price list written', prices.put(path, world.tick()));
 }
 
 async function letWeeksPass(world) {
@@ -44,6 +52,7 @@ function happenings({ model, deployment, random }) {
     [writeRows, rows ? 10 : 0],
     [(world) => void slowTransaction(world), rows ? sometimes(4) : 0],
     [dropFiles, files ? 4 : 0],
+    [changePrices, deployment.settings.mart === 'replace' ? 4 : 0],
     [people.startRun, 8],
     [tickSchedule, deployment.settings.scheduled ? 2 : 0],
     [startSweep, 1.5],

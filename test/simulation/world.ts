@@ -2,6 +2,8 @@ import { Auditor } from './auditor.ts';
 import { Deployment, SPLITS } from './deployment.ts';
 import { Destinations } from './destinations.ts';
 import { Host } from './host.ts';
+import { Mart } from './mart.ts';
+import { MartModel, STANDING_LISTS } from './mart-model.ts';
 import { Model } from './model.ts';
 import { Random } from './random.ts';
 import { Scheduler } from './scheduler.ts';
@@ -36,6 +38,7 @@ export class World {
     const random = new Random(seed);
     const inputs = fixed.inputs ?? random.pick([['rows'], ['rows'], ['files'], ['rows', 'files']]);
     const { layout = random.pick(Object.keys(LAYOUTS)), lookback = random.pick(LOOKBACKS) } = fixed;
+    const hasKeys = inputs.includes('rows') && layout !== 'keyless';
     this.random = random;
     this.scratch = scratch;
     this.deployment = new Deployment({
@@ -46,6 +49,7 @@ export class World {
       deletes: inputs.includes('files') && random.chance(0.3),
       split: random.pick([[], ...SPLITS]),
       limit: random.pick(LIMITS),
+      mart: random.pick([undefined, undefined, hasKeys ? 'merge' : undefined, 'replace']),
       renames: 0,
       pipelineRenames: 0,
       ...fixed,
@@ -62,6 +66,10 @@ export class World {
     this.objects = new Objects(this);
     this.table = new SourceTable(this, layout);
     this.inbox = new SourceFiles(this, random.chance(0.5));
+    this.prices = new SourceFiles(this, true);
+    for (const path of STANDING_LISTS) this.prices.put(path, 0);
+    this.mart = new Mart(this);
+    this.martModel = new MartModel(this);
     this.destinations = new Destinations(this);
     this.model = new Model(this, inputs);
     this.auditor = new Auditor(this);
