@@ -35,6 +35,11 @@ export function widerType(a: ColumnType, b: ColumnType): ColumnType | undefined 
   return precision > MOST_DECIMAL_DIGITS ? undefined : `decimal(${precision},${scale})`;
 }
 
+/** As `widerType`, where a number may have any size: in text files. */
+export function widerInText(a: ColumnType, b: ColumnType): ColumnType | undefined {
+  return widerType(a, b) ?? ([a, b].every((type) => type === 'numeric' || isNumber(type)) ? 'numeric' : undefined);
+}
+
 /** SQL for a value in another type. It may round, so `lossIn` comes first. */
 export function converted(value: string, from: ColumnType, to: ColumnType): string {
   if (from === to) return value;
@@ -55,8 +60,18 @@ export function lossIn(value: string, from: ColumnType, to: ColumnType): string 
   if (from === 'binary' || to === 'binary') return any;
   if (to === 'text' || to === 'json' || to === 'numeric') return 'false';
   const there = `TRY_CAST(${value} AS ${duckType(to)})`;
+  if (from === 'numeric' && isNumber(to)) return `${any} AND (${sameNumber(value, spelt(there, to))}) IS NOT TRUE`;
   if (from === 'text' || from === 'numeric') return `(${spelt(there, to)}) IS DISTINCT FROM ${value}`;
   const related = (isNumber(from) && isNumber(to)) || (isLocalTime(from) && isLocalTime(to));
   // By way of text, because a direct cast between a double and a decimal can hide the last digit.
   return related ? `TRY_CAST(${there}::VARCHAR AS ${duckType(from)}) IS DISTINCT FROM ${value}` : any;
+}
+
+/**
+ * SQL that is true if a number's text and the text of its cast have the same value. A cast changes the size of a
+ * number only by changing its digits, so those are compared, without the point, the exponent and zeros at either end.
+ */
+export function sameNumber(text: string, cast: string): string {
+  const digits = (of: string): string => `trim(regexp_replace(${of}, '[eE][-+]?[0-9]+$|[-+.]', '', 'g'), '0')`;
+  return `${digits(text)} = ${digits(cast)}`;
 }

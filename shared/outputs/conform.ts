@@ -1,10 +1,12 @@
 import type { ColumnType } from '../bookmarks/columns.ts';
-import { info, type Message } from '../bookmarks/messages.ts';
+import { info, type Message, warning } from '../bookmarks/messages.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
 import type { Output } from '../project/model.ts';
+import { inEarlierPlaces, isReadByPlace } from './column-order.ts';
 import { lossIn, named, valueAs } from './column-types.ts';
+import { fileFormatOf } from './flow.ts';
 import {
   forgetColumns,
   grownType,
@@ -38,7 +40,9 @@ export async function conformer(work: Conforming, output: Output): Promise<(from
   const excluded = (context.pipeline.inputs[options.input]?.exclude ?? []).map((name) => ({ name }));
   let known = await knownColumns(context, output);
   let columns = (known ?? []).filter(({ name }) => !named(excluded, name) && !isLineage(output, name));
+  let written: OutputColumn[] | undefined;
   let first = true;
+  const isParquet = fileFormatOf(output).format === 'parquet';
 
   async function holds(from: Relation, column: OutputColumn, type: ColumnType): Promise<boolean> {
     if (column.type === type) return true;
@@ -82,13 +86,19 @@ export async function conformer(work: Conforming, output: Output): Promise<(from
     const added = from.columns.filter(({ name }) => !named(columns, name) && !ignored.includes(name));
     columns = [...(await Promise.all(columns.map((held) => settled(from, held)))), ...added];
     for (const column of retyped(from)) {
-      if (named(columns, column.name)?.type === 'text') report(keptAsText(output, column));
+      const held = named(columns, column.name)?.type;
+      if (held === 'text' || (held === 'numeric' && isParquet)) report(keptAsText(output, column));
+    }
+    for (const { name, type } of isParquet ? from.columns : []) {
+      if (type === 'numeric' && named(columns, name)?.type === type) report(numericAsText(output, options.input, name));
     }
     const values = [
       ...columns.map(({ name, type }) => valueAs(named(from.columns, name), type)),
       ...lineageValues(context).slice(0, lineage.length),
     ];
-    const conformed = { columns: [...columns, ...lineage], values };
+    const plain = { columns: [...columns, ...lineage], values };
+    const conformed = isReadByPlace(output) ? inEarlierPlaces(written ?? known ?? [], plain) : plain;
+    written = conformed.columns;
     columns = onceWritten(output, columns);
     return conformed;
   };
@@ -107,4 +117,12 @@ function keptAsText({ name: node }: Output, { name, type }: OutputColumn): Messa
       hint: 'To start afresh with the new type, give the output another path or empty its folder.',
     },
   );
+}
+
+function numericAsText({ name: node }: Output, input: string, name: string): Message {
+  const text = `Column ${name} is a number of no declared size, which Parquet has no type for, so ${node} holds it as text`;
+  const hint =
+    `For a decimal, give the input ${input} a size that holds its values, as in columns: { ${name}: "decimal(38,9)" }. ` +
+    'If the output has files already, also give it another path or empty its folder.';
+  return warning('NUMERIC_AS_TEXT', text, { node, hint });
 }

@@ -7,9 +7,11 @@ import { PART_BYTES, type Table } from '../formats/table.ts';
 import { csvQuery } from '../formats/write/csv-query.ts';
 import { spelt } from '../formats/write/spelling.ts';
 import type { Filter, Output } from '../project/model.ts';
+import { BadRows } from './bad-rows.ts';
 import { named, plainColumn } from './column-types.ts';
 import type { Conforming } from './conform.ts';
 import { conversionFailure } from './conversion-failure.ts';
+import { withDeclaredTypes } from './declared-types.ts';
 import { type ApplyFilter, compileFilter } from './filters.ts';
 import { isRaw, nodesBelow } from './flow.ts';
 import { type OutputStage, openOutputStage } from './output-stage.ts';
@@ -17,6 +19,7 @@ import type { OutputColumn, Part, Staged } from './outputs.ts';
 import type { PartStore } from './part-store.ts';
 import { countRows, heldValue, type Relation, refuseClashes, relationOf } from './relation.ts';
 import { Spool } from './spool.ts';
+import { valueRules } from './value-rules.ts';
 
 const SAMPLE_ROWS = 20;
 /** Smaller tables are gathered until they add up to a part. Larger ones are converted straight from their files. */
@@ -43,13 +46,15 @@ export class Converter {
   readonly #db: DuckDb;
   readonly #staged: Staged;
   readonly #spool: Spool;
+  readonly #badRows: BadRows;
   readonly #filters: [Filter, ApplyFilter][] = [];
   readonly #outputs: [Output, OutputStage][] = [];
   /** Every column that the input has had, so that a filter still works on a file that lacks one. */
   readonly #seen: OutputColumn[] = [];
   readonly #started: Conversion[] = [];
 
-  private constructor(work: Conforming, staged: Staged) {
+  private constructor(work: Conforming, store: PartStore, staged: Staged) {
+    this.#badRows = new BadRows(work, store, staged, () => this.#waitUntilFewerThan(1));
     this.#work = work;
     this.#db = work.db;
     this.#staged = staged;
@@ -58,7 +63,7 @@ export class Converter {
 
   static async open(work: Conforming, store: PartStore, staged: Staged): Promise<Converter> {
     const { context, options, db } = work;
-    const converter = new Converter(work, staged);
+    const converter = new Converter(work, store, staged);
     const { filters, outputs } = nodesBelow(context.pipeline, options.input);
     for (const filter of filters) {
       converter.#filters.push([filter, await atNode(filter.name, () => compileFilter(db, context.variables, filter))]);
@@ -110,11 +115,18 @@ export class Converter {
   async #start(source: Relation, release: () => Promise<void>): Promise<void> {
     await this.#waitUntilFewerThan(WRITTEN_AT_ONCE);
     const { input, test } = this.#work.options;
-    const relations = new Map([[input, this.#withSeenColumns(source)]]);
+    const { context } = this.#work;
+    const relations = new Map([[input, source]]);
     const rowsOf = (node: string): Relation => relations.get(node) ?? source;
     await this.#explaining(relations, async () => {
+      const typed = await withDeclaredTypes(context.pipeline.inputs[input], source, this.#badRows);
+      relations.set(input, this.#withSeenColumns(typed));
       for (const [{ name, from }, apply] of this.#filters) relations.set(name, await apply(rowsOf(from)));
-      for (const [{ name, from }, stage] of this.#outputs) relations.set(name, await stage.shape(rowsOf(from)));
+      for (const [output, stage] of this.#outputs) {
+        const from = rowsOf(output.from);
+        const taken = await this.#badRows.without(output.name, from, valueRules(context, output, from.columns));
+        relations.set(output.name, await stage.shape(taken));
+      }
     });
     const written = test ? Promise.resolve([]) : awaitedLater(this.#write(rowsOf));
     this.#started.push({ relations, written, release });
@@ -140,7 +152,8 @@ export class Converter {
     for (const [output, parts] of await written) {
       this.#staged.parts[output.name]?.push(...parts);
       const rows = parts.reduce((sum, part) => sum + part.rows, 0);
-      counts.set(output.name, rows).set(output.from, rows);
+      counts.set(output.name, rows);
+      if (this.#staged.rejected[output.name] === undefined) counts.set(output.from, rows);
     }
     for (const [node, relation] of relations) {
       const rows = counts.get(node) ?? (await countRows(this.#db, relation, test));

@@ -40,7 +40,7 @@ export async function describeValues(db: DuckDb, node: string, from: Relation, r
     const plain = unnests ? 'it gives several values for one row, which only "select" may' : reason;
     const text = aggregate ? 'it holds an aggregate, which would see only some of the rows' : plain;
     const cast = /Cannot compare|No function matches/.test(reason)
-      ? ' Give a text column a type, or cast it. Cast a numeric one, as in total::decimal(18,4).'
+      ? ' Give a text or numeric column a type in the input\'s "columns", or cast it.'
       : '';
     const columns = from.columns.map(({ name, type }) => `${name} (${type})`).join(', ');
     throw new Failed('BAD_EXPRESSION', `The SQL of ${node} doesn't fit its rows: ${text}`, {
@@ -69,7 +69,7 @@ export async function compileFilter(db: DuckDb, variables: Variables, filter: Fi
 
   /** A condition sees numeric columns as numbers, and the rows that pass keep their text. */
   async function narrowed(from: Relation): Promise<Relation | undefined> {
-    const numbers = await withNumbers(db, from, where);
+    const numbers = await withNumbers(db, from, { node, condition: where });
     if (numbers === undefined) return undefined;
     await describeValues(db, node, numbers, { values: '*', after: clauses.after });
     return { ...from, sql: `SELECT ${numbers.original} FROM (${numbers.sql}) ${clauses.after}` };

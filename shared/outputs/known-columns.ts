@@ -7,7 +7,7 @@ import { referencesIn, textOf } from '../project/variables.ts';
 import type { ItemKey } from '../state/item-store.ts';
 import { scopeKey } from '../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../state/stored.ts';
-import { named, plainColumn, widerType } from './column-types.ts';
+import { named, plainColumn, widerInText, widerType } from './column-types.ts';
 import { dataFiles } from './data-files.ts';
 import type { BatchContext, OutputColumn } from './outputs.ts';
 import { BATCH_LINEAGE } from './relation.ts';
@@ -43,7 +43,7 @@ export function onceWritten(output: Output, columns: OutputColumn[]): OutputColu
 export async function rememberColumns(context: BatchContext, output: Output, columns: OutputColumn[]): Promise<void> {
   if (!remembersColumns(output) || columns.length === 0) return;
   await updateItem<OutputColumn[]>(context, keyOf(context, output), (known = []) =>
-    mergeColumns([known, onceWritten(output, columns)], ({ type }, next) => widerType(type, next) ?? type),
+    mergeColumns([known, onceWritten(output, columns)], ({ type }, next) => widerInText(type, next) ?? type),
   );
 }
 
@@ -77,8 +77,9 @@ export function mergeColumns(
 
 /** The type that an output's column grows to. Athena can't read Parquet files whose types differ. */
 export function grownType(output: Output, { name, type }: OutputColumn, next: ColumnType): ColumnType {
-  const fixed = output.kind === 'files' && output.format === 'parquet' && output.catalog !== undefined;
-  const wider = fixed ? undefined : widerType(type, next);
+  const parquet = output.kind !== 'table' && output.format === 'parquet';
+  const fixed = parquet && output.kind === 'files' && output.catalog !== undefined;
+  const wider = fixed ? undefined : (parquet ? widerType : widerInText)(type, next);
   if (wider === undefined) throw typeChanged(output, { name, type }, next);
   return wider;
 }

@@ -1,8 +1,9 @@
+import { Failed } from '../bookmarks/errors.ts';
 import { MOST_DECIMAL_DIGITS } from '../formats/cells/digits.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
-import { named } from './column-types.ts';
+import { lossIn, named } from './column-types.ts';
 import type { OutputColumn } from './outputs.ts';
 import type { Relation } from './relation.ts';
 
@@ -13,7 +14,7 @@ import type { Relation } from './relation.ts';
 export async function withNumbers(
   db: DuckDb,
   from: Relation,
-  condition: string,
+  { node, condition }: { node: string; condition: string },
 ): Promise<(Relation & { original: string }) | undefined> {
   const mentioned = ({ name }: OutputColumn): boolean =>
     condition.toLowerCase().includes(quoteName(name).slice(1, -1).toLowerCase());
@@ -21,8 +22,10 @@ export async function withNumbers(
   if (numeric.length === 0) return undefined;
   const kept = (column: OutputColumn): string => quoteName(`dogear numeric ${numeric.indexOf(column)}`);
   const numbers: string[] = [];
-  for (const name of numeric.map((column) => quoteName(column.name))) {
-    numbers.push(`${name}::${await typeThatHolds(db, from, name)} AS ${name}`);
+  for (const { name } of numeric) {
+    const type = await typeThatHolds(db, from, quoteName(name));
+    if (type === undefined && isCompared(name, condition)) throw tooLong(node, name);
+    numbers.push(`${quoteName(name)}::${type ?? 'VARCHAR'} AS ${quoteName(name)}`);
   }
   const copies = numeric.map((column) => `${quoteName(column.name)} AS ${kept(column)}`);
   const original = [...from.columns, ...(from.lineage ? FILE_LINEAGE : [])].map(
@@ -32,15 +35,32 @@ export async function withNumbers(
   return { ...from, sql, original: original.join(', ') };
 }
 
-/** A decimal if one holds all of these values exactly, and otherwise a double. */
-async function typeThatHolds(db: DuckDb, from: Relation, value: string): Promise<string> {
-  const digits = (part: number): string => `max(length(split_part(ltrim(${value}, '-'), '.', ${part})))`;
-  const [[plain, whole, scale] = []] = await db.all(`
-    SELECT bool_and(regexp_full_match(${value}, '-?[0-9]+(\\.[0-9]+)?'))::VARCHAR, ${digits(1)}::VARCHAR, ${digits(2)}::VARCHAR
+/** A decimal if one holds all of these values exactly, or else a double if that does. */
+async function typeThatHolds(db: DuckDb, from: Relation, value: string): Promise<string | undefined> {
+  const whole = `max(length(ltrim(split_part(${value}, '.', 1), '-0')))`;
+  const scale = `max(length(rtrim(split_part(${value}, '.', 2), '0')))`;
+  const [[plain, before, places, inDouble] = []] = await db.all(`
+    SELECT bool_and(regexp_full_match(${value}, '-?[0-9]+(\\.[0-9]+)?')), ${whole}, ${scale},
+      bool_or(${lossIn(value, 'numeric', 'double')}) IS NOT TRUE
     FROM (${from.sql})`);
-  return plain === 'true' && Number(whole) + Number(scale) <= MOST_DECIMAL_DIGITS
-    ? `DECIMAL(${MOST_DECIMAL_DIGITS},${scale})`
-    : 'DOUBLE';
+  if (plain === 'true' && Number(before) + Number(places) <= MOST_DECIMAL_DIGITS)
+    return `DECIMAL(${MOST_DECIMAL_DIGITS},${places})`;
+  return inDouble === 'true' ? 'DOUBLE' : undefined;
+}
+
+/** Whether the condition does more with the column than cast it or test it for NULL. */
+function isCompared(name: string, condition: string): boolean {
+  const spelt = quoteName(name)
+    .slice(1, -1)
+    .replace(/[^\p{L}\p{N}_]/gu, '.');
+  return new RegExp(String.raw`(?<!\w)${spelt}(?!\w|"?\s*(::|AS\s|IS\s+(NOT\s+)?NULL))`, 'i').test(condition);
+}
+
+function tooLong(node: string, name: string): Failed {
+  return new Failed('BAD_VALUE', `In "where" of ${node}, column ${name} has values too long to be compared exactly`, {
+    node,
+    hint: `Nothing was delivered. Move the condition into the input's query, or compare roughly with ${name}::double.`,
+  });
 }
 
 /** DuckDB holds a numeric as text, so only its name shows that a selected column is one. */

@@ -1,9 +1,10 @@
 import { atNode } from '../bookmarks/errors.ts';
 import { counted, type Message, warning } from '../bookmarks/messages.ts';
-import { using } from '../connectors/connectors.ts';
 import type { Output, TableOutput } from '../project/model.ts';
+import { isReadByPlace, requireSamePlaces } from './column-order.ts';
 import { named, widerType } from './column-types.ts';
 import { planFiles } from './file-plan.ts';
+import { checkCatalog } from './glue-catalog.ts';
 import {
   grownType,
   knownColumns,
@@ -13,8 +14,9 @@ import {
   remembersColumns,
   untypedMessages,
 } from './known-columns.ts';
-import { locateOutput, tableOf } from './locate.ts';
+import { locateOutput } from './locate.ts';
 import type { BatchContext, Delivery, DeliveryRequest, OutputColumn, Part } from './outputs.ts';
+import { checkNewColumns } from './table-checks.ts';
 
 /** Databases go first, because only they can refuse data. A function goes last, and so can count on the rest. */
 const ORDER: Output['kind'][] = ['table', 'files', 'function'];
@@ -83,6 +85,8 @@ async function settleColumns(
     grown.set(earlier.name, warning('COLUMN_WIDENED', text, { node: output.name, hint }));
     return type;
   });
+  if (isReadByPlace(output)) requireSamePlaces(output, lists, merged);
+  if (output.kind === 'files') await checkCatalog(context, output, merged);
   const added = known === undefined ? [] : newColumnNames(output, known, merged);
   const delivered = mergeColumns(lists, ({ type }) => type);
   const keepsTypes = output.format === 'parquet' && remembersColumns(output);
@@ -99,9 +103,6 @@ async function tableColumns(
   lists: OutputColumn[][],
 ): Promise<OutputColumn[]> {
   const columns = mergeColumns(lists, ({ type }, next) => widerType(type, next) ?? 'text');
-  if (output.onNewColumn !== 'fail') return columns;
-  const opening = context.connectors.tableWriter(context.endpoint(output.connection));
-  const existing = await using(opening, (writer) => writer.columns(tableOf(context, output)));
-  if (existing.length > 0) newColumnNames(output, existing, columns);
+  await checkNewColumns(context, output, columns);
   return columns;
 }

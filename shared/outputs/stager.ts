@@ -1,22 +1,15 @@
 import { constants, copyFile, rm, stat, writeFile } from 'node:fs/promises';
-import type { Column } from '../bookmarks/columns.ts';
 import { counted, type Message, warning } from '../bookmarks/messages.ts';
 import { awaitedLater } from '../connectors/awaited-later.ts';
 import { type DuckDb, openDuckDb } from '../formats/duckdb.ts';
 import type { RejectedRow } from '../formats/file-reader.ts';
 import type { Table } from '../formats/table.ts';
+import { REJECTED_COLUMNS } from './bad-rows.ts';
 import { Converter } from './converter.ts';
 import { isRaw, nodesBelow } from './flow.ts';
 import type { OpenStager, Part, Staged } from './outputs.ts';
 import { PartStore } from './part-store.ts';
 
-const REJECTED_COLUMNS: Column[] = [
-  { name: 'file', type: 'text' },
-  { name: 'line', type: 'integer' },
-  { name: 'reason', type: 'text' },
-  { name: 'text', type: 'text' },
-  { name: 'batch_id', type: 'text' },
-];
 const REJECTED_PART = 8 * 2 ** 20;
 
 export const openStager: OpenStager = async (context, options) => {

@@ -96,6 +96,8 @@ export interface RowsInput extends InputBase {
   table?: Template;
   query?: Template;
   bookmark?: RowsBookmark;
+  columns?: Record<string, ColumnType>;
+  onBadRow?: 'fail' | 'reject';
 }
 
 /** How to read a file. Whatever is left out is worked out from the file. */

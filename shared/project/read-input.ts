@@ -66,6 +66,8 @@ function rowsInput(name: string, written: Written<'rows'>, place: Place): RowsIn
   return {
     ...common(name, written),
     ...{ kind: 'rows', schema, table, query: query?.replace(/[\s;]+$/, '') },
+    columns: written.columns as Types | undefined,
+    onBadRow: written.onBadRow,
     bookmark: settings && readRowsBookmark(settings, place.at('bookmark')),
   };
 }

@@ -97,7 +97,41 @@ needs('moto_server')('against moto', () => {
     ).rejects.toMatchObject({ code: 'COLUMN_TYPE_CHANGED' });
 
     const elsewhere = project({ out: { ...out, path: 'other' } }, { connections });
-    expect((await elsewhere.run([rowsOf(columns, ['1', 'EU', null])])).codes).toEqual(['CATALOG_CONFLICT']);
+    await expect(elsewhere.seal([rowsOf(columns, ['1', 'EU', null])])).rejects.toMatchObject({
+      code: 'CATALOG_CONFLICT',
+    });
+  }, 60_000);
+
+  async function catalogued(table, settings) {
+    await new S3({ forcePathStyle: true }).createBucket({ Bucket: table });
+    const connections = { lake: { type: 's3', bucket: table, endpoint: moto.url } };
+    return project({ out: { ...settings, catalog: { database: 'shop', table } } }, { connections });
+  }
+
+  it.each([
+    ['jsonl', 'append'],
+    ['parquet', 'replace'],
+  ])(
+    'gives earlier partitions of %s files the type that a column widens to, under %s',
+    async (format, mode) => {
+      const lake = await catalogued(format, { format, mode, partitionBy: { day: 'day' } });
+      await lake.run([rowsOf({ n: 'integer', day: 'text' }, ['5', 'mon'], ['5', 'tue'])]);
+      await lake.run([rowsOf({ n: 'double', day: 'text' }, ['6.5', 'tue'], ['6.5', 'wed'])]);
+      const { Table } = await new Glue().getTable({ DatabaseName: 'shop', Name: format });
+      const { Partitions } = await new Glue().getPartitions({ DatabaseName: 'shop', TableName: format });
+      const types = [Table, ...Partitions].map(({ StorageDescriptor }) => StorageDescriptor.Columns[0].Type);
+      expect(types).toEqual(Array(4).fill('double'));
+      expect(Partitions[0].StorageDescriptor.Location).toBe(`s3://${format}/out/day=mon/`);
+    },
+    60_000,
+  );
+
+  it('stops at a line break that Athena would take for the end of a CSV row', async () => {
+    const lake = await catalogued('lines', { format: 'csv' });
+    await expect(lake.seal([rowsOf({ note: 'text' }, ['a\nb'])])).rejects.toMatchObject({
+      code: 'BAD_VALUE',
+      message: expect.stringContaining('column note has a line break'),
+    });
   }, 60_000);
 
   it('sends a queue message, once to a FIFO queue, and fails if there is no queue', async () => {

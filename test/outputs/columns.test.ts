@@ -112,3 +112,19 @@ it('warns once when Parquet makes text of a column of NULLs', async () => {
   expect((await lake.run([onlyNull])).messages).toMatchObject([{ code: 'TYPE_UNKNOWN', node: 'out' }]);
   expect((await lake.run([onlyNull])).codes).toEqual([]);
 });
+
+it('keeps each column in its place in catalogued CSV files, or stops', async () => {
+  const lake = project({ out: { format: 'csv', lineage: true, catalog: { database: 'shop', table: 'orders' } } });
+  await lake.run(one('integer', '1'));
+  await lake.run(wide);
+  lake.pipeline.inputs.source.exclude = ['a'];
+  await lake.run([rowsOf({ b: 'text' }, ['last'])]);
+  const lines = lake.text().trim().split('\n');
+  expect([lines[2], lines[4]]).toEqual(Array(2).fill('a,_batch_id,_loaded_at,b'));
+  expect(lines[5]).toMatch(/^,b3.*,last$/);
+  const context = lake.batch();
+  const staged = await Promise.all(['c', 'd'].map((name) => lake.stage(context, [rowsOf({ [name]: 'text' }, ['x'])])));
+  await expect(prepareDeliveries(context, { staged, replaces: [] })).rejects.toMatchObject({
+    code: 'CATALOG_CONFLICT',
+  });
+});

@@ -5,6 +5,7 @@ import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FileNote, FileReader, SourceFile } from '../../formats/file-reader.ts';
 import { isRaw, nodesBelow } from '../../outputs/flow.ts';
+import { needsOrigins } from '../../outputs/value-rules.ts';
 import type { FilesInput, Output } from '../../project/model.ts';
 import type { InputContext, Loaded, LoadTools } from '../input-reader.ts';
 import { cutLine } from './changed-files.ts';
@@ -104,7 +105,7 @@ function openReader({ input, test }: Context, tools: LoadTools, outputs: Output[
     settings: input.read,
     exclude: input.exclude,
     onBadFile: input.onBadFile,
-    lineage: outputs.some((output) => output.lineage),
+    lineage: outputs.some((output) => needsOrigins(output, input)),
     suggest: test,
     scratch: tools.scratch,
     take: (table) => tools.stager.add(table),

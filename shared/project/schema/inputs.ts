@@ -43,6 +43,11 @@ export const rowsInput = z.strictObject({
   table: text.optional().describe('The table or view to read, as `orders` or `sales.orders`.'),
   schema: text.optional().describe("The table's schema, or its dataset in BigQuery."),
   query: text.optional().describe('A SELECT to read in place of a table.'),
+  columns: columnTypes.optional().describe("Types by column name, in place of the database's. No value is rounded."),
+  onBadRow: z
+    .enum(['fail', 'reject'])
+    .optional()
+    .describe("`reject` sets aside a row that a declared type or an output can't hold. By default the run stops."),
   bookmark: z
     .union([z.boolean(), rowsBookmark])
     .optional()
