@@ -96,6 +96,7 @@ export interface RowsInput extends InputBase {
   table?: Template;
   query?: Template;
   bookmark?: RowsBookmark;
+  rowSecurity?: boolean;
   columns?: Record<string, ColumnType>;
   onBadRow?: 'fail' | 'reject';
 }

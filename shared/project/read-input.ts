@@ -69,6 +69,7 @@ function rowsInput(name: string, written: Written<'rows'>, place: Place): RowsIn
     columns: written.columns as Types | undefined,
     onBadRow: written.onBadRow,
     bookmark: settings && readRowsBookmark(settings, place.at('bookmark')),
+    rowSecurity: written.rowSecurity,
   };
 }
 

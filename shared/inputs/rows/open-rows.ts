@@ -55,7 +55,7 @@ export async function openRows(context: Context, database: Database, left?: Days
       ? `table ${input.schema === undefined ? '' : `${input.schema}.`}${input.table}`
       : `query ${input.query}`;
   return {
-    request: { relations, columns: all, bookmarkColumns: bookmarkNames, tieBreakers },
+    request: { relations, columns: all, bookmarkColumns: bookmarkNames, tieBreakers, rowSecurity: input.rowSecurity },
     cursor,
     columns: passedOn(input, all, messages),
     neverTies: !dated && newest.reusesIds !== true && cursor.length === 1 && bookmarkNames[0] === newest.autoIncrement,

@@ -52,6 +52,12 @@ export const rowsInput = z.strictObject({
     .union([z.boolean(), rowsBookmark])
     .optional()
     .describe('`true` to follow the auto-increment key, or settings. Left out, every run reads every row.'),
+  rowSecurity: z
+    .boolean()
+    .optional()
+    .describe(
+      '`true` loads only the rows that row-level security shows. Otherwise a policy that applies stops the run.',
+    ),
 });
 
 function isEncoding(label: string): boolean {
