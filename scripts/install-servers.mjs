@@ -17,17 +17,17 @@ const debianPackages = ['samba', 'chromium', 'libnss-wrapper'];
 const works = (program, ...args) => spawnSync(program, args, { stdio: 'ignore' }).status === 0;
 const run = (program, ...args) => execFileSync(program, args, { stdio: 'inherit' });
 
-function installConda() {
-  const prefix = join(home, 'conda');
+function installConda(folder, packages) {
+  const prefix = join(home, folder);
   const receipt = join(prefix, 'dogear-packages.txt');
-  if (existsSync(receipt) && readFileSync(receipt, 'utf8') === condaPackages.join('\n')) return;
+  if (existsSync(receipt) && readFileSync(receipt, 'utf8') === packages.join('\n')) return;
   if (!works('micromamba', '--version')) {
     console.error('The test servers come from conda-forge. Install micromamba first: https://mamba.readthedocs.io');
     process.exit(1);
   }
   rmSync(prefix, { recursive: true, force: true });
-  run('micromamba', 'create', '-y', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...condaPackages);
-  writeFileSync(receipt, condaPackages.join('\n'));
+  run('micromamba', 'create', '-y', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages);
+  writeFileSync(receipt, packages.join('\n'));
 }
 
 function installDebian() {
@@ -57,7 +57,8 @@ function unpackMariadb() {
   writeFileSync(receipt, packages.join('\n'));
 }
 
-installConda();
+installConda('conda', condaPackages);
+installConda('sqlglot', ['python=3.12', 'sqlglot=28']);
 installDebian();
 unpackMariadb();
 console.log(`The test servers are ready in ${home}. Run "npm test".`);

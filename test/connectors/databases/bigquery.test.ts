@@ -4,6 +4,7 @@ import { BigQueryClient } from '../../../shared/connectors/databases/bigquery/cl
 import { openBigQuery } from '../../../shared/connectors/databases/bigquery/database.ts';
 import { cellSql } from '../../../shared/connectors/databases/bigquery/dialect.ts';
 import { startBigQuery } from '../../support/servers/bigquery.ts';
+import { itSentOnlyValidSql } from '../../support/sqlglot.ts';
 import { conformance } from './conformance.ts';
 import { localPipeline } from './local-pipeline.ts';
 import { context, idsIn, sourceOf, typesAndValues } from './reading.ts';
@@ -162,5 +163,7 @@ describe(real ? 'BigQuery' : 'BigQuery, on a stand-in', () => {
         message: expect.stringMatching(/^Connection shop (?!.*hunter2)/),
       });
     });
+
+    itSentOnlyValidSql('bigquery', () => server.statements);
   }
 });

@@ -28,14 +28,17 @@ export async function localPipeline(shop, input, filters = {}) {
           .trim()
           .split('\n'),
       );
+  async function runTo(outcome) {
+    const { id } = await host.operations.startRun({ pipeline: 'load', environment: 'staging' });
+    await host.finished(id);
+    const run = await host.operations.getRun({ id });
+    expect(run.status, JSON.stringify(run.messages)).toMatch(outcome);
+    return run;
+  }
   return {
-    async run() {
-      const { id } = await host.operations.startRun({ pipeline: 'load', environment: 'staging' });
-      await host.finished(id);
-      const { status, messages, inputs } = await host.operations.getRun({ id });
-      expect(status, JSON.stringify(messages)).toBe('succeeded');
-      return inputs.rows;
-    },
+    run: async () => (await runTo(/^succeeded$/)).inputs.rows,
+    /** The error of a run that must stop. */
+    stop: async () => (await runTo(/^(failed|refused)$/)).messages.find(({ level }) => level === 'error'),
     lines,
     delivered: () => lines().map((line) => JSON.parse(line)),
   };

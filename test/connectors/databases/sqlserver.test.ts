@@ -3,6 +3,7 @@ import { openSqlServer } from '../../../shared/connectors/databases/sqlserver/da
 import { SqlServerSession } from '../../../shared/connectors/databases/sqlserver/session.ts';
 import { withLawfulSubqueries } from '../../../shared/connectors/databases/sqlserver/subqueries.ts';
 import { startSqlServer } from '../../support/servers/sqlserver.ts';
+import { itSentOnlyValidSql } from '../../support/sqlglot.ts';
 import { conformance } from './conformance.ts';
 import { bound, context, idsIn, sourceOf, typesAndValues } from './reading.ts';
 
@@ -184,5 +185,7 @@ describe(real ? 'SQL Server' : 'SQL Server, on a stand-in', () => {
     it('never signs in to a server that has no TLS, once TLS is asked for', async () => {
       await expect(connect({ tls: 'verify' })).rejects.toMatchObject({ code: 'TLS_FAILED' });
     });
+
+    itSentOnlyValidSql('tsql', () => server.statements);
   }
 });

@@ -1,4 +1,4 @@
-import { Connection, ConnectionError } from 'tedious';
+import { Connection, ConnectionError, Request } from 'tedious';
 import { type DogearError, reasonOf } from '../../../bookmarks/errors.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
@@ -6,8 +6,14 @@ import type { OpenContext } from '../../connectors.ts';
 import { CONNECT_TIMEOUT, databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { serverAddress } from '../server-address.ts';
 
-/** Left alone, the driver sends the password in the clear to a server that offers no TLS. */
 class CarefulConnection extends Connection {
+  /** The driver still parses a reply that has arrived, and at its end would crash for want of a request. */
+  override close(): void {
+    super.close();
+    this.request = new Request('', () => undefined);
+  }
+
+  /** Left alone, the driver sends the password in the clear to a server that offers no TLS. */
   override async performTlsNegotiation(...args: Parameters<Connection['performTlsNegotiation']>): Promise<void> {
     if (this.config.options.encrypt !== false && !['ON', 'REQ'].includes(args[0].encryptionString)) {
       throw new ConnectionError('the server offers no encryption', 'EENCRYPT');

@@ -1,0 +1,68 @@
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { startSqlServer } from '../../support/servers/sqlserver.ts';
+import { itSentOnlyValidSql } from '../../support/sqlglot.ts';
+import { localPipeline } from './local-pipeline.ts';
+
+describe('runs that read SQL Server, on a stand-in', () => {
+  let server = null;
+  beforeAll(async () => {
+    server = await startSqlServer();
+  });
+  afterAll(() => server.stop());
+
+  const query = (sql) => server.query(sql);
+  const reading = (table, column, more) => localPipeline(server.settings, { table, bookmark: { column }, ...more });
+
+  it('stops at a masked column, until it is excluded or unmasked', async () => {
+    await query('create table people (id int, email nvarchar(50), salary int)');
+    await query("insert into people values (1, 'a@shop.example', 5)");
+    await query('create view staff as select id, email, salary from people');
+    server.mask('email', 'salary');
+    onTestFinished(() => server.mask());
+    const whole = await reading('staff', 'id');
+    const masked = { code: 'COLUMN_MASKED', text: expect.stringMatching(/values of email, salary$/) };
+    expect(await whole.stop()).toMatchObject(masked);
+    expect(await (await localPipeline(server.settings, { table: 'people' })).stop()).toMatchObject(masked);
+
+    const part = await reading('staff', 'id', { exclude: ['email', 'salary'] });
+    await part.run();
+    expect(part.delivered()).toEqual([{ id: 1 }]);
+    const byMask = await reading('staff', 'salary', { exclude: ['email', 'salary'] });
+    expect(await byMask.stop()).toMatchObject({ code: 'COLUMN_MASKED' });
+
+    server.mask();
+    await whole.run();
+    expect(whole.delivered()).toEqual([{ id: 1, email: 'a@shop.example', salary: 5 }]);
+    server.mask('email');
+    await query("insert into people values (2, 'b@shop.example', 6)");
+    expect(await whole.stop()).toMatchObject({ code: 'COLUMN_MASKED' });
+    expect(whole.delivered()).toHaveLength(1);
+  });
+
+  it('stops at a rowversion on a readable secondary, and goes on at the primary', async () => {
+    await query('create table copied (id int, rv rowversion)');
+    await query('insert into copied (id) values (1)');
+    const pipeline = await reading('copied', 'rv');
+    server.setReadOnly(true);
+    onTestFinished(() => server.setReadOnly(false));
+    expect(await pipeline.stop()).toMatchObject({ code: 'ROWVERSION_UNSAFE', hint: expect.stringMatching(/primary/) });
+    expect(await (await reading('copied', 'id')).run()).toMatchObject({ rows: 1 });
+    server.setReadOnly(false);
+    expect(await pipeline.run()).toMatchObject({ rows: 1 });
+  });
+
+  it('stops at a rowversion that another database counts', async () => {
+    await query('create table near_orders (id int, rv rowversion)');
+    await query('create table archive.old_orders as select * from near_orders');
+    await query('create view afar as select id, rv from archive.old_orders');
+    for (const source of [{ table: 'afar' }, { query: 'select id, rv from archive.old_orders' }]) {
+      const pipeline = await localPipeline(server.settings, { ...source, bookmark: { column: 'rv' } });
+      expect(await pipeline.stop()).toMatchObject({
+        code: 'ROWVERSION_UNSAFE',
+        hint: expect.stringContaining('"database" is archive'),
+      });
+    }
+  });
+
+  itSentOnlyValidSql('tsql', () => server.statements);
+});
