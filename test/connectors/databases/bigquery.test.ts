@@ -125,6 +125,18 @@ describe(real ? 'BigQuery' : 'BigQuery, on a stand-in', () => {
       expect(server.statements.length - before).toBe(1);
     });
 
+    it('stops where a job was shown masks or only some rows', async () => {
+      await server.query("CREATE TABLE guarded AS SELECT 1 AS id, 'a' AS email");
+      const reading = (more) =>
+        localPipeline(server.settings, { table: 'guarded', bookmark: { column: 'id' }, ...more });
+      server.protect({ masked: ['email'] });
+      expect(await (await reading()).stop()).toMatchObject({ code: 'COLUMN_MASKED' });
+      expect(await (await reading({ exclude: ['email'] })).run()).toMatchObject({ rows: 1 });
+      server.protect({ masked: [], filtered: ['guarded'] });
+      expect(await (await reading()).stop()).toMatchObject({ code: 'ROW_SECURITY' });
+      expect(await (await reading({ rowSecurity: true })).run()).toMatchObject({ rows: 1 });
+    });
+
     it('notices a result that ends short', async () => {
       const source = await sourceOf(system.database, 'plain');
       server.answerNext({ jobComplete: true, totalRows: '2', rows: [{ f: [{ v: '7' }] }] });

@@ -64,5 +64,16 @@ describe('runs that read SQL Server, on a stand-in', () => {
     }
   });
 
+  it('stops at a table that a security policy filters, unless the input expects it', async () => {
+    await query('create table tenants (id int); insert into tenants values (1)');
+    await query('create view all_tenants as select id from tenants');
+    await query("insert into sys.security_predicates values ('by_tenant', 'tenants', 0)");
+    await query("insert into sys.security_policies values ('by_tenant', 1)");
+    for (const table of ['tenants', 'all_tenants']) {
+      expect(await (await localPipeline(server.settings, { table })).stop()).toMatchObject({ code: 'ROW_SECURITY' });
+    }
+    expect(await (await reading('tenants', 'id', { rowSecurity: true })).run()).toMatchObject({ rows: 1 });
+  });
+
   itSentOnlyValidSql('tsql', () => server.statements);
 });

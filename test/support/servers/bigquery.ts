@@ -4,8 +4,8 @@ import { json } from 'node:stream/consumers';
 import { sqlSyntax } from '../../../shared/project/sql-syntax.ts';
 import { missingTable, quoteName, quoteText, repeatedColumn, startEngine, translate } from './sql-stand-in.ts';
 
-// A stand-in for BigQuery, which has no emulator that can be installed here: jobs.query, jobs.getQueryResults and
-// tables.get. Every other job is unfinished at first, and results come in pages.
+// A stand-in for BigQuery, which has no emulator that can be installed here: jobs.query, jobs.getQueryResults,
+// jobs.get and tables.get. Every other job is unfinished at first, and results come in pages.
 
 const ACCOUNT = { project: 'acme', dataset: 'shop', token: 'stand-in' };
 const LOCATION = 'europe-west2';
@@ -74,6 +74,7 @@ export async function startBigQuery() {
   const scripted = [];
   const statements = [];
   const billing = { bytes: 0 };
+  const policies = { masked: [], filtered: [] };
   const views = new Map();
 
   async function run(sql) {
@@ -95,6 +96,14 @@ export async function startBigQuery() {
     return (await run(`FROM ${sqlSyntax.bigquery.quoteName(table)} LIMIT 0`)).schema;
   }
 
+  function statisticsOf(query) {
+    const reads = (names) => names.some((name) => query.includes(`\`${name}\``));
+    return {
+      dataMaskingStatistics: { dataMaskingApplied: reads(policies.masked) },
+      rowLevelSecurityStatistics: { rowLevelSecurityApplied: reads(policies.filtered) },
+    };
+  }
+
   function page(jobId, from) {
     const job = jobs[jobId];
     const jobReference = { projectId: ACCOUNT.project, jobId: String(jobId), location: LOCATION };
@@ -112,6 +121,7 @@ export async function startBigQuery() {
   async function answer(request) {
     const { pathname, searchParams } = new URL(request.url, 'http://127.0.0.1');
     const [project, collection, id, , table] = pathname.split('/').slice(4).map(decodeURIComponent);
+    if (collection === 'jobs') return { statistics: jobs[Number(id)]?.statistics };
     if (scripted.length > 0) return scripted.shift();
     if (request.headers.authorization !== `Bearer ${ACCOUNT.token}`) {
       throw new Refusal(401, 'authError', 'Request had invalid authentication credentials.');
@@ -135,7 +145,10 @@ export async function startBigQuery() {
     }
     statements.push(query);
     if (useLegacySql !== false) throw new Refusal(400, 'invalidQuery', 'The stand-in has no legacy SQL');
-    return page(jobs.push({ ...(await run(query)), waits: 2 * (jobs.length % 2) }) - 1, 0);
+    return page(
+      jobs.push({ ...(await run(query)), statistics: statisticsOf(query), waits: 2 * (jobs.length % 2) }) - 1,
+      0,
+    );
   }
 
   const server = createServer(async (request, response) => {
@@ -154,6 +167,8 @@ export async function startBigQuery() {
     statements,
     /** Sets what each query would bill. */
     bill: (bytes) => void Object.assign(billing, { bytes }),
+    /** Jobs that name these columns or tables then say that they were `masked` or `filtered`. */
+    protect: (more) => void Object.assign(policies, more),
     failNext: (code, reason) => void scripted.push(new Refusal(code, reason, `Refused with ${reason}`).reply),
     answerNext: (reply) => void scripted.push(reply),
     async stop() {

@@ -12,7 +12,7 @@ const SETUP = `
     rpad(x::VARCHAR || if(contains(x::VARCHAR, '.'), '', '.'), 29, '0'),
     CASE typeof(x) WHEN 'TIMESTAMP_NS' THEN 27 WHEN 'TIMESTAMP' THEN 26 ELSE 23 END) END;
   CREATE SCHEMA sys; CREATE SCHEMA dbo;
-  CREATE VIEW sys.tables AS SELECT table_name AS object_id,
+  CREATE VIEW sys.tables AS SELECT table_name AS object_id, table_name AS name, 1 AS schema_id,
     TIMESTAMP_MS '2020-01-01' + to_seconds(table_oid) AS create_date FROM duckdb_tables();
   CREATE VIEW sys.columns AS SELECT table_name AS object_id, column_name AS column_id, column_name AS name,
     is_nullable AND table_name IN (SELECT object_id FROM sys.tables) AS is_nullable,
@@ -22,6 +22,8 @@ const SETUP = `
     WHERE column_default = 'nextval(''' || sequence_name || ''')';
   CREATE MACRO sys.origin(db, base, col) AS TABLE SELECT 1 AS column_ordinal, NULL::VARCHAR AS source_server,
     db::VARCHAR AS source_database, 'dbo' AS source_schema, base AS source_table, col AS source_column;
+  CREATE TABLE sys.security_policies (object_id VARCHAR, is_enabled BOOLEAN);
+  CREATE TABLE sys.security_predicates (object_id VARCHAR, target_object_id VARCHAR, predicate_type INT);
   CREATE VIEW sys.keys AS
     SELECT table_name AS object_id, 1 AS index_id, constraint_column_names AS names FROM duckdb_constraints()
     WHERE constraint_type = 'PRIMARY KEY'
@@ -90,7 +92,7 @@ export async function startTransactSql() {
 
   /** Follows the last FROM of a statement through views. A UNION has no one origin. */
   function origin(sql, column) {
-    const [, database = 'shop', table] = [...sql.matchAll(/from (?:(archive)\.)?\[?(\w+)/gi)].at(-1);
+    const [, database = 'shop', table] = [...sql.matchAll(/from (?:(archive)\.|\[dbo\]\.)?\[?(\w+)/gi)].at(-1);
     if (/union/i.test(sql)) return "sys.origin(NULL, '', '')";
     return views.has(table) ? origin(views.get(table), column) : `sys.origin('${database}', '${table}', ${column})`;
   }
@@ -128,9 +130,10 @@ export async function startTransactSql() {
       IDENT_CURRENT: (_, [name]) =>
         `(SELECT start_value FROM sys.identity_columns WHERE object_id = ${objectName(name)})`,
       DATALENGTH: ([value]) => `length(${value}::VARCHAR)`,
+      SCHEMA_NAME: () => "'dbo'",
       DB_NAME: () => "'shop'",
       DATABASEPROPERTYEX: () => (state.readOnly ? "'READ_ONLY'" : "'READ_WRITE'"),
-      'SYS.DM_EXEC_DESCRIBE_FIRST_RESULT_SET': ([sql]) => origin(sql, quoteText(/t\.\[(.*?)\]/.exec(sql)[1])),
+      'SYS.DM_EXEC_DESCRIBE_FIRST_RESULT_SET': ([sql]) => origin(sql, quoteText(/t\.\[(.*?)\]/.exec(sql)?.[1] ?? '')),
     },
   };
 

@@ -7,6 +7,7 @@ import { refusePlainHttp } from '../../plain-http.ts';
 import { databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { duplicateColumn } from '../relation-sql.ts';
 import type { Row } from '../sql-system.ts';
+import type { JobStatistics } from './hidden-data.ts';
 
 export interface SchemaField {
   name: string;
@@ -34,6 +35,9 @@ interface JobPlace {
   pageToken?: string;
   rows: number;
 }
+
+/** Sees a finished job's statistics before any of its rows are given, and may throw. */
+export type Vet = (statistics: JobStatistics) => void;
 
 type Call = Parameters<BigQuery['request']>[0];
 
@@ -81,13 +85,14 @@ export class BigQueryClient {
   }
 
   /** The pages of a finished job, of which there is always one. Given a page's `next`, no new job is made. */
-  async *pages(query: string, from?: JobPlace): AsyncIterable<Page & { next?: JobPlace }> {
+  async *pages(query: string, from?: JobPlace, vet?: Vet): AsyncIterable<Page & { next?: JobPlace }> {
     let page = await (from === undefined ? this.#start(query) : this.#fetch(from));
     const { jobId = '', location = this.#settings.location } = from ?? page.jobReference ?? {};
     let place: JobPlace = from ?? { jobId, location, rows: 0 };
     for (; ; page = await this.#fetch(place)) {
       if (page.jobComplete !== true) continue;
       this.#requireResult(page);
+      if (place.pageToken === undefined) vet?.(await this.#statistics(place));
       place = { jobId, location, pageToken: page.pageToken, rows: place.rows + (page.rows?.length ?? 0) };
       if (!page.pageToken) break;
       yield { ...page, next: place };
@@ -99,13 +104,13 @@ export class BigQueryClient {
     yield page;
   }
 
-  async *stream(query: string): AsyncIterable<Row[]> {
-    for await (const page of this.pages(query)) yield rowsIn(page);
+  async *stream(query: string, vet?: Vet): AsyncIterable<Row[]> {
+    for await (const page of this.pages(query, undefined, vet)) yield rowsIn(page);
   }
 
-  async rows(query: string): Promise<Row[]> {
+  async rows(query: string, vet?: Vet): Promise<Row[]> {
     const batches: Row[][] = [];
-    for await (const batch of this.stream(query)) batches.push(batch);
+    for await (const batch of this.stream(query, vet)) batches.push(batch);
     return batches.flat();
   }
 
@@ -127,6 +132,11 @@ export class BigQueryClient {
   #fetch({ jobId, location, pageToken }: JobPlace): Promise<Page> {
     const qs = { location, pageToken, timeoutMs: WAIT };
     return this.call({ uri: `/queries/${jobId}`, qs: JSON.parse(JSON.stringify(qs)) });
+  }
+
+  async #statistics({ jobId, location }: JobPlace): Promise<JobStatistics> {
+    const qs = location === undefined ? {} : { location };
+    return (await this.call<{ statistics?: JobStatistics }>({ uri: `/jobs/${jobId}`, qs })).statistics ?? {};
   }
 
   /** A job that ends with errors and no result must not pass for one with no rows. */

@@ -4,38 +4,53 @@ import type { OpenContext } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn, type Row, textRow } from '../sql-system.ts';
+import { digestIn, type Field, type Row, type SqlSystem, textRow } from '../sql-system.ts';
 import { describeSqlServer, sqlServerIndexes } from './catalog.ts';
 import { cellSql, fingerprintSql, speller, sqlServerDialect, timeText } from './dialect.ts';
 import { identityCounter } from './identity.ts';
 import { maskedColumns, maskProbe, unmaskedRows } from './masks.ts';
+import { refuseRowSecurity } from './row-security.ts';
 import { byRowversion, rowversionCeiling, sqlServerBlindSpot } from './rowversion.ts';
-import { SqlServerSession } from './session.ts';
+import { SqlServerSession, type Value } from './session.ts';
 
 export async function openSqlServer(settings: Resolved<SqlserverSettings>, context: OpenContext): Promise<Database> {
   const session = new SqlServerSession(settings, context);
   await session.open();
+  return sqlDatabase(sqlServerSystem(session, async () => undefined));
+}
+
+/** `vet` is awaited before any of a source's rows are looked at. */
+function sqlServerSystem(session: SqlServerSession, vet: () => Promise<void>): SqlSystem {
+  async function* select(list: string[], fields: Field[], from: string): AsyncIterable<Value[][]> {
+    await vet();
+    yield* unmaskedRows(session, list, fields, from);
+  }
+  const rows = (sql: string): Promise<Row[]> => vet().then(() => session.rows(sql));
   const value = async (sql: string): Promise<string> => String((await session.rows(`SELECT ${sql}`))[0]?.[0]);
-  return sqlDatabase({
+  return {
     dialect: sqlServerDialect,
+    keepingTo(request) {
+      let vetted: Promise<void> | undefined;
+      return sqlServerSystem(session, () => (vetted ??= refuseRowSecurity(session, request)));
+    },
     describe: (relation) => describeSqlServer(session, relation),
-    rows: (sql) => session.rows(sql),
+    rows,
     read(cells, fingerprints, from) {
       const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)];
-      const rows = unmaskedRows(session, list, [...cells, ...fingerprints.flat()], from);
-      return csvStream(rows, rowSpeller(fingerprints.length, cells.map(speller)));
+      const batches = select(list, [...cells, ...fingerprints.flat()], from);
+      return csvStream(batches, rowSpeller(fingerprints.length, cells.map(speller)));
     },
     async tuple(list, fields, from) {
-      const rows: Row[] = [];
-      for await (const batch of unmaskedRows(session, list, fields, from)) rows.push(...batch.map(textRow));
-      return rows[0];
+      const found: Row[] = [];
+      for await (const batch of select(list, fields, from)) found.push(...batch.map(textRow));
+      return found[0];
     },
     async digest(fields, from) {
       const part = `CAST(CONVERT(binary(8), CONCAT('0', LEFT(${fingerprintSql(fields)}, 15)), 2) AS bigint)`;
       const sum = `CONVERT(varchar(50), SUM(CAST(${part} AS decimal(38,0))))`;
-      const rows = await session.rows(`SELECT COUNT_BIG(*), ${sum}, MIN(${maskProbe(fields)}) ${from}`);
-      if (rows[0]?.[2] === '0') throw await maskedColumns(session, fields, from);
-      return digestIn(rows);
+      const sums = await rows(`SELECT COUNT_BIG(*), ${sum}, MIN(${maskProbe(fields)}) ${from}`);
+      if (sums[0]?.[2] === '0') throw await maskedColumns(session, fields, from);
+      return digestIn(sums);
     },
     now: async () => `${(await value(timeText('SYSUTCDATETIME()'))).replace(' ', 'T')}Z`,
     ceiling: async (request) => (byRowversion(request) ? rowversionCeiling(session, request) : undefined),
@@ -45,5 +60,5 @@ export async function openSqlServer(settings: Resolved<SqlserverSettings>, conte
     counter: (request) => identityCounter(session, request),
     indexes: (table) => sqlServerIndexes(session, table),
     close: () => session.close(),
-  });
+  };
 }
