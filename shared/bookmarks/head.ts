@@ -45,7 +45,7 @@ export interface SealedBatch {
   outputs: string[];
   delivered: string[];
   skipped: string[];
-  /** Who may have written to the first output. Null while nobody has. */
+  /** Who may have written to the output whose turn it is. Null while nobody has. */
   writer?: string | null;
   /** The ids of inputs that a change other than a Set has given a new position since. */
   overruled?: string[];

@@ -4,15 +4,17 @@ import { inGroups } from './in-groups.ts';
 import { outputNamed, tableOf } from './locate.ts';
 import type { BatchContext, Delivery } from './outputs.ts';
 
-/** Whether the destination itself says that it has none of a delivery. A table then refuses it for good. */
-export async function disclaims(context: BatchContext, delivery: Delivery): Promise<boolean> {
+/** Whether the destination itself says that it has none of a delivery. With `forGood`, a table will never take it. */
+export async function disclaims(context: BatchContext, delivery: Delivery, forGood: boolean): Promise<boolean> {
   const output = outputNamed(context, delivery.output);
   if (output.kind === 'function') return false;
   const endpoint = context.endpoint(output.connection);
   if (output.kind === 'table') {
     const key = { table: tableOf(context, output), batch: context.batchId, output: output.name };
     return using(context.connectors.tableWriter(endpoint), async (writer) => {
-      if ((await writer.receipt(key)) === undefined) await writer.markVoid(key, 'the output was given another table');
+      const receipt = await writer.receipt(key);
+      if (receipt !== undefined || !forGood) return receipt === undefined;
+      await writer.markVoid(key, 'the output was given another table');
       return (await writer.receipt(key))?.status === 'void';
     });
   }

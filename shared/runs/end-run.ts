@@ -107,7 +107,7 @@ function unfinished({ environment }: Scope, head: Head | undefined): Message[] {
   const skip =
     next === undefined
       ? ''
-      : ` If ${next} will never take it, run "dogear batch skip ${id} --output ${next}${asFlags(environment)}".`;
+      : ` If ${next} has a wrong path, table or connection, correct that first. If it will never take the batch, run "dogear batch skip ${id} --output ${next}${asFlags(environment)}".`;
   const finisher = head.backfill === undefined ? 'The next run' : 'Repeating the backfill';
   return [warning('UNFINISHED_BATCH', text, { hint: `${finisher} completes it, then reads on.${skip}` })];
 }

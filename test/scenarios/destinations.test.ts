@@ -29,7 +29,10 @@ describe("a folder that holds batches which the state doesn't know", () => {
   it.each(['out', 'out/${date}', 'out/run=${run_id}'])('stops a fresh state at %s', async (path) => {
     const app = await loaded(writingTo(path));
     const fresh = await anotherState(app);
-    expect(await fresh.stopped('DESTINATION_AHEAD', { date: '2031-01-01' })).toMatchObject({ refused: true, node: 'out' });
+    expect(await fresh.stopped('DESTINATION_AHEAD', { date: '2031-01-01' })).toMatchObject({
+      refused: true,
+      node: 'out',
+    });
     expect(await fresh.positions()).not.toContain(1);
     app.put('2.csv', csv(2));
     await app.load();
@@ -62,7 +65,11 @@ describe("a folder that holds batches which the state doesn't know", () => {
   it.each([
     ['a Set', async () => ({ kind: 'start-from-now', input: 'rows' }), [1, 2]],
     ['a Reset', async () => ({ kind: 'reset', input: 'rows' }), [1, 1, 2]],
-    ['an import', async (app) => ({ kind: 'import', bookmarks: (await app.operations.exportBookmarks(here)).bookmarks }), [1, 2]],
+    [
+      'an import',
+      async (app) => ({ kind: 'import', bookmarks: (await app.operations.exportBookmarks(here)).bookmarks }),
+      [1, 2],
+    ],
   ])('goes on after %s, and then stops the first state', async (_, change, ids) => {
     const app = await loaded();
     const fresh = await anotherState(app);
@@ -129,14 +136,20 @@ describe('nothing stops', () => {
   });
 
   it('another pipeline that appends to the same folder', async () => {
-    const app = await loaded({ pipelines: { load: writingTo('out'), other: writingTo('out', {}, { inputs: { more: inbox() } }) } });
+    const app = await loaded({
+      pipelines: { load: writingTo('out'), other: writingTo('out', {}, { inputs: { more: inbox() } }) },
+    });
     await app.load({ pipeline: 'other', environment: 'production' });
     expect(app.ids()).toEqual([1, 1]);
   });
 
   it('a folder that may be written but not listed', async () => {
     const app = await scenario(writingTo('out'));
-    aroundFiles(app, 'lake', { list() { throw new Failed('ACCESS_DENIED', 'Not allowed to list'); } });
+    aroundFiles(app, 'lake', {
+      list() {
+        throw new Failed('ACCESS_DENIED', 'Not allowed to list');
+      },
+    });
     app.put('1.csv', csv(1));
     expect(codesIn(await app.load())).toContain('WRITERS_UNRECORDED');
     expect(app.ids()).toEqual([1]);
@@ -159,7 +172,8 @@ describe('a folder that another environment appends to', () => {
     const app = await loaded();
     const { hint } = await app.stopped('DESTINATION_SHARED', { environment: 'production' });
     const [, prefix] = /_dogear\/(\S+)\*/.exec(hint);
-    for (const name of marksIn(app).filter((one) => one.startsWith(prefix))) rmSync(join(app.folder, 'lake/out/_dogear', name));
+    for (const name of marksIn(app).filter((one) => one.startsWith(prefix)))
+      rmSync(join(app.folder, 'lake/out/_dogear', name));
     await app.load({ environment: 'production' });
   });
 

@@ -1,5 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { GetObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { Failed } from '../../shared/bookmarks/errors.ts';
@@ -11,19 +13,27 @@ import { needs } from '../support/servers/needs.ts';
 
 const writingTo = (path, more = {}) => ({ inputs: { rows: inbox() }, outputs: { out: jsonl(path, more) } });
 
+function signal() {
+  let resolve = () => {};
+  const promise = new Promise<void>((done) => {
+    resolve = done;
+  });
+  return { promise, resolve };
+}
+
 /** Starts a run that freezes with the bytes of its first data file in hand. `meanwhile` sees other workers' writes. */
 async function frozenInUpload(app, request = {}, meanwhile = () => {}) {
-  const [frozen, woken] = [Promise.withResolvers(), Promise.withResolvers()];
+  const [frozen, woken] = [signal(), signal()];
   let isFirst = true;
   aroundFiles(app, 'lake', {
     async write(store, path, upload) {
       if (path.includes('_dogear/')) return store.write(path, upload);
       if (!isFirst) return meanwhile(path) ?? store.write(path, upload);
       isFirst = false;
-      const chunks = await Array.fromAsync(await upload.open());
+      const chunks = await buffer(await upload.open());
       frozen.resolve();
       await woken.promise;
-      return store.write(path, { size: upload.size, open: async () => chunks });
+      return store.write(path, { size: upload.size, open: async () => Readable.from([chunks]) });
     },
   });
   const id = await app.start(request);
@@ -49,7 +59,10 @@ needs('minio')('on S3', () => {
   }
 
   it('a run that was frozen in an upload leaves one copy after a later replace', async () => {
-    const pipeline = { inputs: { rows: { connection: 'inbox' } }, outputs: { out: jsonl('whole', { mode: 'replace' }) } };
+    const pipeline = {
+      inputs: { rows: { connection: 'inbox' } },
+      outputs: { out: jsonl('whole', { mode: 'replace' }) },
+    };
     const app = await scenario(pipeline, { lake: minio.settings });
     app.put('a.csv', csv(1));
     const wake = await frozenInUpload(app);
@@ -60,7 +73,10 @@ needs('minio')('on S3', () => {
   });
 
   it('a mistyped bucket is corrected, and the right one then stops another state', async () => {
-    const app = await scenario({ connections: { lake: { ...minio.settings, bucket: 'mistyped' } }, pipelines: { load: writingTo('out') } });
+    const app = await scenario({
+      connections: { lake: { ...minio.settings, bucket: 'mistyped' } },
+      pipelines: { load: writingTo('out') },
+    });
     app.put('a.csv', csv(1));
     await app.stopped('UNFINISHED_BATCH');
     await app.edit({ connections: { lake: minio.settings }, pipelines: { load: writingTo('out') } });
@@ -84,7 +100,10 @@ describe('a run that was frozen in an upload', () => {
   });
 
   it('takes back the files of a session that has run again since', async () => {
-    const app = await scenario({ triggers: [{ schedule: '@yearly' }], inputs: { rows: { connection: 'inbox', file: '${session_time:%Y}.csv' } } });
+    const app = await scenario({
+      triggers: [{ schedule: '@yearly' }],
+      inputs: { rows: { connection: 'inbox', file: '${session_time:%Y}.csv' } },
+    });
     const session = '2020-01-01T00:00:00Z';
     app.put('2020.csv', csv(1));
     const wake = await frozenInUpload(app, { session });

@@ -7,7 +7,7 @@ import { needs } from '../support/servers/needs.ts';
 import { freshPostgres } from '../support/servers/postgres.ts';
 
 const systems = [
-  { type: 'postgres', program: 'postgres', fresh: freshPostgres, user: 'create role' , login: 'login' },
+  { type: 'postgres', program: 'postgres', fresh: freshPostgres, user: 'create role', login: 'login' },
   { type: 'mysql', program: 'mysqld', fresh: freshMysql, user: 'create user', login: '' },
 ];
 
@@ -20,7 +20,8 @@ for (const system of systems) {
     });
     afterAll(() => database.close());
 
-    const ids = async (table) => (await database.query(`select id from ${table} order by id`)).map(({ id }) => Number(id));
+    const ids = async (table) =>
+      (await database.query(`select id from ${table} order by id`)).map(({ id }) => Number(id));
     const into = (table, more = {}) => ({
       inputs: { rows: inbox({ columns: { id: 'integer' } }) },
       outputs: { out: { connection: 'warehouse', table, ...more } },
@@ -41,8 +42,10 @@ for (const system of systems) {
       const url = new URL(database.url);
       url.username = `u${tables}_${url.pathname.slice(1)}`;
       await database.query(`${system.user} ${url.username} ${system.login}`);
-      for (const table of ['_dogear_batches', ...granted]) await database.query(`grant select, insert on ${table} to ${url.username}`);
-      if (system.type === 'mysql') await database.query(`grant create temporary tables on ${url.pathname.slice(1)}.* to ${url.username}`);
+      for (const table of ['_dogear_batches', ...granted])
+        await database.query(`grant select, insert on ${table} to ${url.username}`);
+      if (system.type === 'mysql')
+        await database.query(`grant create temporary tables on ${url.pathname.slice(1)}.* to ${url.username}`);
       return url.href;
     }
 
@@ -115,7 +118,10 @@ for (const system of systems) {
     it('drops a batch for a wrong connection, even one that has left the project', async () => {
       const table = `t${++tables}`;
       const wrong = { type: system.type, url: Object.assign(new URL(database.url), { pathname: '/mistyped' }).href };
-      const app = await scenario({ connections: { wrong }, pipelines: { load: into(table, { connection: 'wrong' }) } }, at());
+      const app = await scenario(
+        { connections: { wrong }, pipelines: { load: into(table, { connection: 'wrong' }) } },
+        at(),
+      );
       app.put('1.csv', csv(1));
       await app.stopped('UNFINISHED_BATCH');
       await app.edit(into(table));
@@ -141,7 +147,11 @@ for (const system of systems) {
       for (const _ of [1, 2]) {
         app.pass(1);
         const retried = await app.finished((await app.operations.retry({ id: held.id })).id);
-        expect([retried.status, retried.outputs.out.rows, ...codesIn(retried)]).toEqual(['succeeded', 0, 'SESSION_IN_TABLE']);
+        expect([retried.status, retried.outputs.out.rows, ...codesIn(retried)]).toEqual([
+          'succeeded',
+          0,
+          'SESSION_IN_TABLE',
+        ]);
       }
       expect([await ids(table), app.ids()]).toEqual([[1], [1]]);
 
@@ -151,7 +161,10 @@ for (const system of systems) {
       await app.change({ kind: 'reset', input: 'rows' });
       app.pass(1);
       await app.load({ session });
-      expect([await ids(table), app.ids()]).toEqual([[1, 2], [1, 2]]);
+      expect([await ids(table), app.ids()]).toEqual([
+        [1, 2],
+        [1, 2],
+      ]);
     });
   });
 }

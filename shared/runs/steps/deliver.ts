@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Head, remainingOutputs } from '../../bookmarks/head.ts';
+import { type Head, remainingOutputs, type SealedBatch } from '../../bookmarks/head.ts';
 import { listEverything } from '../../bookmarks/hints.ts';
-import type { Message } from '../../bookmarks/messages.ts';
+import { type Message, warning } from '../../bookmarks/messages.ts';
 import { type DeliverOptions, deliver } from '../../outputs/deliver.ts';
 import { isDestinationStop } from '../../outputs/guard-destination.ts';
 import type { DeliveryOutcome } from '../../outputs/outputs.ts';
+import { disclaims } from '../../outputs/withdraw.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
 import { retireFiles } from '../../state/destinations.ts';
 import { stagingPrefix } from '../../state/keys.ts';
@@ -12,17 +13,18 @@ import { updateRun, withMessages } from '../../state/run-records.ts';
 import { deleteObjects, getJson } from '../../state/stored.ts';
 import type { Batch } from '../batch.ts';
 import { batchContext, withScratch } from '../contexts.ts';
-import { type Attempt, correction, hooksOf, isUntouched, takeBackIfLate } from '../delivery-attempt.ts';
+import { hasMoved, redirected } from '../corrected-place.ts';
+import { type Attempt, hooksOf, takeBackIfLate, updateAttempt } from '../delivery-attempt.ts';
 import { updateHeld } from '../lease.ts';
 import type { Step, StepContext } from '../step.ts';
 
 /** A place to go on from holds the output's number too, in case an earlier attempt has finished that output. */
 const PLACES_PER_OUTPUT = 1_000_000_000;
 
-/** `void`: the batch has left the head, so no other output is to get it. */
-type Progress = Extract<DeliveryOutcome, { status: 'paused' }> | { status: 'done' | 'void' };
+/** `changed`: the head's batch is no longer as the step read it. */
+type Progress = Extract<DeliveryOutcome, { status: 'paused' }> | { status: 'done' | 'void' | 'changed' };
 
-const ENDED: Progress = { status: 'void' };
+const AGAIN: Progress = { status: 'changed' };
 
 export const deliverBatch: Step = async (context) => {
   const { services, state, heartbeat } = context;
@@ -38,11 +40,19 @@ export const deliverBatch: Step = async (context) => {
     const options = { first: index === 0, resume: Math.max(0, state.resume - base) };
     const outcome = await withScratch(services, (scratch) =>
       attemptDelivery(
-        { step: context, context: batchContext(services, pipeline, batch, scratch), batch, delivery, turn },
+        {
+          step: context,
+          context: batchContext(services, pipeline, batch, scratch),
+          batch,
+          object: sealed.object,
+          delivery,
+          turn,
+        },
         options,
       ),
     );
     if (outcome.status === 'paused') return { next: 'Deliver', resume: base + outcome.resume };
+    if (outcome.status === 'changed') return { next: 'Deliver' };
     if (outcome.status === 'void') break;
     if (services.outOfTime()) return { next: 'Deliver' };
   }
@@ -63,44 +73,50 @@ async function attemptDelivery(attempt: Attempt, options: DeliverOptions): Promi
         { node: delivery.output, ...outcome.message, level: batch.run.id === run.id ? 'error' : 'warning' },
       ]);
       await updateHeld(services, state, (head) => dropped(head, batch.id));
-    } else {
-      await updateHeld(services, state, (head) =>
-        outcome.status === 'done' ? delivered(head, batch.id, delivery.output) : head,
-      );
+      return outcome;
     }
+    await updateAttempt(attempt, (sealed) => (outcome.status === 'done' ? delivered(sealed, delivery.output) : sealed));
     return outcome;
   } catch (error) {
     await takeBackIfLate(attempt);
-    return dropOrRethrow(attempt, error);
+    return recover(attempt, error);
   }
 }
 
-/** A batch that no output has is dropped if its destination stops it, or if the project now sends it elsewhere. */
-async function dropOrRethrow(attempt: Attempt, error: unknown): Promise<Progress> {
-  const { step, batch, turn } = attempt;
-  const { services, state } = step;
-  const head = await updateHeld(services, state);
-  if (head.batch?.id !== batch.id) return ENDED;
-  if (head.batch.delivered.length > 0) throw error;
-  const message = await correction(attempt, head);
-  if (message === undefined && !(isDestinationStop(error) && isUntouched(head))) throw error;
-  const after = await updateHeld(services, state, (now) =>
-    isDeepStrictEqual(now.batch, head.batch) ? dropped(now, batch.id) : now,
-  );
-  if (after.batch?.id === batch.id || after.lastPlan === batch.id) throw error;
-  await retireFiles(services, state, batch.id, turn + 1);
-  if (message === undefined) {
-    await deleteObjects(services, stagingPrefix(batch.run.id));
-    throw error;
-  }
-  await note(step, [message]);
-  return ENDED;
+/**
+ * An output that failed and has none of the batch may have been corrected since. If no other output has the batch
+ * either, it is dropped, as it is when its destination stops it. Otherwise its share goes to the new place.
+ */
+async function recover(attempt: Attempt, error: unknown): Promise<Progress> {
+  const { step, context, batch, object, delivery, turn } = attempt;
+  const { services, state, run } = step;
+  const { batch: sealed } = await updateHeld(services, state);
+  if (sealed?.object !== object || !remainingOutputs(sealed).includes(delivery.output)) return AGAIN;
+  const isFirst = batch.deliveries[0] === delivery;
+  const isCorrected = batch.run.id !== run.id && (await hasMoved(attempt, delivery));
+  // A destination that can't be asked may have the batch.
+  const lacksIt = async (): Promise<boolean> =>
+    sealed.writer === null || (isCorrected && (await disclaims(context, delivery, isFirst).catch(() => false)));
+  if (!(isCorrected || (isFirst && isDestinationStop(error))) || !(await lacksIt())) throw error;
+
+  const copy = isFirst ? undefined : await redirected(attempt);
+  if (!isFirst && copy === undefined) throw error;
+  const after = await updateHeld(services, state, (head) => {
+    if (!isDeepStrictEqual(head.batch, sealed)) return head;
+    return copy === undefined ? dropped(head, batch.id) : { ...head, batch: { ...sealed, object: copy, writer: null } };
+  });
+  if (after.batch?.object === object || after.lastPlan === batch.id) throw error;
+  await retireFiles(services, state, object, turn + 1);
+  if (isFirst) await deleteObjects(services, stagingPrefix(batch.run.id));
+  if (!isCorrected) throw error;
+  const then = isFirst ? 'It was dropped, and its rows are read afresh' : 'It goes to the new place';
+  const text = `Batch ${batch.id} never reached ${delivery.location}, where ${delivery.output} no longer writes. ${then}`;
+  await note(step, [warning('OUTPUT_MOVED', text, { node: delivery.output })]);
+  return AGAIN;
 }
 
-function delivered(head: Head, id: string, output: string): Head {
-  const { batch } = head;
-  if (batch?.id !== id || batch.delivered.includes(output)) return head;
-  return { ...head, batch: { ...batch, delivered: [...batch.delivered, output] } };
+function delivered(batch: SealedBatch, output: string): SealedBatch {
+  return batch.delivered.includes(output) ? batch : { ...batch, delivered: [...batch.delivered, output], writer: null };
 }
 
 /** No output has any of the batch, and the first never will, so its rows are read afresh. */
