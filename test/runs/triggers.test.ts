@@ -209,7 +209,9 @@ describe('a paused pipeline', () => {
   });
 
   it('still runs by hand, and in other environments', async () => {
-    const app = await timedScenario(dropped({}, { triggers: [{ schedule, environment: 'production' }] }));
+    const app = await timedScenario(
+      dropped({}, { triggers: [{ schedule, environment: 'production' }], ...copying('files', '${environment}') }),
+    );
     await app.operations.setPaused({ ...here, paused: true });
     app.put('a.csv', csv(1));
     expect(codesIn(await app.load())).toContain('PAUSED');
