@@ -10,7 +10,9 @@ export const bigquerySettings = z.strictObject({
     "The JSON of a service account key or a workload identity configuration. Left out, Google's defaults are used.",
   ).optional(),
   token: setting('An OAuth access token, in place of credentials.').optional(),
-  maxBytesBilled: setting('A query that would bill more bytes than this fails, at no cost.').optional(),
+  maxBytesBilled: setting(
+    'A query that would bill more bytes than this fails, at no cost. The default is 1 TiB.',
+  ).optional(),
   endpoint: setting(
     'The address of an emulator or a private endpoint. Only credentials or a token sign in to it.',
   ).optional(),
