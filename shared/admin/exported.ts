@@ -6,7 +6,7 @@ import { batchFinisher } from '../bookmarks/refusals.ts';
 import { canonical, type Scope, type Values } from '../bookmarks/scope.ts';
 import { shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/services.ts';
-import { loadEdge, sameDigest } from '../state/edge.ts';
+import { isWholeEdge } from '../state/edge.ts';
 import { newMemoryKey } from '../state/keys.ts';
 import { Ledger } from '../state/ledger.ts';
 import type { State } from '../state/state.ts';
@@ -102,7 +102,7 @@ export async function importPosition(state: State, scope: Scope, exported: Expor
 async function isWhole(state: State, position: Position): Promise<boolean> {
   if (position.kind === 'files') return (await new Ledger(state, position.segments).countFiles()) === position.files;
   for (const ref of position.kind === 'rows' ? [position.edge, position.nullEdge] : []) {
-    if (ref !== undefined && !sameDigest((await loadEdge(state, ref)).digest(), ref.digest)) return false;
+    if (ref !== undefined && !(await isWholeEdge(state, ref))) return false;
   }
   return true;
 }

@@ -74,9 +74,13 @@ export async function planNextRun(
   const inputs: Record<string, InputResult> = {};
   for (const [name, planned] of Object.entries(plan.inputs)) {
     const input = inputNamed(pipeline, name);
-    const { after, rows, ...rest } = await atNode(name, () =>
-      readerFor(input).forecast(inputContext(services, pipeline, run, input), planned),
-    );
+    const {
+      after,
+      rows,
+      messages: notes = [],
+      ...rest
+    } = await atNode(name, () => readerFor(input).forecast(inputContext(services, pipeline, run, input), planned));
+    messages.push(...notes.map((note) => ({ node: name, ...note })));
     const before = planned.standing?.bookmark?.position;
     const positions = input.kind === 'files' ? {} : { before: tupleOf(before), after: tupleOf(after ?? before) };
     inputs[name] = { rows: rows ?? (planned.shares.length === 0 ? 0 : null), ...rest, ...positions };

@@ -5,11 +5,14 @@ const bound = z.strictObject({ op: z.enum(['>', '>=']), values: tuple });
 const source = z.strictObject({ template: z.string(), text: z.string() }).optional();
 const days = z.strictObject({ from: z.iso.date(), to: z.iso.date() }).optional();
 const readWith = z.record(z.string(), z.string()).optional();
+const columns = z.array(z.strictObject({ name: z.string(), type: z.string(), nativeType: z.string().optional() }));
 const edge = z
   .strictObject({
     objects: z.array(z.string()),
     digest: z.strictObject({ rows: z.int(), sum: z.string().regex(/^\d+$/) }),
-    columns: z.array(z.strictObject({ name: z.string(), type: z.string() })),
+    sizes: z.array(z.int()).optional(),
+    columns,
+    identity: z.strictObject({ key: columns, cursor: columns }).optional(),
   })
   .optional();
 
@@ -28,6 +31,22 @@ export const positionSchema = z.discriminatedUnion('kind', [
     nullEdge: edge,
     ahead: z.strictObject({ from: tuple, to: tuple }).optional(),
     pending: z.strictObject({ floor: bound, transactions: z.array(z.string()) }).optional(),
+    overlap: z
+      .strictObject({
+        floor: bound.nullable(),
+        steps: z.array(z.strictObject({ at: z.iso.datetime(), top: tuple })),
+        tracked: bound.nullable(),
+      })
+      .optional(),
+    counter: z
+      .strictObject({
+        ahead: z.boolean(),
+        birth: z.string().optional(),
+        witnesses: z.strictObject({ from: tuple, to: tuple, columns, fingerprints: z.array(z.string()) }).optional(),
+      })
+      .optional(),
+    sourceColumns: z.array(z.string()).optional(),
+    volatile: z.array(z.string()).optional(),
     source,
     days,
   }),

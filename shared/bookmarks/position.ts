@@ -20,11 +20,44 @@ export interface Digest {
   sum: string;
 }
 
-/** Where the fingerprints of delivered rows are kept, and which columns they cover. */
-export interface EdgeRef {
+export interface EdgeColumn extends Column {
+  /** The database's own name for the type. */
+  nativeType?: string;
+}
+
+/** The columns that an edge's marks cover. */
+export interface EdgeShape {
+  /** Those of the fingerprint. */
+  columns: EdgeColumn[];
+  /** Those that name a row whatever becomes of the others. `key` is empty if the source has none. */
+  identity: { key: EdgeColumn[]; cursor: EdgeColumn[] };
+}
+
+/** Where the marks of delivered rows are kept. An edge of the first layout has no `identity` or `sizes`. */
+export interface EdgeRef extends Pick<EdgeShape, 'columns'>, Partial<Pick<EdgeShape, 'identity'>> {
   objects: string[];
+  /** How many entries each object has. */
+  sizes?: number[];
   digest: Digest;
-  columns: Column[];
+}
+
+/** What holds the floor down where there may be writers that Dogear can't see. */
+export interface Overlap {
+  /** The position as it stood when the overlap begins. */
+  floor: Bound | null;
+  /** The positions since then, oldest first. */
+  steps: { at: string; top: Tuple }[];
+  /** Where the floor would be with no overlap. Below it, a run looks only for rows that it never delivered. */
+  tracked: Bound | null;
+}
+
+/** What was last seen of the counter that fills an id column. */
+export interface CounterNote {
+  /** Its next value was past the bookmark. */
+  ahead: boolean;
+  birth?: string;
+  /** The newest rows that were read. */
+  witnesses?: { from: Tuple; to: Tuple; columns: EdgeColumn[]; fingerprints: string[] };
 }
 
 /** What an input read from, for telling a person that it changed. */
@@ -61,6 +94,12 @@ export interface RowsPosition {
   ahead?: { from: Tuple; to: Tuple };
   /** The floor may rise this far once these transactions have ended. */
   pending?: { floor: Bound; transactions: string[] };
+  overlap?: Overlap;
+  counter?: CounterNote;
+  /** The names of the source's columns, in order. */
+  sourceColumns?: string[];
+  /** The columns that differ at every read, once that is known. */
+  volatile?: string[];
   source?: SourceNote;
   days?: Days;
 }

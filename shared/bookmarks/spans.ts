@@ -8,6 +8,8 @@ export interface Span {
   deliver: 'all' | 'unseen' | 'none';
   /** Which of them go into the new edge. `seen`: those that were in the old one. */
   keep: 'all' | 'seen' | 'none';
+  /** A row that was delivered and has changed since, but not in its key or bookmark, isn't unseen. */
+  onlyNew?: boolean;
 }
 
 export interface SpanFacts {
@@ -22,9 +24,13 @@ export interface SpanFacts {
   rebuild: boolean;
   /** Rows from this value up to the old top are delivered again. */
   redeliverFrom?: string;
+  /** Below this, the old rows are searched only for those that were never delivered. */
+  onlyNewBelow?: Bound | null;
+  /** The rows up to the old top aren't read again, and the old edge is kept as it is. */
+  carriesEdge?: boolean;
 }
 
-type Zone = [bounds: Bound[], deliver: Span['deliver']];
+type Zone = [bounds: Bound[], deliver: Span['deliver'], onlyNew?: boolean];
 
 /** Cuts what a run reads into spans, in the order of their values, so that most rows need no fingerprint. */
 export function spansToRead(facts: SpanFacts): Span[] {
@@ -32,10 +38,16 @@ export function spansToRead(facts: SpanFacts): Span[] {
   const top = largest ?? before.top;
   const keepsAll = sameBound(floor, before.floor);
   const keepsNone = top !== null && sameBound(floor, { op: '>', values: top });
-  const spans = [...oldZones(facts), ...newZones(facts)].flatMap(([bounds, deliver]): Span[] => {
-    if (floor === null || keepsAll) return [{ selection: bounds, deliver, keep: 'all' }];
-    const dropped: Span[] = deliver === 'none' ? [] : [{ selection: [...bounds, below(floor)], deliver, keep: 'none' }];
-    return keepsNone ? dropped : [...dropped, { selection: [...bounds, floor], deliver, keep: 'all' }];
+  const spans = [...oldZones(facts), ...newZones(facts)].flatMap(([bounds, deliver, onlyNew]): Span[] => {
+    const span = (keep: Span['keep'], ...more: Bound[]): Span => ({
+      selection: [...bounds, ...more],
+      deliver,
+      keep,
+      onlyNew,
+    });
+    if (floor === null || keepsAll) return [span('all')];
+    const dropped = deliver === 'none' ? [] : [span('none', below(floor))];
+    return keepsNone ? dropped : [...dropped, span('all', floor)];
   });
   return [...spans, ...futureSpans(facts)];
 }
@@ -51,10 +63,16 @@ export function pastTop({ floor, top }: SpanFacts['before']): Bound[] {
   return floor === null ? [] : [floor];
 }
 
-function oldZones({ before, rebuild, redeliverFrom }: SpanFacts): Zone[] {
-  if (before.top === null || !hasEdge({ ...before, ahead: undefined })) return [];
+function oldZones({ before, rebuild, redeliverFrom, onlyNewBelow, carriesEdge }: SpanFacts): Zone[] {
+  if (carriesEdge === true || before.top === null || !hasEdge({ ...before, ahead: undefined })) return [];
   const bounds: Bound[] = [...(before.floor === null ? [] : [before.floor]), { op: '<=', values: before.top }];
   const deliver = rebuild ? 'none' : 'unseen';
+  if (!rebuild && onlyNewBelow != null && !sameBound(onlyNewBelow, before.floor)) {
+    return [
+      [[...bounds, below(onlyNewBelow)], deliver, true],
+      [[...bounds, onlyNewBelow], deliver],
+    ];
+  }
   if (redeliverFrom === undefined) return [[bounds, deliver]];
   const again: Bound = { op: '>=', values: [redeliverFrom] };
   return [

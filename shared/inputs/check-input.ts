@@ -6,9 +6,10 @@ import { listMatching } from './files/find-files.ts';
 import { noFiles } from './files/plan-files.ts';
 import type { InputContext } from './input-reader.ts';
 import { advice } from './rows/advice.ts';
-import { comparedColumns } from './rows/comparison.ts';
+import { edgeShape } from './rows/edge-shape.ts';
 import { lookbackFrom } from './rows/lookback.ts';
 import { openRows } from './rows/open-rows.ts';
+import { reasonForOverlap } from './rows/overlap.ts';
 import { startBound } from './rows/rows-position.ts';
 import { filledInput } from './window-reader.ts';
 
@@ -32,8 +33,10 @@ function checkRows(context: InputContext<RowsInput>): Promise<Message[]> {
     // Each of these throws if its setting doesn't suit the columns.
     startBound(opened, input.bookmark);
     lookbackFrom(null, opened.cursor[0] as SourceColumn, input.bookmark);
-    comparedColumns(input, opened);
-    return [...opened.messages, ...(await advice(context, database.source(opened.request), opened))];
+    edgeShape(input, opened);
+    const rows = database.source(opened.request);
+    await reasonForOverlap(rows, input.bookmark);
+    return [...opened.messages, ...(await advice(context, rows, opened))];
   });
 }
 

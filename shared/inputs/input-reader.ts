@@ -14,6 +14,8 @@ export interface ReadLimits {
   sliceRows?: number;
   /** The size of one Load's share. Left out, each input is one share. */
   share?: { rows: number; files: number; bytes: number };
+  /** Remembered rows that are held in memory at once. A larger edge is gone through in several passes. */
+  edgeRowsInMemory?: number;
 }
 
 export interface InputContext<I extends Input = Input> extends State {
@@ -28,6 +30,8 @@ export interface InputContext<I extends Input = Input> extends State {
   connectors: Connectors;
   endpoint: Endpoint;
   limits: ReadLimits;
+  /** A folder for temporary files. */
+  scratchRoot: string;
   /** Whether the run keeps this input's position. If not, it reads from the beginning. */
   remembers: boolean;
   test: boolean;
@@ -91,6 +95,7 @@ export interface Forecast {
   paths?: string[];
   window?: { start?: string; end: string };
   after?: Position;
+  messages?: Message[];
 }
 
 /** Finds and reads what is new, for one kind of input. Each method may run in another process, and run twice. */

@@ -53,6 +53,7 @@ export function inputContext<I extends Input>(
     connectors: services.connectors,
     endpoint: endpointOf(services.project, input.connection, environment),
     limits: services.limits,
+    scratchRoot: services.scratchRoot,
     remembers: keeps && isBookmarked(input),
     test: mode === 'test',
     outOfTime: () => services.outOfTime(),

@@ -54,7 +54,7 @@ needs('postgres')('a database input', () => {
       const query = 'select id, name collate "und-x-icu" as name from orders where id <> 4 order by id -- all';
       const app = await shop.scenario(
         "create table orders (id int, name text); insert into orders values (1, 'apple'), (2, 'Banana')",
-        { inputs: { rows: { connection: 'shop', query, bookmark: { column: 'name' } } } },
+        { inputs: { rows: { connection: 'shop', query, bookmark: { column: 'name', openTransactions: 'ignore' } } } },
       );
       expect((await app.load()).inputs.rows.after).toEqual(['Banana']);
       await shop.sql("insert into orders values (3, 'Cherry'), (4, 'date'), (5, 'avocado')");
@@ -159,41 +159,6 @@ needs('postgres')('a database input', () => {
       expect((await app.load()).outputs.rows_out.files).toBeGreaterThan(1);
       expect(app.ids()).toEqual([1, 2, 3, 4, 5, 6]);
     });
-
-    it('still tells rows apart after a column is added, or widened', async () => {
-      const app = await shop.scenario(
-        'create table orders (id int, n int, total numeric(6,2)); insert into orders values (1, 5, 1.5), (2, null, 2.5)',
-        reading({ column: 'n' }),
-      );
-      await app.load();
-      await shop.sql(`alter table orders add extra int default 0, alter total type numeric(12,2);
-        insert into orders values (3, 5, 1.5), (4, null, 1.5)`);
-      expect(codesIn(await app.load())).not.toContain('EDGE_REBUILT');
-      expect((await app.load()).inputs.rows.rows).toBe(0);
-      expect(app.ids()).toEqual([1, 2, 3, 4]);
-    });
-
-    it.each(['drop total', 'alter total type numeric(12,4)'])('warns, and repeats no row, after "%s"', async (edit) => {
-      const app = await shop.scenario(
-        'create table orders (id int, n int, total numeric(6,2)); insert into orders values (1, 5, 1.5), (2, 5, null)',
-        reading({ column: 'n' }),
-      );
-      await app.load();
-      await shop.sql(`alter table orders ${edit}; insert into orders values (3, 6)`);
-      expect(messageIn(await app.load(), 'EDGE_REBUILT')).toMatchObject({ level: 'warning', node: 'rows' });
-      expect(app.ids()).toEqual([1, 2, 3]);
-    });
-
-    it('warns of a column that differs at every read, and is cured by "compare"', async () => {
-      const input = (bookmark) => ({
-        inputs: { rows: { connection: 'shop', query: 'select id, at, now() as seen from orders', bookmark } },
-      });
-      const app = await shop.scenario(ORDERS + insert([1, '10:00:00']), input({ column: 'at' }));
-      expect(messageIn(await app.load(), 'VOLATILE_COLUMN').hint).toContain('compare');
-      await app.edit(input({ column: 'at', compare: 'id' }));
-      await app.load();
-      expect((await app.load()).inputs.rows.rows).toBe(0);
-    });
   });
 
   describe('a lookback', () => {
@@ -226,7 +191,7 @@ needs('postgres')('a database input', () => {
     });
 
     it('repeats no row when it is added later, and says how far it reaches', async () => {
-      const app = await orders({}, [1, '09:59:00'], [2, '10:00:00']);
+      const app = await orders({ lookback: 0 }, [1, '09:59:00'], [2, '10:00:00']);
       await app.load();
       await app.edit(reading({ column: 'at', lookback: '5m' }));
       expect(messageIn(await app.load(), 'LOOKBACK_SHORT').text).toContain(at('10:00:00'));

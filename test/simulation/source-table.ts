@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { sqlSyntax } from '../../shared/project/sql-syntax.ts';
 import { SECOND } from './scheduler.ts';
 
 const COLUMNS = {
@@ -86,6 +87,7 @@ export class SourceTable {
     const primaryKey = columns.filter((name) => name === 'id');
     const description = { columns: columns.map((name) => COLUMNS[name]), primaryKey, autoIncrement: primaryKey[0] };
     return {
+      syntax: sqlSyntax.postgres,
       describe: () => worker.read(() => description),
       source: (request) => this.#source(worker, request),
       close: async () => {},
@@ -101,6 +103,9 @@ export class SourceTable {
       ceiling: async () => undefined,
       largest: (bounds) => query(bounds, (rows) => cells(rows.at(-1), bookmarkColumns)),
       nth: (bounds, skip) => query(bounds, (rows) => cells(rows[skip], order)),
+      nthLast: (bounds, skip) => query(bounds, (rows) => cells(rows.at(-1 - skip), bookmarkColumns)),
+      blindSpot: async () => (this.layout === 'ids' ? undefined : { reason: 'an application may stamp the column' }),
+      counter: () => worker.read(() => ({ next: String(this.lastId + 1) })),
       count: (selection) => query(selection, (rows) => rows.length),
       digest: (selection, columns) => query(selection, (rows) => digestOf(rows, columns)),
       read({ selection, columns, fingerprints = [] }) {

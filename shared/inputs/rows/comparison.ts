@@ -1,97 +1,150 @@
-import type { Column } from '../../bookmarks/columns.ts';
 import { type Message, warning } from '../../bookmarks/messages.ts';
-import type { Bound, EdgeRef, RowsPosition, Tuple } from '../../bookmarks/position.ts';
+import type { Bound, EdgeRef, EdgeShape, RowsPosition, Tuple } from '../../bookmarks/position.ts';
+import { setCommand } from '../../bookmarks/refusals.ts';
 import { hasEdge } from '../../bookmarks/spans.ts';
-import type { RowSource, Selection } from '../../connectors/databases/database.ts';
+import type { RowSource, Selection, SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsInput } from '../../project/model.ts';
-import { loadEdge } from '../../state/edge.ts';
 import type { InputContext } from '../input-reader.ts';
 import { wasEdited } from '../source-note.ts';
-import { eachFingerprint } from './csv-records.ts';
-import { findColumn, type OpenedRows } from './open-rows.ts';
+import { renamedColumns } from './column-changes.ts';
+import { edgeShape, keptByEdge, spellsAlike } from './edge-shape.ts';
+import { namesOf, readMarked } from './marked-rows.ts';
+import type { OpenedRows } from './open-rows.ts';
+import { type Recall, rowsInDoubt, Sieve } from './sieve.ts';
+import { volatileColumns } from './volatile-columns.ts';
 
 /** How today's rows are told from those that were delivered. */
 export interface Comparison {
-  /** The columns that new fingerprints cover. */
-  compared: Column[];
+  /** Of the edges that this run writes. */
+  shape: EdgeShape;
   /** The old edges, where they can still be compared. */
-  edge?: EdgeRef;
-  nullEdge?: EdgeRef;
+  edge?: Recall;
+  nullEdge?: Recall;
+  /** The rows that an old edge covered count as delivered, without a comparison. */
   rebuild: boolean;
   rebuildNulls: boolean;
-  /** A column's type has changed, so the edges are written afresh even if their rows are the same. */
-  retyped: boolean;
+  /** There is an old edge of NULL rows that can't be compared, and must be written afresh. */
+  dropsNullEdge: boolean;
+  /** Columns that differ at every read. Left out until that is known. */
+  volatile?: string[];
   messages: Message[];
 }
 
-export function comparedColumns(input: RowsInput, opened: OpenedRows): Column[] {
-  const { compare, lookback } = input.bookmark ?? {};
-  // An id that is never reused names its row, so an update to that row isn't mistaken for a late arrival.
-  const byId = opened.neverTies && lookback === undefined;
-  const chosen = compare?.map((name) => findColumn(opened.request.columns, name)) ?? (byId ? [] : opened.columns);
-  const columns = new Map([...chosen, ...opened.cursor].map(({ name, type }) => [name, { name, type }]));
-  return [...columns.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+export interface Comparing {
+  context: InputContext<RowsInput>;
+  rows: RowSource;
+  opened: OpenedRows;
+  /** Every output would come to no harm from getting a row again. */
+  takesRepeats: boolean;
 }
 
-export function namesOf(columns: Column[]): string[] {
-  return columns.map(({ name }) => name);
+interface Matching extends Comparing {
+  shape: EdgeShape;
+  edited: boolean;
+  /** Today's column for one that an edge names, unless it is gone or can't be compared. */
+  today(name: string): SourceColumn | undefined;
 }
 
-export async function compareWith(
-  context: InputContext<RowsInput>,
-  rows: RowSource,
-  opened: OpenedRows,
-  before: RowsPosition,
-): Promise<Comparison> {
-  const today = opened.request.columns;
-  const hasAll = (ref: EdgeRef | undefined, same: (old: Column, now: Column) => boolean): boolean =>
-    ref?.columns.every((old) => today.some((now) => now.name === old.name && same(old, now))) ?? true;
-  const sameTypes = (ref: EdgeRef | undefined): boolean => hasAll(ref, (old, now) => old.type === now.type);
-  const sameCursor = before.columns.join('\0') === opened.request.bookmarkColumns.join('\0');
+/** `delivered`: every row counts as delivered. `unknown`: every row is delivered again. */
+type Outcome = Recall | 'delivered' | 'unknown';
+
+export async function compareWith(comparing: Comparing, before: RowsPosition): Promise<Comparison> {
+  const { context, opened } = comparing;
   const covered = edgeBounds(before, before.ahead?.to ?? before.top);
-  // A new type may spell its values as the old one did. Finding every remembered row again shows that it does.
-  const stands = async (ref: EdgeRef | undefined, selection: Selection): Promise<boolean> =>
-    sameTypes(ref) ||
-    (sameCursor && hasAll(ref, () => true) && (await rowsFound(context, rows, ref, selection)) === ref?.digest.rows);
+  const volatile = await volatileColumns(comparing, before, covered);
+  const shape = edgeShape(context.input, opened, volatile);
+  const renamed = renamedColumns(before.sourceColumns, namesOf(opened.request.columns));
+  const today = (name: string): SourceColumn | undefined =>
+    opened.request.columns.find((one) => one.name === (renamed.get(name) ?? name) && !volatile?.includes(one.name));
+  const sameCursor = before.columns.every((name, index) => today(name)?.name === opened.cursor[index]?.name);
+  const matching = { ...comparing, shape, today, edited: wasEdited(before.source, opened.source) };
 
-  const edgeStands = await stands(before.edge, covered);
-  // An edited source that still has one of the remembered rows holds the same data.
-  const edited = wasEdited(before.source, opened.source) && hasEdge(before);
-  const rebuild =
-    !sameCursor || !edgeStands || (edited && (await rowsFound(context, rows, before.edge, covered)) === 0);
-  const rebuildNulls = before.nullEdge !== undefined && !(sameCursor && (await stands(before.nullEdge, 'nulls')));
-  const repeats =
-    before.ahead !== undefined && !edgeStands ? ', and those dated in the future are delivered again' : '';
-  const text = `The source or its columns changed, so its rows can't be compared with those delivered. Rows up to the bookmark${rebuildNulls ? ', or with a NULL in it,' : ''} count as delivered${repeats}`;
-  const hint = 'If rows may have arrived late meanwhile, set the bookmark to an earlier position.';
+  const outcomeOf = async (ref: EdgeRef | undefined, selection: Selection): Promise<Outcome | undefined> =>
+    ref && (sameCursor ? recall(matching, ref, selection) : 'delivered');
+  const edge = await outcomeOf(before.edge, covered);
+  const nullEdge = await outcomeOf(before.nullEdge, 'nulls');
+  const rebuild = !sameCursor || edge === 'delivered' || (matching.edited && before.edge === undefined);
+  const rebuildNulls = nullEdge === 'delivered';
+  const text = `The input now reads other rows, which can't be compared with those delivered. Rows up to the bookmark${rebuildNulls ? ', or with a NULL in it,' : ''} count as delivered`;
+  const hint = `To load some of them, run "${setCommand(context.subject)}".`;
+  const isNews = (matching.edited || !sameCursor) && ((rebuild && hasEdge(before)) || rebuildNulls);
   return {
-    compared: comparedColumns(context.input, opened),
-    edge: edgeStands ? before.edge : undefined,
-    nullEdge: rebuildNulls ? undefined : before.nullEdge,
+    shape,
+    edge: typeof edge === 'object' ? edge : undefined,
+    nullEdge: typeof nullEdge === 'object' ? nullEdge : undefined,
     rebuild,
     rebuildNulls,
-    retyped: !sameTypes(before.edge) || !sameTypes(before.nullEdge),
-    messages: (rebuild && hasEdge(before)) || rebuildNulls ? [warning('EDGE_REBUILT', text, { hint })] : [],
+    dropsNullEdge: typeof nullEdge === 'string',
+    volatile,
+    messages: isNews ? [warning('EDGE_REBUILT', text, { hint })] : [],
   };
 }
 
 /** From the floor up to `last`. */
-export function edgeBounds({ floor }: RowsPosition, last: Tuple | null): Bound[] {
+export function edgeBounds({ floor }: Pick<RowsPosition, 'floor'>, last: Tuple | null): Bound[] {
   return [...(floor === null ? [] : [floor]), ...(last === null ? [] : [{ op: '<=', values: last } satisfies Bound])];
 }
 
+/** Picks the surest way to recognise an edge's rows: by every value, by key and bookmark, or by bookmark alone. */
+async function recall(matching: Matching, ref: EdgeRef, selection: Selection): Promise<Outcome> {
+  const { context, rows, shape, edited, today, takesRepeats } = matching;
+  const [columns, key] = [ref.columns, ref.identity?.key ?? []].map((old) => {
+    const now = old.flatMap(({ name }) => today(name) ?? []);
+    return now.length === old.length ? now : undefined;
+  });
+  const exact: Recall = {
+    ref,
+    shape: {
+      columns: columns?.map(keptByEdge) ?? shape.columns,
+      identity: { key: key?.map(keptByEdge) ?? [], cursor: shape.identity.cursor },
+    },
+  };
+  const unaltered = columns?.every((now, index) => spellsAlike(ref.columns[index] ?? now, now)) === true;
+  if (unaltered && key !== undefined && !edited) return exact;
+
+  const found = (way: Recall): Promise<number> => rowsFound(context, rows, way, selection);
+  const foundExactly = columns === undefined ? 0 : await found(exact);
+  if (foundExactly === ref.digest.rows) return exact;
+  const anotherTable = edited && unaltered && foundExactly === 0 && context.input.query === undefined;
+  // Rows with a NULL have no place behind the bookmark, so those of another table are new.
+  if (anotherTable) return selection === 'nulls' ? exact : 'delivered';
+
+  for (const { identity, sure } of identities(ref, exact.shape)) {
+    const way = { ...exact, identity, stopsInDoubt: !takesRepeats };
+    if ((sure && !edited) || (await found({ ...way, stopsInDoubt: false })) > 0) return way;
+  }
+  if (unaltered && foundExactly > 0) return exact;
+  const count = await rows.count(selection);
+  if (count === ref.digest.rows || count === 0 || (edited && selection !== 'nulls')) return 'delivered';
+  if (takesRepeats) return 'unknown';
+  throw rowsInDoubt(context, count);
+}
+
+/** The parts of a mark that may have outlived a change. One that isn't `sure` must find a row before it is trusted. */
+function identities(ref: EdgeRef, { identity: now }: EdgeShape): { identity: Recall['identity']; sure: boolean }[] {
+  if (ref.identity === undefined) return [];
+  const { key, cursor } = ref.identity;
+  const sameKey = key.every(({ name, type }, index) => name === now.key[index]?.name && type === now.key[index].type);
+  const sameValues = cursor.every(({ type }, index) => type === now.cursor[index]?.type);
+  const spelt = cursor.every((old, index) => spellsAlike(old, now.cursor[index] ?? old));
+  return [
+    ...(now.key.length > 0 ? [{ identity: spelt ? ('keyAndValue' as const) : ('key' as const), sure: sameKey }] : []),
+    ...(sameValues ? [{ identity: 'value' as const, sure: true }] : []),
+  ];
+}
+
 /** How many of an edge's rows the source still has. */
-async function rowsFound(
+export async function rowsFound(
   context: InputContext,
   rows: RowSource,
-  edge: EdgeRef | undefined,
+  recalled: Recall,
   selection: Selection,
 ): Promise<number> {
-  if (edge === undefined) return 0;
-  const delivered = await loadEdge(context, edge);
   let found = 0;
-  await eachFingerprint(rows, selection, edge.columns, (fingerprint) => {
-    if (delivered.take(fingerprint)) found++;
-  });
+  const marked = readMarked(rows, { selection, columns: [] }, recalled.shape);
+  const count = async (seen: unknown[]): Promise<void> => {
+    found += seen.length;
+  };
+  for await (const _ of new Sieve(context, recalled).unseen(marked, false, count));
   return found;
 }

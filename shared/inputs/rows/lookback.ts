@@ -8,6 +8,7 @@ import type { Span } from '../../bookmarks/spans.ts';
 import { shiftTime } from '../../bookmarks/time-text.ts';
 import type { SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsBookmark } from '../../project/model.ts';
+import { fromOrigin } from './rows-position.ts';
 
 /** The value of the first bookmark column at which the lookback from `top` begins. */
 export function lookbackFrom(top: Tuple | null, column: SourceColumn, { lookback }: RowsBookmark): string | undefined {
@@ -27,7 +28,7 @@ export function lookbackFrom(top: Tuple | null, column: SourceColumn, { lookback
 /** A span that is delivered again needs no edge, so a lookback that has just grown reaches below the floor. */
 export function behindFloor(before: RowsPosition, from: string | undefined): Span[] {
   if (from === undefined || before.floor === null || !isShort(before, from)) return [];
-  const start = before.origin === undefined ? [] : [before.origin.bound];
+  const start = fromOrigin(before);
   return [{ selection: [...start, { op: '>=', values: [from] }, below(before.floor)], deliver: 'all', keep: 'none' }];
 }
 

@@ -3,8 +3,10 @@ import { counted, info, type Message, warning } from '../../bookmarks/messages.t
 import type { Span } from '../../bookmarks/spans.ts';
 import type { RowSource, SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsBookmark } from '../../project/model.ts';
-import { MOST_EDGE_ROWS, sameDigest } from '../../state/edge.ts';
-import { type Comparison, namesOf } from './comparison.ts';
+import { MOST_EDGE_ROWS } from '../../state/edge.ts';
+import type { Comparison } from './comparison.ts';
+import { namesOf } from './marked-rows.ts';
+import { isUnchanged } from './unchanged.ts';
 
 /** What to do about rows with a NULL in a bookmark column. Without a comparison, nothing is remembered. */
 export async function planNullRows(
@@ -14,10 +16,8 @@ export async function planNullRows(
   comparison?: Comparison,
 ): Promise<{ spans: Span[]; messages: Message[] }> {
   const nullable = cursor.filter((column) => column.nullable);
-  const old = comparison?.nullEdge;
   const remembers = nulls === 'load' && comparison !== undefined;
-  const digest = remembers && old !== undefined ? await rows.digest('nulls', namesOf(old.columns)) : undefined;
-  const count = digest?.rows ?? (nullable.length === 0 ? 0 : await rows.count('nulls'));
+  const count = nullable.length === 0 ? 0 : await rows.count('nulls');
   const text = `${counted(count, 'row has', 'rows have')} NULL in ${namesOf(nullable).join(' or ')}`;
   const advice = 'Fill the column in, or bookmark a query with COALESCE(…)';
 
@@ -33,9 +33,9 @@ export async function planNullRows(
     };
   }
   const messages = count === 0 ? [] : [info('NULL_VALUES', `${text}. Each is delivered once`)];
-  const unchanged =
-    digest === undefined ? count === 0 && comparison?.rebuildNulls !== true : sameDigest(digest, old?.digest);
-  if (unchanged && !(old !== undefined && comparison?.retyped === true)) return { spans: [], messages };
+  const old = comparison?.nullEdge;
+  const unchanged = count === 0 ? old === undefined : remembers && (await isUnchanged(rows, 'nulls', comparison, old));
+  if (unchanged && comparison?.dropsNullEdge !== true) return { spans: [], messages };
   const deliver = !remembers ? 'all' : comparison.rebuildNulls ? 'none' : 'unseen';
   return { spans: [{ selection: 'nulls', deliver, keep: remembers ? 'all' : 'none' }], messages };
 }

@@ -12,6 +12,7 @@ import type {
 } from '../../connectors/databases/database.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import type { RowsInput } from '../../project/model.ts';
+import type { SqlSyntax } from '../../project/sql-syntax.ts';
 import { fillSql } from '../../project/sql-template.ts';
 import { fill, type Variables } from '../../project/variables.ts';
 import type { InputContext } from '../input-reader.ts';
@@ -26,6 +27,12 @@ export interface OpenedRows {
   columns: Column[];
   /** Whether the bookmark is an id that no second row can ever have. */
   neverTies: boolean;
+  /** Whether the bookmark is an id that a new row may take over from a deleted one. */
+  reusesIds: boolean;
+  primaryKey: SourceColumn[];
+  syntax: SqlSyntax;
+  /** False while a dated input's table for the day doesn't exist. */
+  hasToday: boolean;
   source: SourceNote;
   days?: Days;
   messages: Message[];
@@ -39,7 +46,7 @@ export async function openRows(context: Context, database: Database, left?: Days
   const { input } = context;
   const dated = mentionsDate(input);
   const days = dated && input.catchUp && context.remembers ? daysToRead(left, context.date) : undefined;
-  const { relations, messages } = await describeRelations(context, database, days);
+  const { relations, messages, hasToday } = await describeRelations(context, database, days);
   const newest = (relations.at(-1) as Described[number]).description;
   const all = [
     ...new Map(relations.flatMap(({ description }) => description.columns).map((c) => [c.name, c])).values(),
@@ -50,6 +57,7 @@ export async function openRows(context: Context, database: Database, left?: Days
   const key = relations.length === 1 ? newest.primaryKey.map((name) => findColumn(newest.columns, name)) : [];
   const orderable = key.every((column) => column.kind !== undefined && !column.nullable);
   const tieBreakers = orderable ? key.map(({ name }) => name).filter((name) => !bookmarkNames.includes(name)) : [];
+  const byId = !dated && cursor.length === 1 && bookmarkNames[0] === newest.autoIncrement;
   const what =
     input.query === undefined
       ? `table ${input.schema === undefined ? '' : `${input.schema}.`}${input.table}`
@@ -58,7 +66,11 @@ export async function openRows(context: Context, database: Database, left?: Days
     request: { relations, columns: all, bookmarkColumns: bookmarkNames, tieBreakers, rowSecurity: input.rowSecurity },
     cursor,
     columns: passedOn(input, all, messages),
-    neverTies: !dated && newest.reusesIds !== true && cursor.length === 1 && bookmarkNames[0] === newest.autoIncrement,
+    neverTies: byId && newest.reusesIds !== true,
+    reusesIds: byId && newest.reusesIds === true,
+    primaryKey: newest.primaryKey.map((name) => findColumn(newest.columns, name)),
+    syntax: database.syntax,
+    hasToday,
     source: sourceNote(
       context,
       cursor.length === 0 ? what : `${bookmarkNames.join(', ').replaceAll('${', '$$${')} of ${what}`,
@@ -103,7 +115,7 @@ async function describeRelations(
   context: Context,
   database: Database,
   days: Days | undefined,
-): Promise<{ relations: Described; messages: Message[] }> {
+): Promise<{ relations: Described; messages: Message[]; hasToday: boolean }> {
   const { input, variables, date } = context;
   const today = relationOf(input, variables, database);
   const wanted = (days === undefined ? [date] : eachDay(days)).map((day) =>
@@ -120,6 +132,7 @@ async function describeRelations(
   const hasToday = relations.some(({ relation }) => nameOf(relation) === nameOf(today));
   return {
     relations,
+    hasToday,
     messages: hasToday ? [] : [info('TABLE_MISSING', `${missing} yet, so only earlier days were read`)],
   };
 }

@@ -3,37 +3,48 @@ import { daysLeft } from '../../bookmarks/days.ts';
 import { Refused } from '../../bookmarks/errors.ts';
 import { sameBound } from '../../bookmarks/floor.ts';
 import { info, type Message } from '../../bookmarks/messages.ts';
-import type { Bound, Days, RowsPosition } from '../../bookmarks/position.ts';
+import type { Bound, Days, EdgeShape, RowsPosition } from '../../bookmarks/position.ts';
 import { hasEdge, type Span, spansToRead } from '../../bookmarks/spans.ts';
 import { timeAs } from '../../bookmarks/time-text.ts';
 import { using } from '../../connectors/connectors.ts';
-import type { RowSource, SourceColumn } from '../../connectors/databases/database.ts';
+import type { Database, RowSource, SourceColumn } from '../../connectors/databases/database.ts';
 import { nodesBelow } from '../../outputs/flow.ts';
 import type { RowsBookmark, RowsInput } from '../../project/model.ts';
-import { sameDigest } from '../../state/edge.ts';
 import type { InputContext, InputPlan, PlanRequest } from '../input-reader.ts';
 import { sourceMessages, wasEdited } from '../source-note.ts';
 import { advice } from './advice.ts';
-import { type Comparison, compareWith, edgeBounds, namesOf } from './comparison.ts';
+import { outOfDateOutputs } from './column-changes.ts';
+import { type Comparing, type Comparison, compareWith, edgeBounds } from './comparison.ts';
 import { findFloor } from './find-floor.ts';
 import { behindFloor, lookbackFrom, lookbackMessages } from './lookback.ts';
+import { namesOf } from './marked-rows.ts';
 import { planNullRows } from './null-rows.ts';
 import { type OpenedRows, openRows } from './open-rows.ts';
-import { blankPosition, cursorValues, inColumnForms, kindsOf, startBound, startingPosition } from './rows-position.ts';
+import { overlapNote, reasonForOverlap } from './overlap.ts';
+import { mayHaveReusedIds } from './reused-ids.ts';
+import {
+  blankPosition,
+  cursorValues,
+  inColumnForms,
+  isJustSet,
+  kindsOf,
+  startBound,
+  startingPosition,
+} from './rows-position.ts';
 import type { RowsShare, RowsWork } from './rows-work.ts';
 import { cutShares } from './shares.ts';
 import { type Survey, survey } from './survey.ts';
+import { isCurrent, isUnchanged } from './unchanged.ts';
+import { checkCounter, checkDaysGoOn } from './went-back.ts';
 
 type Context = InputContext<RowsInput>;
 
-interface Planning {
-  context: Context;
-  rows: RowSource;
-  opened: OpenedRows;
+interface Planning extends Comparing {
+  database: Database;
   bookmark: RowsBookmark;
 }
 
-interface Outline extends Partial<Pick<RowsWork, 'compared' | 'edge' | 'nullEdge' | 'after'>> {
+interface Outline extends Partial<Pick<RowsWork, 'shape' | 'edge' | 'nullEdge' | 'after' | 'notes'>> {
   spans: Span[];
   more?: boolean;
   messages: Message[];
@@ -41,6 +52,7 @@ interface Outline extends Partial<Pick<RowsWork, 'compared' | 'edge' | 'nullEdge
 
 /** A backfill commits after this many rows, so that stopping it loses little. */
 const BACKFILL_ROWS = 1_000_000;
+const NO_MARKS: EdgeShape = { columns: [], identity: { key: [], cursor: [] } };
 const STILL_OPEN = 'A transaction was still open. What it commits will be delivered by a later run';
 
 export function planRows(context: Context, request: PlanRequest): Promise<InputPlan<RowsWork, RowsShare>> {
@@ -49,12 +61,12 @@ export function planRows(context: Context, request: PlanRequest): Promise<InputP
   return using(context.connectors.database(context.endpoint), async (database) => {
     const opened = await openRows(context, database, stored?.days ?? request.daysOwed);
     const rows = database.source(opened.request);
-    const { spans, more = false, messages, ...outline } = await outlineOf({ context, rows, opened }, request);
-    const ordered =
-      !context.test &&
-      nodesBelow(pipeline, input.name).outputs.some((output) => output.kind === 'table' && output.mode === 'merge');
+    const merges = nodesBelow(pipeline, input.name).outputs.map((one) => one.kind === 'table' && one.mode === 'merge');
+    const source = { context, database, rows, opened, takesRepeats: merges.length > 0 && !merges.includes(false) };
+    const { spans, more = false, messages, shape = NO_MARKS, ...outline } = await outlineOf(source, request);
+    const ordered = !context.test && merges.includes(true);
     return {
-      work: { request: opened.request, columns: opened.columns, compared: [], ordered, ...outline },
+      work: { request: opened.request, columns: opened.columns, shape, ordered, ...outline },
       shares: await cutShares(rows, opened.request, spans, context.limits.share?.rows, context.outOfTime),
       more,
       messages: [...opened.messages, ...messages],
@@ -111,18 +123,31 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
   const { cursor } = opened;
   const start = startingPosition(context.subject, opened, stored, startBound(opened, bookmark));
   const before = inColumnForms(start, cursor, bookmark.timezone);
-  const comparison = await compareWith(context, rows, opened, before);
+  const blindSpot = await reasonForOverlap(rows, bookmark);
+  await checkDaysGoOn(planning, planning.database, before);
+  const comparison = await compareWith(planning, before);
 
   // The order matters: the largest value, then the open transactions, and only then any row.
+  const began = context.clock.now();
   const found = await survey(rows, { before, bookmark, cursor, within: [], maxRows: context.pipeline.maxRows });
   const top = found.largest ?? before.top;
-  const { floor, pending } =
-    top === null ? before : await findFloor({ ...planning, clock: context.clock }, before, top);
+  const counter = await checkCounter(planning, before, top);
+  const search = { ...planning, clock: context.clock, subject: context.subject, overlaps: blindSpot !== undefined };
+  const { floor, pending, overlap } =
+    top === null ? before : await findFloor(search, before, { top, last: found.last ?? top, began });
   const redeliverFrom = bookmark.redeliver ? lookbackFrom(before.top, cursor[0] as SourceColumn, bookmark) : undefined;
-  const still =
-    redeliverFrom === undefined && sameBound(floor, before.floor) && (await isStill(rows, before, found, comparison));
-  const spans = still ? [] : spansToRead({ ...found, before, floor, rebuild: comparison.rebuild, redeliverFrom });
+  const carriesEdge =
+    redeliverFrom === undefined &&
+    sameBound(floor, before.floor) &&
+    (await edgeStands(rows, before, found, comparison));
+  const still = carriesEdge && found.largest === undefined;
+  const onlyNewBelow = still ? undefined : await whereChangesCount(planning, before, comparison);
+  const { rebuild } = comparison;
+  const spans = still
+    ? []
+    : spansToRead({ ...found, before, floor, rebuild, redeliverFrom, onlyNewBelow, carriesEdge });
   const nulls = await planNullRows(rows, cursor, bookmark, comparison);
+  const reads = spans.length + nulls.spans.length > 0;
 
   const after: RowsPosition = {
     ...blankPosition(opened, floor),
@@ -131,8 +156,13 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
     top,
     origin: before.origin,
     pending,
+    overlap,
+    counter,
+    sourceColumns: namesOf(opened.request.columns),
+    // A run with nothing to read writes nothing, not even what it has learnt.
+    volatile: reads ? comparison.volatile : before.volatile,
     ahead: still ? before.ahead : found.ahead && { from: found.ahead.from, to: found.ahead.to },
-    edge: still ? before.edge : undefined,
+    edge: carriesEdge ? before.edge : undefined,
     nullEdge: nulls.spans.length === 0 ? before.nullEdge : undefined,
     source: opened.source,
     days: opened.days && (found.more ? opened.days : daysAfter(planning, opened.days, floor)),
@@ -141,18 +171,20 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
     ...sourceMessages(before.source, opened.source),
     ...(isNewSource(stored, opened) ? await advice(context, rows, opened) : []),
     ...comparison.messages,
+    ...(await outOfDateOutputs(context, rows, opened, before)),
     ...found.messages,
     ...nulls.messages,
     ...(pending === undefined ? [] : [info('OPEN_TRANSACTIONS', STILL_OPEN)]),
     ...lookbackMessages(before, cursor[0] as SourceColumn, bookmark),
   ];
-  const { compared, edge, nullEdge } = comparison;
+  const { shape, edge, nullEdge } = comparison;
   return {
     spans: [...nulls.spans, ...behindFloor(before, redeliverFrom), ...spans],
     more: found.more,
     messages,
     after,
-    compared,
+    notes: blindSpot && [overlapNote(blindSpot)],
+    shape,
     edge,
     nullEdge,
   };
@@ -160,19 +192,38 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
 
 /** Whether no run has yet got anywhere in this source. */
 function isNewSource(stored: RowsPosition | undefined, { source }: OpenedRows): boolean {
-  if (stored === undefined || wasEdited(stored.source, source)) return true;
-  return stored.origin?.by === 'set' && sameBound(stored.origin.bound, { op: '>', values: stored.top ?? [] });
+  return stored === undefined || wasEdited(stored.source, source) || isJustSet(stored);
 }
 
-/** Whether the rows from the floor up are exactly those in the edge. The database answers, so none travels. */
-async function isStill(rows: RowSource, before: RowsPosition, found: Survey, comparison: Comparison): Promise<boolean> {
-  if (found.largest !== undefined || comparison.rebuild || comparison.retyped) return false;
-  const last = found.ahead?.to ?? before.top;
-  if (last === null || (!hasEdge(before) && found.ahead === undefined)) return before.edge === undefined;
-  return sameDigest(
-    await rows.digest(edgeBounds(before, last), namesOf(before.edge?.columns ?? comparison.compared)),
-    before.edge?.digest,
-  );
+/** Whether the rows from the floor up to the old top needn't be read again. */
+async function edgeStands(
+  rows: RowSource,
+  before: RowsPosition,
+  found: Survey,
+  comparison: Comparison,
+): Promise<boolean> {
+  const { edge, rebuild } = comparison;
+  if (rebuild || edge?.ref !== before.edge || !isCurrent(comparison, edge)) return false;
+  if (found.largest !== undefined && before.ahead !== undefined) return false;
+  // The last run of a chain looks at them, so a long chain stays linear.
+  if (found.more) return true;
+  const last = (found.largest === undefined ? found.ahead?.to : undefined) ?? before.top;
+  if (last === null || (last === before.top && !hasEdge(before))) return before.edge === undefined;
+  return isUnchanged(rows, edgeBounds(before, last), comparison, edge);
+}
+
+/**
+ * Where an overlap's rows begin to be delivered again for having changed. Further back, a change that left the
+ * bookmark columns alone would only repeat a row, unless it is a late update within one tick of a clock, and merged.
+ */
+async function whereChangesCount(
+  planning: Planning,
+  before: RowsPosition,
+  comparison: Comparison,
+): Promise<Bound | null> {
+  const { bookmark, opened, takesRepeats } = planning;
+  if (bookmark.lookback !== undefined || (takesRepeats && opened.cursor[0]?.kind === 'date-time')) return null;
+  return (await mayHaveReusedIds(planning, before, comparison)) ? null : (before.overlap?.tracked ?? null);
 }
 
 /** A day's table is read until the floor has passed the end of that day. */

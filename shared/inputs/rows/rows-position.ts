@@ -1,5 +1,6 @@
 import { cursorValue, guessKind } from '../../bookmarks/cursor.ts';
 import { Refused } from '../../bookmarks/errors.ts';
+import { sameBound } from '../../bookmarks/floor.ts';
 import type { Bound, CursorKind, RowsPosition, Tuple } from '../../bookmarks/position.ts';
 import { kindChanged, type Subject } from '../../bookmarks/refusals.ts';
 import { parseTime, timeAs } from '../../bookmarks/time-text.ts';
@@ -40,7 +41,8 @@ export function startingPosition(
 ): RowsPosition {
   if (stored === undefined) return blankPosition(opened, start);
   if (stored.top === null && stored.ahead === undefined) {
-    return { ...blankPosition(opened, start), nullEdge: stored.nullEdge, source: stored.source };
+    const { nullEdge, source, sourceColumns, volatile } = stored;
+    return { ...blankPosition(opened, start), nullEdge, source, sourceColumns, volatile };
   }
   const { cursor } = opened;
   const suits =
@@ -68,7 +70,7 @@ export function inColumnForms(position: RowsPosition, cursor: SourceColumn[], zo
       return differs && time !== undefined ? timeAs(value, time, zone) : value;
     });
   const bound = ({ op, values }: Bound): Bound => ({ op, values: tuple(values) });
-  const { value, top, floor, origin, ahead, pending } = position;
+  const { value, top, floor, origin, ahead, pending, overlap } = position;
   return {
     ...position,
     value: value && tuple(value),
@@ -77,7 +79,22 @@ export function inColumnForms(position: RowsPosition, cursor: SourceColumn[], zo
     origin: origin && { ...origin, bound: bound(origin.bound) },
     ahead: ahead && { from: tuple(ahead.from), to: tuple(ahead.to) },
     pending: pending && { ...pending, floor: bound(pending.floor) },
+    overlap: overlap && {
+      floor: overlap.floor && bound(overlap.floor),
+      steps: overlap.steps.map((step) => ({ at: step.at, top: tuple(step.top) })),
+      tracked: overlap.tracked && bound(overlap.tracked),
+    },
   };
+}
+
+/** Whether a person put the position where it is. */
+export function isJustSet({ origin, top }: RowsPosition): boolean {
+  return origin?.by === 'set' && sameBound(origin.bound, { op: '>', values: top ?? [] });
+}
+
+/** The bound of where reading began, if that wasn't the very beginning. */
+export function fromOrigin({ origin }: RowsPosition): Bound[] {
+  return origin === undefined ? [] : [origin.bound];
 }
 
 export function startBound(opened: OpenedRows, bookmark: RowsBookmark): Bound | null {

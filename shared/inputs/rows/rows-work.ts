@@ -1,19 +1,24 @@
 import type { Column } from '../../bookmarks/columns.ts';
-import type { EdgeRef, RowsPosition } from '../../bookmarks/position.ts';
+import type { Message } from '../../bookmarks/messages.ts';
+import type { EdgeShape, RowsPosition } from '../../bookmarks/position.ts';
 import type { Span } from '../../bookmarks/spans.ts';
 import type { SourceRequest } from '../../connectors/databases/database.ts';
+import type { EdgePieces } from '../../state/edge.ts';
+import type { Recall } from './sieve.ts';
 
 /** What Plan freezes for a database input. */
 export interface RowsWork {
   request: SourceRequest;
   columns: Column[];
-  /** The columns that the new edges' fingerprints cover. */
-  compared: Column[];
+  /** Of the new edges. */
+  shape: EdgeShape;
   /** The old edges, where they can still be compared. */
-  edge?: EdgeRef;
-  nullEdge?: EdgeRef;
+  edge?: Recall;
+  nullEdge?: Recall;
   /** The position after the run, with the old value, and the old edges where they aren't read again. */
   after?: RowsPosition;
+  /** What `dogear plan` says beside the run's own messages. */
+  notes?: Message[];
   /** Whether a merge needs the rows in the order of their positions. */
   ordered: boolean;
 }
@@ -23,8 +28,9 @@ export type RowsShare = Span[];
 
 export interface RowsResult {
   rows: number;
-  edge?: EdgeRef;
-  nullEdge?: EdgeRef;
+  /** The marks for the new edges. */
+  edge?: EdgePieces;
+  nullEdge?: EdgePieces;
 }
 
 /** Where a Load goes on: in which span, and past which row. */
@@ -33,7 +39,7 @@ export interface RowsPlace {
   after?: string[];
 }
 
-/** Such a span needs no fingerprints, so it can be cut anywhere and its bytes pass untouched. */
+/** Such a span isn't compared with an old edge, so it can be cut anywhere. */
 export function isBulk(span: Span): span is Span & { selection: Exclude<Span['selection'], 'nulls'> } {
-  return span.deliver === 'all' && span.keep === 'none' && span.selection !== 'nulls';
+  return span.deliver === 'all' && span.selection !== 'nulls';
 }

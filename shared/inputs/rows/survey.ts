@@ -1,6 +1,6 @@
 import { compareValues } from '../../bookmarks/cursor.ts';
 import { counted, type Message, warning } from '../../bookmarks/messages.ts';
-import type { Bound, RowsPosition } from '../../bookmarks/position.ts';
+import type { Bound, RowsPosition, Tuple } from '../../bookmarks/position.ts';
 import { pastTop, type SpanFacts } from '../../bookmarks/spans.ts';
 import { shiftTime, timeAs } from '../../bookmarks/time-text.ts';
 import type { RowSource, SourceColumn } from '../../connectors/databases/database.ts';
@@ -9,6 +9,8 @@ import type { RowsBookmark } from '../../project/model.ts';
 /** How far a run reads. */
 export interface Survey extends Pick<SpanFacts, 'largest' | 'ahead'> {
   more: boolean;
+  /** With `more`, the largest value that the source has. */
+  last?: Tuple;
   messages: Message[];
 }
 
@@ -33,7 +35,7 @@ export async function survey(rows: RowSource, request: SurveyRequest): Promise<S
   const cut = (await rows.nth([...fresh, upTo], request.maxRows - 1))?.slice(0, request.cursor.length);
   if (cut === undefined || (await rows.nth([{ op: '>', values: cut }, upTo], 0)) === undefined) return found;
   const { ahead } = request.before;
-  return { largest: cut, ahead: ahead && { ...ahead, carried: true }, more: true, messages: [] };
+  return { largest: cut, last: largest, ahead: ahead && { ...ahead, carried: true }, more: true, messages: [] };
 }
 
 /** The database's clock, as the column would hold it, if rows past it count as future. */
