@@ -5,6 +5,7 @@ import { updateCatalog } from './glue-catalog.ts';
 import { inGroups } from './in-groups.ts';
 import { folderOf } from './locate.ts';
 import type { BatchContext, Delivery, DeliveryOutcome } from './outputs.ts';
+import { listCopies } from './own-copies.ts';
 import { releaseNames } from './reserved-names.ts';
 
 /** How a run follows a delivery. Each may throw, to stop a worker that is late. */
@@ -37,6 +38,8 @@ export function deliverFiles(
       });
     }
 
+    if (output.format === 'raw' && output.mode === 'replace' && resume === 0)
+      await listCopies(context, store, folderOf(context, output), delivery);
     await hooks?.beforeWriting();
     const written = await inGroups(files, write, { from: Math.min(resume, files.length), stop }).catch(
       async (error: unknown) => {

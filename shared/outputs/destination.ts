@@ -6,7 +6,7 @@ import { own } from '../project/maps.ts';
 import type { FilesOutput, TableOutput, Template } from '../project/model.ts';
 import { parseTemplate, type Reference, textOf } from '../project/variables.ts';
 import { pathsBelow } from './data-files.ts';
-import { joinPath } from './file-names.ts';
+import { joinPath, RECORD_FOLDER } from './file-names.ts';
 import { folderOf, tableOf } from './locate.ts';
 import { tag } from './marks.ts';
 import type { BatchContext } from './outputs.ts';
@@ -23,7 +23,6 @@ export interface Destination {
   table?: { exists(): Promise<boolean>; isDated: boolean; hasBatch(id: string): Promise<boolean> };
 }
 
-const MARKS_FOLDER = '_dogear';
 /** Stands in a place's name for a part that changes with time. */
 const ANY_TIME = '\0';
 
@@ -60,7 +59,7 @@ function withFolder<T>(
     .filter((step) => step !== '' && step !== '.');
   const dated = steps.findIndex((step) => step.includes(ANY_TIME));
   const fixed = dated < 0 ? steps.length : dated;
-  const folder = joinPath(...folderOf(context, output).split('/').slice(0, fixed), MARKS_FOLDER);
+  const folder = joinPath(...folderOf(context, output).split('/').slice(0, fixed), RECORD_FOLDER);
   const prefix = `.${tag(...steps.slice(fixed))}-`;
   const endpoint = context.endpoint(output.connection);
   return using(context.connectors.files(endpoint), (store) =>

@@ -2,6 +2,9 @@ import { posix } from 'node:path';
 import { Failed } from '../bookmarks/errors.ts';
 import type { BatchContext } from './outputs.ts';
 
+/** Below an output's folder: what Dogear keeps there about its own writes. */
+export const RECORD_FOLDER = '_dogear';
+
 const NO_VALUE = '__HIVE_DEFAULT_PARTITION__';
 const LONGEST_NAME = 255;
 const PART_PATH = /^([^/]+=[^/]*\/)*part-[^/]+-\d{5,}\.(parquet|jsonl|csv)(\.gz|\.zst)?$/;

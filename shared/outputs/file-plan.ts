@@ -10,6 +10,7 @@ import { fileFormatOf } from './flow.ts';
 import { inGroups } from './in-groups.ts';
 import { folderOf } from './locate.ts';
 import type { BatchContext, Delivery } from './outputs.ts';
+import { ownCopies } from './own-copies.ts';
 import { reserveNames } from './reserved-names.ts';
 
 /** Gives each part its path, and lists the files that go: the folder's for `replace`, and those of `replaces`. */
@@ -25,11 +26,11 @@ export async function planFiles(
   const messages = [...(delivery.messages ?? [])];
 
   if (output.mode === 'replace') {
-    let foreign = 0;
-    for (const path of await dataFiles(context, output)) {
-      if (raw || isPartPath(path)) remove.add(joinPath(folder, path));
-      else foreign++;
-    }
+    const visible = await dataFiles(context, output);
+    const own = raw ? await ownCopies(context, output, delivery.location, visible) : visible.filter(isPartPath);
+    for (const path of own) remove.add(joinPath(folder, path));
+    const going = new Set([...own, ...delivery.parts.map(({ place }) => place)]);
+    const foreign = visible.filter((path) => !going.has(path)).length;
     if (foreign > 0) messages.push(foreignFiles(output.name, foreign));
   }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { Failed } from '../../shared/bookmarks/errors.ts';
 import { anotherState, aroundFiles, outliveLeases } from '../support/destinations.ts';
+import { writeIn } from '../support/folder-host.ts';
 import { codesIn, csv, here, inbox, jsonl, messageIn, scenario } from '../support/scenario.ts';
 
 const writingTo = (path, more = {}, pipeline = {}) => ({
@@ -211,5 +212,32 @@ describe('a new output on an old bookmark', () => {
     expect(await statusOf(app)).toEqual(['fresh']);
     await app.edit({ inputs: { rows: inbox() }, outputs: { renamed: jsonl('out') } });
     expect(await statusOf(app)).toEqual(['fresh']);
+  });
+});
+
+describe('raw copies that replace', () => {
+  const mirror = { inputs: { rows: { connection: 'inbox' } }, outputs: { out: jsonl('out', { format: 'raw', mode: 'replace' }) } };
+  const swap = (app, gone, come) => {
+    rmSync(join(app.folder, 'inbox', gone));
+    app.put(come, csv(1));
+  };
+
+  it('remove earlier copies, whichever state made them, and nobody else\'s file', async () => {
+    const app = await scenario(mirror);
+    writeIn(app.folder, 'lake/out/notes.txt', 'Not a copy');
+    app.put('1.csv', csv(1));
+    expect(codesIn(await app.load())).toContain('FOREIGN_FILES');
+    swap(app, '1.csv', '2.csv');
+    await (await anotherState(app)).load();
+    expect(Object.keys(app.files('lake/out')).sort()).toEqual(['2.csv', 'notes.txt']);
+    expect(marksIn(app)).toHaveLength(1);
+  });
+
+  it('take over a folder that an earlier run filled without a list', async () => {
+    const app = await loaded(mirror);
+    rmSync(join(app.folder, 'lake/out/_dogear'), { recursive: true });
+    swap(app, '1.csv', '2.csv');
+    await app.load();
+    expect(Object.keys(app.files('lake/out'))).toEqual(['2.csv']);
   });
 });
