@@ -15,7 +15,12 @@ const LIST = `${RECORD_FOLDER}/.copies-`;
 const MOST_RUNS = 100;
 
 /** A list goes in before the copies that it names. */
-export function listCopies(context: BatchContext, store: FileStore, folder: string, { parts }: Delivery): Promise<void> {
+export function listCopies(
+  context: BatchContext,
+  store: FileStore,
+  folder: string,
+  { parts }: Delivery,
+): Promise<void> {
   const paths = parts.map(({ path = '' }) => (folder === '' ? path : path.slice(folder.length + 1)));
   const bytes = Buffer.from(paths.map((path) => `${encodeURIComponent(path)}\n`).join(''));
   const upload = { size: bytes.length, open: async () => Readable.from([bytes]) };
@@ -41,7 +46,8 @@ export function ownCopies(
       lists.push(path);
       for (const line of (await text(store.read(entry))).split('\n')) listed.add(line);
     }
-    if (lists.length === 0) return visible.length > 0 && (await wasReplacedUnlisted(context, output, location)) ? visible : [];
+    if (lists.length === 0)
+      return visible.length > 0 && (await wasReplacedUnlisted(context, output, location)) ? visible : [];
     return [...visible.filter((path) => listed.has(encodeURIComponent(path))), ...lists];
   });
 }

@@ -216,13 +216,16 @@ describe('a new output on an old bookmark', () => {
 });
 
 describe('raw copies that replace', () => {
-  const mirror = { inputs: { rows: { connection: 'inbox' } }, outputs: { out: jsonl('out', { format: 'raw', mode: 'replace' }) } };
+  const mirror = {
+    inputs: { rows: { connection: 'inbox' } },
+    outputs: { out: jsonl('out', { format: 'raw', mode: 'replace' }) },
+  };
   const swap = (app, gone, come) => {
     rmSync(join(app.folder, 'inbox', gone));
     app.put(come, csv(1));
   };
 
-  it('remove earlier copies, whichever state made them, and nobody else\'s file', async () => {
+  it("remove earlier copies, whichever state made them, and nobody else's file", async () => {
     const app = await scenario(mirror);
     writeIn(app.folder, 'lake/out/notes.txt', 'Not a copy');
     app.put('1.csv', csv(1));
