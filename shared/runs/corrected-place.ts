@@ -4,6 +4,7 @@ import { locateOutput, outputNamed } from '../outputs/locate.ts';
 import type { Delivery } from '../outputs/outputs.ts';
 import { own } from '../project/maps.ts';
 import type { Output, Pipeline } from '../project/model.ts';
+import { usedVariables } from '../project/templates.ts';
 import { pinDefinition } from '../state/definitions.ts';
 import { putJson } from '../state/stored.ts';
 import type { Batch } from './batch.ts';
@@ -31,18 +32,25 @@ function atPlaceOf(pinned: Output, today: Output | undefined): Output | undefine
   return pinned.kind === 'function' && today?.kind === 'function' ? { ...pinned, function: today.function } : undefined;
 }
 
+function hasValuesFor({ context }: Attempt, output: Output): boolean {
+  const names = usedVariables({ inputs: {}, filters: {}, outputs: { [output.name]: output }, actions: {} });
+  return [...names].every((name) => Object.hasOwn(context.variables, name));
+}
+
 /**
  * Stores a copy of the batch in which the output in hand, and any later one that has moved too, goes to its new
- * place. Gives the copy's key, or nothing if the project has no such output any more.
+ * place. Gives the copy's key, or nothing if today's project has no place for this batch.
  */
 export async function redirected(attempt: Attempt): Promise<string | undefined> {
   const { step, batch, context, delivery, object } = attempt;
   const { services } = step;
+  // A place for other text parameters isn't this batch's: it would mix, or replace, the rows of other values.
+  if (currentPipeline(attempt).splitBy.join() !== context.pipeline.splitBy.join()) return undefined;
   const outputs = { ...context.pipeline.outputs };
   const moved: Delivery[] = [];
   for (const one of batch.deliveries.slice(batch.deliveries.indexOf(delivery))) {
     const output = atPlaceOf(outputNamed(context, one.output), own(currentPipeline(attempt).outputs, one.output));
-    if (output === undefined || !(await hasMoved(attempt, one))) continue;
+    if (output === undefined || !hasValuesFor(attempt, output) || !(await hasMoved(attempt, one))) continue;
     outputs[one.output] = output;
     moved.push(one);
   }

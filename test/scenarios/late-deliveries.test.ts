@@ -151,6 +151,19 @@ describe('a wrong path', () => {
     expect([app.ids('first'), app.ids('out')]).toEqual([[1], [1]]);
   });
 
+  it.each(['text', 'number'])(
+    'of a later output keeps its batch when the new one needs a new %s parameter',
+    async (type) => {
+      const two = (path) => ({ inputs: { rows: inbox() }, outputs: { first: jsonl('first'), out: jsonl(path) } });
+      const app = await blocked(two('_blocked/out'));
+      await app.edit({ ...two('out/${n}'), parameters: { n: { type, default: '1' } } });
+      expect(codesIn(await app.run())).not.toContain('OUTPUT_MOVED');
+      await app.edit(two('out'));
+      await app.load();
+      expect([app.ids('first'), app.ids('out')]).toEqual([[1], [1]]);
+    },
+  );
+
   it('that works again gets the batch that was begun for it', async () => {
     const app = await blocked(writingTo('_blocked/out'));
     rmSync(join(app.folder, 'lake/_blocked'));
