@@ -1,7 +1,7 @@
 import type { Bound } from '../../bookmarks/position.ts';
 import type { Span } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
-import type { RowSource, Selection } from '../../connectors/databases/database.ts';
+import type { ReadRequest, ResultPage, RowSource, Selection } from '../../connectors/databases/database.ts';
 import { EdgeWriter, MOST_EDGE_ROWS } from '../../state/edge.ts';
 import { stagingPrefix } from '../../state/keys.ts';
 import type { InputContext, Loaded, LoadTools } from '../input-reader.ts';
@@ -68,8 +68,12 @@ export function loadRows(
 async function readOn(loading: Loading, span: Span, place: RowsPlace): Promise<RowsPlace> {
   const { sliceRows } = loading.context.limits;
   const next = { span: place.span + 1 };
+  const isCopy = span.deliver === 'all' && span.keep === 'none';
+  const pages =
+    isCopy && place.after === undefined && loading.rows.readPages?.(copying(loading, span.selection), place.page);
+  if (pages) return copyPages(loading, pages).then((page) => (page === undefined ? next : { span: place.span, page }));
   const read = (selection: Selection): Promise<void> =>
-    span.deliver === 'all' && span.keep === 'none' ? copy(loading, selection) : sift(loading, { ...span, selection });
+    isCopy ? copy(loading, selection) : sift(loading, { ...span, selection });
   if (!isBulk(span) || sliceRows === undefined || !canCut(loading.work.request)) {
     return read(span.selection).then(() => next);
   }
@@ -80,9 +84,24 @@ async function readOn(loading: Loading, span: Span, place: RowsPlace): Promise<R
   return end === undefined ? next : { span: place.span, after: end };
 }
 
+function copying({ work }: Loading, selection: Selection): ReadRequest {
+  return { selection, columns: namesOf(work.columns), ordered: work.ordered };
+}
+
+/** Gives the page to go on at, if time runs out. */
+async function copyPages(loading: Loading, pages: AsyncIterable<ResultPage>): Promise<string | undefined> {
+  for await (const { bytes, rows, next } of pages) {
+    for await (const piece of bytes) await loading.parts.addCsv(piece);
+    loading.tools.advance({ rows });
+    loading.delivered += rows;
+    if (loading.tools.outOfTime()) return next;
+  }
+  return undefined;
+}
+
 async function copy(loading: Loading, selection: Selection): Promise<void> {
-  const { rows, work, parts, tools } = loading;
-  const request = { selection, columns: namesOf(work.columns), ordered: work.ordered };
+  const { rows, parts, tools } = loading;
+  const request = copying(loading, selection);
   const added = (count: number): void => {
     tools.advance({ rows: count });
     loading.delivered += count;

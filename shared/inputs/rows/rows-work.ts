@@ -33,10 +33,11 @@ export interface RowsResult {
   nullEdge?: EdgePieces;
 }
 
-/** Where a Load goes on: in which span, and past which row. */
+/** Where a Load goes on: in which span, and past which row or at which page of its result. */
 export interface RowsPlace {
   span: number;
   after?: string[];
+  page?: string;
 }
 
 /** Such a span isn't compared with an old edge, so it can be cut anywhere. */

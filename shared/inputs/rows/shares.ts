@@ -19,7 +19,8 @@ export async function cutShares(
   outOfTime: () => boolean,
 ): Promise<RowsShare[]> {
   if (spans.length === 0) return [];
-  if (size === undefined || !canCut(request)) return [spans];
+  // Where each query is billed, one is read a page at a time instead.
+  if (size === undefined || !canCut(request) || rows.readPages !== undefined) return [spans];
   const shares: RowsShare[] = [];
   let share: RowsShare = [];
   for (const span of spans) {

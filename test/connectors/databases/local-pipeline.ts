@@ -39,6 +39,7 @@ export async function localPipeline(shop, input, filters = {}) {
     run: async () => (await runTo(/^succeeded$/)).inputs.rows,
     /** The error of a run that must stop. */
     stop: async () => (await runTo(/^(failed|refused)$/)).messages.find(({ level }) => level === 'error'),
+    services: host.services,
     lines,
     delivered: () => lines().map((line) => JSON.parse(line)),
   };

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { startSqlServer } from '../../support/servers/sqlserver.ts';
 import { itSentOnlyValidSql } from '../../support/sqlglot.ts';
+import { lateCommits } from './late-commits.ts';
 import { localPipeline } from './local-pipeline.ts';
 
 describe('runs that read SQL Server, on a stand-in', () => {
@@ -12,6 +13,52 @@ describe('runs that read SQL Server, on a stand-in', () => {
 
   const query = (sql) => server.query(sql);
   const reading = (table, column, more) => localPipeline(server.settings, { table, bookmark: { column }, ...more });
+
+  lateCommits(() => server, { integer: 'bigint', time: 'datetime2(7)' });
+
+  it('waits below a rowversion that is uncommitted, however long', async () => {
+    await query('create table versioned (id int, rv rowversion)');
+    await query('insert into versioned (id) values (1), (2), (3)');
+    const [[held]] = await query('select rv from versioned where id = 2');
+    await query('delete from versioned where id = 2');
+    server.holdRowversion(held.readUInt32BE(4));
+    onTestFinished(() => server.holdRowversion(undefined));
+    const pipeline = await reading('versioned', 'rv');
+    expect(await pipeline.run()).toMatchObject({ rows: 1 });
+    await query(`insert into versioned values (2, 0x${held.toString('hex')})`);
+    server.holdRowversion(undefined);
+    await pipeline.run();
+    await pipeline.run();
+    expect(
+      pipeline
+        .delivered()
+        .map(({ id }) => id)
+        .sort(),
+    ).toEqual([1, 2, 3]);
+  });
+
+  it('stops at a rowversion behind a UNION, until openTransactions is ignored', async () => {
+    await query('create table east (id int, rv rowversion); insert into east (id) values (1)');
+    await query('create view regions as select id, rv from east union all select id, rv from east where id = 0');
+    expect(await (await reading('regions', 'rv')).stop()).toMatchObject({ code: 'LATE_COMMITS_UNSEEN' });
+    const trusting = await reading('regions', 'rv', { bookmark: { column: 'rv', openTransactions: 'ignore' } });
+    expect(await trusting.run()).toMatchObject({ rows: 1 });
+  });
+
+  it.each([
+    ['truncated', 'truncate table truncated'],
+    ['reseeded', 'delete from reseeded', 'DBCC CHECKIDENT (reseeded, RESEED, 0)'],
+  ])('stops once an IDENTITY is %s, but not when the newest row is deleted', async (table, ...restart) => {
+    await query(`create table ${table} (id bigint identity primary key, n int)`);
+    await query(`insert into ${table} (n) values (1), (2), (3)`);
+    const pipeline = await reading(table, 'id');
+    await pipeline.run();
+    await query(`delete from ${table} where id = 3`);
+    expect(await pipeline.run()).toMatchObject({ rows: 0 });
+    for (const statement of restart) await query(statement);
+    await query(`insert into ${table} (n) values (4)`);
+    expect(await pipeline.stop()).toMatchObject({ code: 'SOURCE_WENT_BACK' });
+  });
 
   it('stops at a masked column, until it is excluded or unmasked', async () => {
     await query('create table people (id int, email nvarchar(50), salary int)');

@@ -73,11 +73,11 @@ function cast([argument], [written]) {
 }
 
 /** As on the real server, whatever is selected from a masked column is masked: a number as 0, and the rest as xxxx. */
-function withMasks(sql, rows, masked) {
+function withMasks(sql, { columns, rows }, masked) {
   const items = translateItems(sql, sqlSyntax.sqlserver, { calls: {} });
   const hidden = items.map((item) => masked.some((name) => item.split(' FROM ')[0].includes(`.[${name}]`)));
-  const mask = (value) => (value === null ? null : typeof value === 'number' || /^\d+$/.test(value) ? 0 : 'xxxx');
-  return rows.map((row) => row.map((value, place) => (hidden[place] ? mask(value) : value)));
+  const mask = (value, { type }) => (value === null ? null : type === 'VARCHAR' ? 'xxxx' : 0);
+  return rows.map((row) => row.map((value, place) => (hidden[place] ? mask(value, columns[place]) : value)));
 }
 
 const unbracket = (name) => name.slice(1, -1).replaceAll(']]', ']');
@@ -150,7 +150,7 @@ export async function startTransactSql() {
       declared.set(name, type);
     const { columns, rows } = await engine.run(translate(sql, sqlSyntax.sqlserver, rules));
     return {
-      rows: state.masked.length > 0 ? withMasks(sql, rows, state.masked) : rows,
+      rows: state.masked.length > 0 ? withMasks(sql, { columns, rows }, state.masked) : rows,
       columns: columns.map((column) => ({ ...column, type: declared.get(column.name) ?? column.type })),
     };
   }
