@@ -55,6 +55,9 @@ export const positionSchema = z.discriminatedUnion('kind', [
     readWith,
     segments: z.array(z.strictObject({ object: z.string(), entries: z.int(), indexStart: z.int(), size: z.int() })),
     files: z.int(),
+    lookBack: z
+      .strictObject({ since: z.iso.date(), listedOn: z.string().optional(), named: z.array(z.iso.date()).optional() })
+      .optional(),
     source,
     days,
   }),

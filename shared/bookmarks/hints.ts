@@ -34,8 +34,13 @@ export function addHints(hints: Hints, added: Hint[]): Hints {
   const count = hints.count + 1;
   const all = [...hints.paths, ...added.map((hint) => ({ ...hint, count }))];
   const paths = [...new Map(all.map((hint) => [`${hint.input}/${hint.path}`, hint])).values()];
-  if (hints.listAt !== undefined || Buffer.byteLength(JSON.stringify(paths)) > MOST_BYTES) return listEverything(hints);
-  return { ...hints, count, paths };
+  const fit = (kept: Hint[]): boolean => Buffer.byteLength(JSON.stringify(kept)) <= MOST_BYTES;
+  if (hints.listAt === undefined && fit(paths)) return { ...hints, count, paths };
+  // A listing takes in an old day only if a hint names it, and one path is enough to name a folder.
+  const oneEach = [
+    ...new Map(paths.map((hint) => [`${hint.input}/${hint.path}`.replace(/[^/]*$/, ''), hint])).values(),
+  ];
+  return listEverything({ ...hints, paths: [paths, oneEach].find(fit) ?? hints.paths });
 }
 
 export function listEverything(hints: Hints): Hints {

@@ -113,12 +113,23 @@ export interface SegmentRef {
   size: number;
 }
 
+/** What a dated file input still does about the days before its `days`. */
+export interface LookBack {
+  /** The first day that the bookmark answers for. */
+  since: string;
+  /** Stands for the day on which the last month's folders were last listed. */
+  listedOn?: string;
+  /** Days that drops have named since the last listing. */
+  named?: string[];
+}
+
 export interface FilesPosition {
   kind: 'files';
   /** Oldest first. */
   segments: SegmentRef[];
   /** How many distinct paths have been read. */
   files: number;
+  lookBack?: LookBack;
   source?: SourceNote;
   days?: Days;
 }

@@ -49,6 +49,8 @@ export interface ReadOptions {
   /** Work out a `columns` block for the cells that have no declared type. */
   suggest: boolean;
   scratch: string;
+  /** The columns of a CSV or sheet header. Left out, each header is named by itself. */
+  nameColumns?(titles: string[], file: string): Promise<string[]>;
   /** Tables come in the order of the files. The reader may prepare the next while this one is taken. */
   take(table: Table): Promise<void>;
   reject(rows: RejectedRow[]): Promise<void>;

@@ -5,7 +5,7 @@ import type { Scope } from '../bookmarks/scope.ts';
 import type { Connectors, Endpoint } from '../connectors/connectors.ts';
 import type { OpenFileReader } from '../formats/file-reader.ts';
 import type { ReadFile, Stager } from '../outputs/outputs.ts';
-import type { Input, Pipeline } from '../project/model.ts';
+import type { Input, Output, Pipeline } from '../project/model.ts';
 import type { Variables } from '../project/variables.ts';
 import type { State } from '../state/state.ts';
 
@@ -45,6 +45,8 @@ export interface PlanRequest {
   daysOwed?: Days;
   /** Look at just these files, instead of listing. */
   hinted?: string[];
+  /** Every path that drops have named since the last run, to any input. */
+  dropped?: string[];
   /** A backfill of the first bookmark column, from `from` up to but not including `to`. */
   range?: { from: string; to: string };
 }
@@ -62,6 +64,8 @@ export interface InputPlan<Work = unknown, Share = unknown> {
 export interface LoadTools {
   stager: Stager;
   openFileReader: OpenFileReader;
+  /** The names of the columns that the outputs have now. */
+  deliveredColumns(outputs: Output[]): Promise<string[]>;
   scratch: string;
   outOfTime(): boolean;
   /** Adds to the counts that a person sees. Throws if the run has been cancelled. */

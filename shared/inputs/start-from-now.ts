@@ -62,6 +62,7 @@ function filesNow(
       files: entries.length,
       source: filesSource(context),
       days: days && (modifiedBefore === undefined ? daysLeft(days) : days),
+      lookBack: days && { since: days.from },
     };
   });
 }

@@ -17,6 +17,10 @@ export function isRaw(output: Output): boolean {
   return output.kind === 'files' && output.format === 'raw';
 }
 
+export function replaces(output: Output): boolean {
+  return 'mode' in output && output.mode === 'replace';
+}
+
 export function fileFormatOf(output: Output): FileFormat {
   return output.kind === 'table' || output.format === 'raw'
     ? { format: 'cells' }

@@ -5,12 +5,18 @@ import { dateFrom, datePattern, escapeRegExp } from './date-pattern.ts';
 import { own } from './maps.ts';
 import type { FilesInput, Pipeline, Template } from './model.ts';
 import { valueProblem } from './parameters.ts';
+import { passedOverBy } from './passed-over.ts';
 import { fill, fillPath, parseTemplate, type Reference, textOf, type Variables } from './variables.ts';
 
 const LONGEST_PATTERN = 4096;
 
 /** Gives the regular expression that stands for a variable. */
 type Slot = (reference: Reference) => string;
+
+interface PathMatch {
+  parameters: Values;
+  date?: string;
+}
 
 /** A file that is probably still being written, or is hidden. */
 export function isTemporaryName(path: string): boolean {
@@ -26,12 +32,13 @@ export function fileMatcher(
     const file = fillPath(input.file, variables);
     return (path) => path === file;
   }
-  if (input.pattern === undefined) return () => true;
+  const isPassedOver = passedOverBy(input.pattern);
+  if (input.pattern === undefined) return (path) => !isPassedOver(path);
   // Refuses a value that would add a folder.
   fillPath(input.pattern, variables);
   const source = globSource(input.pattern, (reference) => escapeRegExp(textOf(reference, variables)));
   const pattern = new RegExp(`^${source}$`, 's');
-  return (path) => pattern.test(path);
+  return (path) => pattern.test(path) && !isPassedOver(path);
 }
 
 /**
@@ -43,7 +50,16 @@ export function matchPath(
   input: FilesInput,
   path: string,
   fixed: Variables,
-): { parameters: Values; date?: string } | undefined {
+): PathMatch | undefined {
+  return pathMatcher(pipeline, input, fixed)(path);
+}
+
+/** `matchPath`, for many paths. */
+export function pathMatcher(
+  pipeline: Pipeline,
+  input: FilesInput,
+  fixed: Variables,
+): (path: string) => PathMatch | undefined {
   const open: Reference[] = [];
   const slot: Slot = (reference) => {
     if (Object.hasOwn(fixed, reference.name)) return escapeRegExp(textOf(reference, fixed));
@@ -51,12 +67,21 @@ export function matchPath(
   };
   const folder = pathSource(input.folder, slot);
   const below = input.file === undefined ? globSource(input.pattern ?? '**', slot) : pathSource(input.file, slot);
-  const match = new RegExp(`^${folder}${folder === '' ? '' : '/'}(?<below>${below})$`, 's').exec(path);
-  if (!match?.groups?.below || isTemporaryName(match.groups.below)) return undefined;
+  const whole = new RegExp(`^${folder}${folder === '' ? '' : '/'}(?<below>${below})$`, 's');
+  const isPassedOver = passedOverBy(input.file ?? input.pattern);
+  return (path) => {
+    const groups = whole.exec(path)?.groups;
+    if (!groups?.below || isTemporaryName(groups.below)) return undefined;
+    if (input.file === undefined && isPassedOver(groups.below)) return undefined;
+    const found = open.map((reference, index) => ({ ...reference, text: groups[`v${index}`] }));
+    // A recycle bin beside the folders of the values is no value.
+    return found.some(({ text }) => isPassedOver(`${text}/`)) ? undefined : valuesIn(pipeline, found);
+  };
+}
 
-  const found = open.map((reference, index) => ({ ...reference, text: match.groups?.[`v${index}`] }));
-  const result: { parameters: Values; date?: string } = { parameters: {} };
-  for (const name of new Set(open.map((reference) => reference.name))) {
+function valuesIn(pipeline: Pipeline, found: (Reference & { text?: string })[]): PathMatch | undefined {
+  const result: PathMatch = { parameters: {} };
+  for (const name of new Set(found.map((reference) => reference.name))) {
     const parameter = name === 'date' ? { type: 'date' as const } : own(pipeline.parameters, name);
     const written = found.flatMap(({ name: other, format = '%F', text }) =>
       other === name && text !== undefined ? [{ format, text }] : [],

@@ -59,6 +59,7 @@ export async function makePlan(
       before: standing?.bookmark?.position ?? undefined,
       daysOwed: firstDay === undefined || firstDay > run.date ? undefined : { from: firstDay, to: run.date },
       hinted: hinted ? hintsFor(pipeline, input, memory.head) : undefined,
+      dropped: memory?.head.hints.paths.map(({ path }) => path),
       range: run.backfill?.range,
     };
     const context = inputContext(services, pipeline, run, input);

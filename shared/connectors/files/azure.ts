@@ -81,7 +81,8 @@ class AzureStore implements FileStore {
       const options = { maxRetryRequests: 0, abortSignal: abort.signal };
       const reply = await blob.download(0, undefined, options).finally(() => clearTimeout(timer));
       const body = (reply.readableStreamBody as Readable).on('error', () => undefined);
-      if (tagOf(reply) !== tag) throw fileChanged(path);
+      // A download may come with an MD5 that the blob doesn't keep.
+      if (tagOf(reply) !== tag && tagOf({ etag: reply.etag }) !== tag) throw fileChanged(path);
       yield* receive(body, size);
     } catch (error) {
       if (azureCodeOf(error) === 'BlobNotFound') throw fileChanged(path);

@@ -79,8 +79,9 @@ export async function findLayout(chunks: Chunks, sampled: Sampled, reading: Read
   const needsExtent = settings.footer || dialect.fromSheet || hasSpareCell || titles.includes('');
   const extent = needsExtent ? await extentOf(chunks, dialect, firstLine, settings.footer ?? 0) : undefined;
   const width = dialect.fromSheet ? Math.max(titles.length, extent?.widest ?? 0) : titles.length;
+  const cells = await namedCells(titles, width, reading);
   // A column with no title counts only if it holds something.
-  const used = namedCells(titles, width).filter(({ title, cell }) => title !== '' || extent?.filled.has(cell));
+  const used = cells.filter(({ title, cell }) => title !== '' || extent?.filled.has(cell));
   const isExcluded = ({ name, title }: NamedCell): boolean =>
     declarations.excludes(name) || declarations.excludes(title);
   const columns = used.filter((each) => !isExcluded(each)).map((each) => columnOf(each, declarations));
@@ -108,8 +109,10 @@ function titlesIn({ width, line, malformed, cells }: SampleRow): string[] {
   throw new Fault({ reason: 'the header has text after a closing quote', hint: 'Set `delimiter`.' }, { line });
 }
 
-function namedCells(titles: string[], width: number): NamedCell[] {
-  const names = distinctNames(Array.from({ length: width }, (_, cell) => titles[cell] ?? ''));
+async function namedCells(titles: string[], width: number, reading: Reading): Promise<NamedCell[]> {
+  const all = Array.from({ length: width }, (_, cell) => titles[cell] ?? '');
+  const kept = reading.settings.header === false ? undefined : await reading.nameColumns?.(all, reading.label);
+  const names = kept ?? distinctNames(all);
   return names.map((name, cell) => ({ name, cell, title: titles[cell] ?? '' }));
 }
 

@@ -32,6 +32,62 @@ export function distinctNames(titles: string[]): string[] {
   return names;
 }
 
+/** A header, and the column that it was given. */
+export interface NamedTitle {
+  title: string;
+  name: string;
+}
+
+/** The signs that a name leaves out, though they change what a header means: `Price $` is not `Price €`. */
+export function unitOf(title: string): string {
+  return title.normalize('NFKC').replace(/[^\p{Sc}\p{Sm}\p{So}%‰#]/gu, '');
+}
+
+/** Names a header so that each `known` title keeps its column, and no other title takes it. */
+export function nameTitles(titles: string[], known: NamedTitle[]): { names: string[]; added: NamedTitle[] } {
+  const names: (string | undefined)[] = titles.map(() => undefined);
+  const used = new Set<string | undefined>();
+  const match = (keyOf: (title: string) => string, mustBeSole: boolean): void => {
+    const open = [...titles.keys()].filter((cell) => names[cell] === undefined && titles[cell] !== '');
+    if (open.length === 0) return;
+    const candidates = groupBy(known, ({ title }) => keyOf(title));
+    for (const [key, cells] of groupBy(open, (cell) => keyOf(titles[cell] as string))) {
+      const alike = candidates.get(key) ?? [];
+      if (mustBeSole && (alike.length > 1 || cells.length > 1)) continue;
+      for (const cell of cells) {
+        names[cell] = alike.find(({ name }) => !used.has(name))?.name;
+        used.add(names[cell]);
+      }
+    }
+  };
+  match((title) => title, false);
+  match((title) => title.toLowerCase(), false);
+  match((title) => `${snakeCase(title)} ${unitOf(title)}`, true);
+
+  const usual = distinctNames(titles);
+  const taken = new Set(known.map(({ name }) => name));
+  const wanted = new Set(usual.filter((_, cell) => names[cell] === undefined));
+  const added: NamedTitle[] = [];
+  const named = titles.map((title, cell) => {
+    if (names[cell] !== undefined) return names[cell];
+    let name = usual[cell] as string;
+    if (taken.has(name)) name = freeName(snakeCase(title) || name, (other) => taken.has(other) || wanted.has(other));
+    taken.add(name);
+    if (title !== '') added.push({ title, name });
+    return name;
+  });
+  return { names: named, added };
+}
+
+function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    groups.set(key, [...(groups.get(key) ?? []), item]);
+  }
+  return groups;
+}
+
 export function freeName(stem: string, isTaken: (lowerCase: string) => boolean): string {
   let name = stem;
   for (let number = 2; isTaken(name.toLowerCase()); number++) name = `${stem}_${number}`;

@@ -18,6 +18,7 @@ export class Reading {
   readonly scratch: string;
   readonly declarations: Declarations;
   readonly outbox: Outbox;
+  readonly nameColumns: ReadOptions['nameColumns'];
   readonly suggestions: Suggestions | undefined;
   /** The file, or member of a zip, that is being read. */
   label = '';
@@ -31,6 +32,7 @@ export class Reading {
     this.lineage = options.lineage;
     this.scratch = options.scratch;
     this.declarations = new Declarations(options.settings.columns, options.exclude);
+    this.nameColumns = options.nameColumns;
     this.outbox = new Outbox(options);
     this.suggestions = options.suggest ? new Suggestions(options.settings) : undefined;
   }

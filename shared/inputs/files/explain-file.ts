@@ -8,6 +8,8 @@ import type { LedgerEntry } from '../../state/segment.ts';
 import type { Finding, InputContext } from '../input-reader.ts';
 import { FateJudge } from './file-fate.ts';
 import { daysToList, listMatching, nameOf } from './find-files.ts';
+import { earlierDays, lookBackFrom } from './look-back.ts';
+import { filesSource } from './plan-files.ts';
 
 type Context = InputContext<FilesInput>;
 
@@ -41,7 +43,12 @@ export function explainFile(context: Context, position: Position | undefined, gi
     if (isTemporaryName(path.slice(path.lastIndexOf('/') + 1)))
       return [no('temporary-name', `${path} has a temporary name, so it is left until it is renamed`)];
     if (nameOf(context, path) === undefined)
-      return [no('not-matched', `${path} is outside the input's folder, or doesn't match its pattern`)];
+      return [
+        no(
+          'not-matched',
+          `${path} is outside the input's folder, doesn't match its pattern, or is of a kind that is passed over`,
+        ),
+      ];
     if (fate.is === 'young')
       return [no('too-young', `${path} is younger than "minAge", so it is left for a later run`)];
     if (fate.is === 'changing')
@@ -49,8 +56,14 @@ export function explainFile(context: Context, position: Position | undefined, gi
     if (!context.remembers) return [no('no-bookmark', `Nothing is remembered here: every run reads ${path}`)];
     const days = daysToList(context, before?.days);
     let isListed = days === undefined;
-    if (!isListed)
-      for await (const page of listMatching(context, store, days)) isListed ||= page.some((one) => one.path === path);
+    if (days !== undefined) {
+      const lookBack = await lookBackFrom(context, before, { days, source: filesSource(context) });
+      const earlier = earlierDays(context, { ...lookBack, listedOn: undefined }, days);
+      for await (const page of listMatching(context, store, days, earlier))
+        isListed ||= page.some((one) => one.path === path);
+      if (isListed && lookBack.listedOn !== undefined && last === undefined)
+        return [no('new', `${path} is new. The next run reads it, or for an earlier day the first run tomorrow`)];
+    }
     if (!isListed)
       return [no('other-day', `${path} belongs to a day that the next run doesn't read. A run with that --date does`)];
     if (last === undefined) return [no('new', `${path} is new, and the next run reads it`)];

@@ -8,6 +8,7 @@ import { reloadedMessages } from './changed-files.ts';
 import { settingsMark } from './file-fate.ts';
 import type { FetchedFile, FilesResult, FilesShare, FilesWork } from './files-work.ts';
 import { loadFiles } from './load-files.ts';
+import { lookedBack } from './look-back.ts';
 import { deferredMessages, planFiles } from './plan-files.ts';
 
 const PATHS_SHOWN = 100;
@@ -45,7 +46,7 @@ export const filesReader: InputReader<FilesInput, FilesWork, FilesShare, FilesRe
 
 async function positionOnceRead(
   context: InputContext<FilesInput>,
-  { before, source, days, complete, retagged }: FilesWork,
+  { before, source, days, lookBack, complete, retagged }: FilesWork,
   fetched: FetchedFile[],
   allFetched: boolean,
 ): Promise<FilesPosition | undefined> {
@@ -70,5 +71,6 @@ async function positionOnceRead(
     files: (before?.files ?? 0) + fetched.filter((file) => file.bad === undefined && file.again !== true).length,
     source,
     days: days && (complete && allFetched ? daysLeft(days) : days),
+    lookBack: lookBack && (complete && allFetched ? lookedBack(context, lookBack) : lookBack),
   };
 }

@@ -1,5 +1,5 @@
 import type { Message } from '../../bookmarks/messages.ts';
-import type { Days, FilesPosition, SourceNote } from '../../bookmarks/position.ts';
+import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
 import type { ReadFile } from '../../outputs/outputs.ts';
 import type { LedgerEntry } from '../../state/segment.ts';
 
@@ -17,6 +17,9 @@ export interface FilesWork {
   source: SourceNote;
   /** The days that were looked at, if the folder is dated and the look was complete. */
   days?: Days;
+  lookBack?: LookBack;
+  /** Where an input with no bookmark looked, and how many files matched. */
+  listed?: { place: string; files: number };
   complete: boolean;
   /** Known versions that were found under a new tag. */
   retagged: LedgerEntry[];

@@ -21,15 +21,16 @@ export function daysToList({ input, remembers, date }: Context, left: Days | und
   return mentionsDate(input) && input.catchUp && remembers ? daysToRead(left, date) : undefined;
 }
 
-/** Pages of the files that the input matches, each file once. */
+/** Pages of the files that the input matches, each file once. `earlier` are more days to look at. */
 export async function* listMatching(
   context: Context,
   store: FileStore,
   days: Days | undefined,
+  earlier: string[] = [],
 ): AsyncIterable<FoundFile[]> {
   const { input } = context;
   const folders = new Map<string, { matchers: ((name: string) => boolean)[]; files: Set<string> }>();
-  for (const day of days === undefined ? [context.date] : eachDay(days)) {
+  for (const day of days === undefined ? [context.date] : [...earlier, ...eachDay(days)]) {
     const variables = onDay(context.variables, day);
     const folder = fillPath(input.folder, variables);
     const wanted = folders.get(folder) ?? { matchers: [], files: new Set() };
@@ -52,11 +53,20 @@ export async function statHinted(
   store: FileStore,
   paths: string[],
 ): Promise<FoundFile[] | undefined> {
+  const found = await statMatching(context, store, paths);
+  return found.length < paths.filter((path) => nameOf(context, path) !== undefined).length ? undefined : found;
+}
+
+/** Those of the paths that the input reads, on whatever day, and that are there. */
+export async function statMatching(context: Context, store: FileStore, paths: string[]): Promise<FoundFile[]> {
   const named = new Map(paths.map((path) => [path, nameOf(context, path)]));
   const wanted = paths.filter((path) => named.get(path) !== undefined);
-  const entries = await statAll(store, wanted);
-  if (entries.length < wanted.length) return undefined;
-  return entries.map((entry) => ({ ...entry, name: named.get(entry.path) as string }));
+  return (await statAll(store, wanted)).map((entry) => ({ ...entry, name: named.get(entry.path) as string }));
+}
+
+/** What the input reads on the run's day, from the connection's root. */
+export function filledPlace({ input, variables }: Context): string {
+  return join(fillPath(input.folder, variables), fillPath(input.file ?? input.pattern ?? '**', variables));
 }
 
 /** A path's name below the input's folder, on whatever day, or undefined if the input doesn't read it. */

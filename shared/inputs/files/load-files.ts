@@ -4,7 +4,7 @@ import { type Message, warning } from '../../bookmarks/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FileNote, FileReader, SourceFile } from '../../formats/file-reader.ts';
-import { isRaw, nodesBelow } from '../../outputs/flow.ts';
+import { isRaw, nodesBelow, replaces } from '../../outputs/flow.ts';
 import { needsOrigins } from '../../outputs/value-rules.ts';
 import type { FilesInput, Output } from '../../project/model.ts';
 import type { InputContext, Loaded, LoadTools } from '../input-reader.ts';
@@ -13,6 +13,7 @@ import { earlierReadings } from './earlier-versions.ts';
 import { type Fetched, fetchFile, IN_MEMORY_BYTES } from './fetch-file.ts';
 import { trustedTag } from './file-fate.ts';
 import type { FetchedFile, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
+import { HeaderNames } from './header-names.ts';
 import { inOrder } from './in-order.ts';
 import { inPlace } from './in-place.ts';
 
@@ -37,7 +38,8 @@ export async function loadFiles(
   if (work.deferred) refuseGap(context, outputs, 'A file is younger than "minAge"');
   return using(context.connectors.files(context.endpoint), async (store) => {
     if (parses && from < share.length) tools.stager.expectTable();
-    const reader = parses ? await openReader(context, tools, outputs) : undefined;
+    const headers = new HeaderNames(context, () => tools.deliveredColumns(outputs));
+    const reader = parses ? await openReader(context, tools, outputs, headers) : undefined;
     const result: FilesResult = { files: [], changed: [], messages: [] };
     const fetches = inOrder(
       share.slice(from),
@@ -74,6 +76,7 @@ export async function loadFiles(
     } finally {
       await reader?.close?.();
     }
+    headers.requireSure();
     refuseSkipped(context, outputs, result.messages);
     return { result, resume: next < share.length ? next : undefined };
   });
@@ -100,7 +103,12 @@ async function discard(file: SourceFile): Promise<undefined> {
   if ('localPath' in file) await rm(file.localPath, { force: true });
 }
 
-function openReader({ input, test }: Context, tools: LoadTools, outputs: Output[]): Promise<FileReader> {
+function openReader(
+  { input, test }: Context,
+  tools: LoadTools,
+  outputs: Output[],
+  headers: HeaderNames,
+): Promise<FileReader> {
   return tools.openFileReader({
     settings: input.read,
     exclude: input.exclude,
@@ -108,6 +116,7 @@ function openReader({ input, test }: Context, tools: LoadTools, outputs: Output[
     lineage: outputs.some((output) => needsOrigins(output, input)),
     suggest: test,
     scratch: tools.scratch,
+    nameColumns: (titles, file) => headers.of(titles, file),
     take: (table) => tools.stager.add(table),
     reject: (rows) => tools.stager.reject(rows),
   });
@@ -147,10 +156,6 @@ function refuseSkipped({ test }: Context, outputs: Output[], messages: Message[]
       'Skipping it would remove its rows from the output, so nothing was replaced. Correct the file, or take it ' +
       `out of the folder or the "pattern". ${skipped.hint ?? ''}`.trimEnd(),
   });
-}
-
-export function replaces(output: Output): boolean {
-  return 'mode' in output && output.mode === 'replace';
 }
 
 async function finishReading(reader: FileReader, { stager }: LoadTools, result: FilesResult): Promise<void> {

@@ -12,8 +12,9 @@ import { sourceMessages, sourceNote } from '../source-note.ts';
 import { earlierVersions } from './earlier-versions.ts';
 import { type Fate, FateJudge } from './file-fate.ts';
 import type { FilesShare, FilesWork, PlannedFile } from './files-work.ts';
-import { daysToList, type FoundFile, listMatching, statHinted } from './find-files.ts';
+import { daysToList, type FoundFile, filledPlace, listMatching, statHinted, statMatching } from './find-files.ts';
 import { inOrder } from './in-order.ts';
+import { earlierDays, lookBackFrom } from './look-back.ts';
 
 type Context = InputContext<FilesInput>;
 
@@ -40,11 +41,16 @@ export function planFiles(context: Context, request: PlanRequest): Promise<Input
     const hintable = context.remembers && (before?.source?.template ?? source.template) === source.template;
     const hinted =
       hintable && request.hinted !== undefined ? await statHinted(context, store, request.hinted) : undefined;
+    const dropped = days === undefined ? [] : (request.dropped ?? []);
+    const lookBack = days && (await lookBackFrom(context, before, { days, source, dropped }));
+    const earlier = days && lookBack && earlierDays(context, lookBack, days);
     const limit = context.remembers ? (context.pipeline.maxFiles ?? MOST_FILES) : Number.POSITIVE_INFINITY;
     const found = await findNew(
       context,
       store,
-      hinted === undefined ? listMatching(context, store, days) : [hinted],
+      hinted === undefined
+        ? withDropped(context, store, dropped, listMatching(context, store, days, earlier))
+        : [hinted],
       before,
       limit,
     );
@@ -61,13 +67,31 @@ export function planFiles(context: Context, request: PlanRequest): Promise<Input
     // With no bookmark, an emptied folder must still reach the outputs, to empty one that is replaced.
     const shares =
       found.fresh.length === 0 && !context.input.bookmark && !deferred ? [[]] : cut(found.fresh, context.limits.share);
+    const listed = context.input.bookmark
+      ? undefined
+      : { place: store.locate(filledPlace(context)), files: found.matched };
     return {
-      work: { before, source, days, complete, retagged: found.retagged, deferred },
+      work: { before, source, days, lookBack, listed, complete, retagged: found.retagged, deferred },
       shares,
       more: found.more,
       messages,
     };
   });
+}
+
+/** A drop may name a file of a day that isn't listed. */
+async function* withDropped(
+  context: Context,
+  store: FileStore,
+  dropped: string[],
+  pages: AsyncIterable<FoundFile[]>,
+): AsyncIterable<FoundFile[]> {
+  const unlisted = new Set(dropped);
+  for await (const page of pages) {
+    if (unlisted.size > 0) for (const { path } of page) unlisted.delete(path);
+    yield page;
+  }
+  yield await statMatching(context, store, [...unlisted]);
 }
 
 export function noFiles({ input, variables }: Context, store: FileStore): Message {

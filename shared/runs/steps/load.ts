@@ -1,6 +1,7 @@
 import { atNode } from '../../bookmarks/errors.ts';
 import type { LoadTools } from '../../inputs/input-reader.ts';
 import { readerFor } from '../../inputs/readers.ts';
+import { deliveredColumns } from '../../outputs/delivered-columns.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Plan, planPrefix } from '../batch.ts';
 import { batchContext, inputContext, withScratch } from '../contexts.ts';
@@ -65,6 +66,7 @@ async function readShare(
     stager,
     scratch,
     openFileReader: services.openFileReader,
+    deliveredColumns: (outputs) => deliveredColumns(staging, outputs),
     outOfTime: () => services.outOfTime(),
     advance({ rows = 0, files = 0 }) {
       done.rows += rows;

@@ -15,6 +15,7 @@ import { noteEarlierTables, withHistory } from '../output-history.ts';
 import { type Deliveries, withoutRepeats } from '../repeated-session.ts';
 import type { Services } from '../services.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
+import { refuseUnseenFolders } from '../unseen-folder.ts';
 import { chainKey, type LoadChain } from './load.ts';
 
 export const samplesKey = (run: string): string => `${runPrefix(run)}samples.json`;
@@ -83,6 +84,7 @@ async function deliveriesOf(
   return withScratch(services, async (scratch) => {
     const context = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, scratch);
     const prepared = await prepareDeliveries(context, request);
+    await refuseUnseenFolders(services, context, { run, plan, deliveries: prepared });
     await noteEarlierTables(context, plan);
     for (const { output } of prepared) await refuseWrongDestination(context, outputNamed(context, output));
     return withoutRepeats(context, prepared, earlier, outputs);

@@ -1,0 +1,67 @@
+import { eachDay } from '../../bookmarks/days.ts';
+import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
+import { addDays } from '../../bookmarks/time-text.ts';
+import { pathMatcher } from '../../project/file-match.ts';
+import type { FilesInput } from '../../project/model.ts';
+import { Ledger } from '../../state/ledger.ts';
+import type { InputContext } from '../input-reader.ts';
+import { wasEdited } from '../source-note.ts';
+
+type Context = InputContext<FilesInput>;
+
+const DAYS_BACK = 31;
+const MOST_NAMED_DAYS = 200;
+
+/** What a dated input owes to the days before `days`, with those of the `dropped` paths added. */
+export async function lookBackFrom(
+  context: Context,
+  before: FilesPosition | undefined,
+  { days, source, dropped = [] }: { days: Days; source: SourceNote; dropped?: string[] },
+): Promise<LookBack> {
+  // The earlier days of another folder were never this bookmark's.
+  if (before?.days === undefined || wasEdited(before.source, source)) return { since: days.from };
+  const kept = before.lookBack ?? { since: (await firstDayIn(context, before)) ?? days.from };
+  const [since = days.from] = [kept.since, days.from].sort();
+  const droppedDays = dropped.length === 0 ? [] : dropped.map(dayReader(context));
+  const named = [...new Set([...(kept.named ?? []), ...droppedDays])]
+    .filter((day): day is string => day !== undefined && day >= since && day < days.from)
+    .slice(-MOST_NAMED_DAYS);
+  return { since, listedOn: kept.listedOn, named: named.length > 0 ? named : undefined };
+}
+
+/** The days before `days` that a listing takes in: those that drops named, and once a day the last month's. */
+export function earlierDays(context: Context, { since, listedOn, named = [] }: LookBack, days: Days): string[] {
+  const [, from = since] = [since, addDays(days.to, -DAYS_BACK)].sort();
+  const recent = listedOn === today(context) ? [] : eachDay({ from, to: addDays(days.from, -1) });
+  return [...new Set([...named, ...recent])];
+}
+
+/** What is owed once a listing was read in full. */
+export function lookedBack(context: Context, { since }: LookBack): LookBack {
+  return { since, listedOn: today(context) };
+}
+
+/** A run may be given any date, so the clock counts too. */
+function today({ date, clock }: Context): string {
+  return `${date} ${clock.now().slice(0, 10)}`;
+}
+
+function dayReader({ pipeline, input, variables }: Context): (path: string) => string | undefined {
+  const { date: _, ...fixed } = variables;
+  const match = pathMatcher(pipeline, input, fixed);
+  return (path) => match(path)?.date;
+}
+
+/** For a position that doesn't say when it began: the first day with a file, or that of the last start from now. */
+async function firstDayIn(context: Context, { segments }: FilesPosition): Promise<string | undefined> {
+  const dayOf = dayReader(context);
+  const firstDays = new Map<string, string>();
+  for await (const versions of new Ledger(context, segments).paths()) {
+    const day = dayOf(versions[0]?.path ?? '');
+    if (day === undefined) continue;
+    for (const start of ['', ...versions.filter(({ skipped }) => skipped).map(({ run }) => run)]) {
+      if (day <= (firstDays.get(start) ?? day)) firstDays.set(start, day);
+    }
+  }
+  return [...firstDays.values()].sort().at(-1);
+}
