@@ -12,6 +12,7 @@ import { named } from './column-types.ts';
 import { stillNumeric, withNumbers } from './numeric-columns.ts';
 import type { OutputColumn } from './outputs.ts';
 import { heldValue, type Relation, refuseClashes, relationOf } from './relation.ts';
+import { equalitiesIn, refuseRounding } from './rounded-comparisons.ts';
 
 const ONE_ROW = 'Write DuckDB SQL about the columns of one row, such as "total > 0" or "lower(email) AS email".';
 
@@ -62,14 +63,17 @@ export async function compileFilter(db: DuckDb, variables: Variables, filter: Fi
   const node = filter.name;
   const checked = (template: Template, kind: ExpressionKind): Promise<string> =>
     expressionOf(db, variables, { node, template, kind });
-  const where = filter.where === undefined ? '' : `WHERE ${await checked(filter.where, 'condition')}`;
+  const condition = filter.where === undefined ? [] : [await checked(filter.where, 'condition')];
+  const where = condition.map((text) => `WHERE ${text}`).join('');
   const select = await Promise.all((filter.select ?? []).map((template) => checked(template, 'columns')));
   const alias = `AS ${quoteName(filter.from)}`;
   const clauses = { values: select.join(', ') || '*', after: `${alias} ${where}` };
+  const equalities = { where: await equalitiesIn(db, condition), select: await equalitiesIn(db, select) };
 
   /** A condition sees numeric columns as numbers, and the rows that pass keep their text. */
   async function narrowed(from: Relation): Promise<Relation | undefined> {
     const numbers = await withNumbers(db, from, { node, condition: where });
+    await refuseRounding(db, node, equalities.where, `(${(numbers ?? from).sql}) ${alias}`);
     if (numbers === undefined) return undefined;
     await describeValues(db, node, numbers, { values: '*', after: clauses.after });
     return { ...from, sql: `SELECT ${numbers.original} FROM (${numbers.sql}) ${clauses.after}` };
@@ -84,6 +88,7 @@ export async function compileFilter(db: DuckDb, variables: Variables, filter: Fi
     const given = await describeValues(db, node, from, clauses);
     if (select.length === 0) return { ...from, sql: `SELECT * FROM (${from.sql}) ${clauses.after}` };
     refuseClashes(given, node);
+    await refuseRounding(db, node, equalities.select, `(${from.sql}) ${clauses.after}`);
     const lineage = from.lineage ? FILE_LINEAGE : [];
     const values = [clauses.values, ...lineage.filter(({ name }) => !named(given, name)).map(({ name }) => name)];
     const names = given.map(({ name }) => quoteName(name));

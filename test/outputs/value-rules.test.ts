@@ -63,6 +63,28 @@ it('compares numerics exactly or not at all', async () => {
   expect(await passing('n IS NOT NULL AND n::double > 0', long)).toBe(`{"n":${long}}\n`);
 });
 
+it.each([
+  { where: 'amount <> 0' },
+  { where: 'trim(source.amount) NOT IN (0, 1.5)' },
+  { where: 'amount IS DISTINCT FROM least' },
+  { select: ["CASE amount WHEN 0 THEN 'free' END AS kind"] },
+])('stops where %j would round text to compare it', async (filter) => {
+  const lake = project({ out: { from: 'some' } }, { filters: { some: filter } });
+  const amounts = (...texts) => [rowsOf({ amount: 'text', least: 'integer' }, ...texts.map((text) => [text, '0']))];
+  await lake.run(amounts('0.00', '7.25', null));
+  await expect(lake.run(amounts('0.04'))).rejects.toMatchObject({
+    code: 'BAD_VALUE',
+    message: expect.stringContaining('amount'),
+  });
+});
+
+it('compares text that is cast to a decimal, and the elements of a list', async () => {
+  const where = 'amount::decimal(9,2) <> 0 AND len(list_filter([1], lambda x: x = 1)) = 1';
+  const lake = project({ out: { from: 'some' } }, { filters: { some: { where } } });
+  await lake.run([rowsOf({ amount: 'text' }, ['0.04'], ['0'])]);
+  expect(lake.records()).toEqual([{ amount: '0.04' }]);
+});
+
 it('takes a decimal that loses its declared size into text files', async () => {
   const lake = project({ out: {} });
   await lake.run([rowsOf({ a: 'decimal(5,2)' }, ['1.25'])]);
