@@ -54,6 +54,13 @@ needs('postgres')('PostgreSQL', () => {
 
   conformance(system);
 
+  it('keeps the padding of a char(n) beside a day on which it is text', async () => {
+    await query("create table padded (id int, code char(3)); insert into padded values (1, 'a'), (2, null)");
+    await query("create table unpadded (id int, code text); insert into unpadded values (3, 'b')");
+    const source = await open(['padded', 'unpadded'], ['id']);
+    expect(await readAll(source, { columns: ['code'] })).toEqual([['a  '], [null], ['b']]);
+  });
+
   it('filters a numeric of no declared size as a number, and writes it as one with every digit', async () => {
     await query(`create schema sales; create table sales.prices (note text, amount numeric);
       insert into sales.prices values (U&'\\FEFFa', 10.047210), ('b', 9), ('c', 9.0000000000000000000001), ('d', null)`);
