@@ -144,6 +144,11 @@ describe('text that is not UTF-8', () => {
   });
 });
 
+it('keeps a character whose last byte starts a chunk that has as many characters as bytes', async () => {
+  const rows = await rowsOf(`a,b\n${'x'.repeat(2 ** 20 - 7)}😀,é\n`);
+  expect(rows.map(({ a, b }) => a.slice(-3) + b)).toEqual(['x😀é']);
+});
+
 describe('refusing', () => {
   it.each([
     ['a ragged row', 'id;city;qty\n2;Bay;Area;7\n', { line: 2, column: 4 }, '`delimiter`'],

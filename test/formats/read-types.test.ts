@@ -112,6 +112,7 @@ describe('a declared type', () => {
     ['boolean', 'maybe', '`nullValues`'],
     ['date', '01/02/2026', '`dateOrder`'],
     ['date', '13/02/25', '`dateOrder`'],
+    ['date', '46027', 'exported as dates'],
     ['date', '2026-02-29', '`nullValues`'],
     ['date', '0000-00-00', '`nullValues`'],
     ['date', '2026-01-05 10:00', 'timestamp'],

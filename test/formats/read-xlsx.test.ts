@@ -120,6 +120,7 @@ it.each(['', 'other/place/'])('finds the workbook in the folder %j of its packag
 
 it.each([
   ['date', 46027, '2026-01-05'],
+  ['date', '46027', '2026-01-05'],
   ['date', 20260105, '2026-01-05'],
   ['timestamp', 46027.5, '2026-01-05 12:00:00'],
   ['time', 0.75, '18:00:00'],
@@ -133,7 +134,6 @@ it.each([
 
 it.each([
   ['date', 2026],
-  ['date', '46027'],
   ['date', 46027.5],
   ['decimal(20,15)', 1 / 3],
   ['integer', 123456789012349.6],

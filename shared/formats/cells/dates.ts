@@ -16,6 +16,10 @@ const YEAR_FIRST = /^(?<year>\d{4})[-/ ](?<month>[a-z]{3,9})[-/ ](?<day>\d{1,2})
 const LONGEST_DATE = 80;
 const MIDNIGHT = '00:00:00';
 const NOT_A_DATE = notA('a date');
+const SERIAL_NUMBER: Problem = {
+  reason: "looks like a spreadsheet's serial number, which may count from 1900 or from 1904",
+  hint: 'Have the column exported as dates, or the workbook sent as xlsx.',
+};
 
 export function daysIn(year: number, month: number): number {
   if (month === 2) return year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 29 : 28;
@@ -97,6 +101,7 @@ function eitherOrder(separator: string, year: string): Ambiguous {
 }
 
 function spellUnusualDay(text: string): Spelt {
+  if (/^\d{5}([.,]\d+)?$/.test(text)) return SERIAL_NUMBER;
   if (/^(19|20)\d{6}$/.test(text)) return calendarDay(text.slice(0, 4), text.slice(4, 6), text.slice(6));
   const { day, month, year } = (DAY_FIRST.exec(text) ?? MONTH_FIRST.exec(text) ?? YEAR_FIRST.exec(text))?.groups ?? {};
   if (day === undefined || month === undefined || year === undefined) return NOT_A_DATE;

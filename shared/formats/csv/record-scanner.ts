@@ -14,8 +14,8 @@ export interface Dialect {
   fromSheet?: boolean;
   /** In place of the usual limit. */
   mostRowBytes?: number;
-  /** What a bare cell stands for under a declared type, as a sheet's number may stand for a date. */
-  asDeclared?: (text: string, type: ColumnType) => string;
+  /** What a cell stands for under a declared type, as a sheet's number may stand for a date. */
+  asDeclared?: (text: string, type: ColumnType, isExact: boolean) => string;
 }
 
 /** A quoted cell's bounds leave out its quotes. An awkward cell is bare, but holds a comma or a quote. */

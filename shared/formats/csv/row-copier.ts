@@ -122,7 +122,7 @@ export class RowCopier {
       if (start === end ? scanner.kinds[cell] === BARE : isPlain(column.plainTest, bytes, start, end)) continue;
       if (this.#respelt[cell] !== undefined) continue;
       const [text, isExact] = [scanner.text(cell), scanner.isExact(cell)];
-      const meant = isExact ? this.#layout.dialect.asDeclared?.(text, column.type) : undefined;
+      const meant = this.#layout.dialect.asDeclared?.(text, column.type, isExact);
       const spelt = column.spell(meant ?? text, isExact) ?? '';
       if (isAmbiguous(spelt) && !column.settled) return column;
       if (typeof spelt !== 'string') return this.#badRow(scanner, spelt, cell + 1);

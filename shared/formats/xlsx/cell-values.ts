@@ -46,12 +46,13 @@ export function numberText(stored: string, style: CellStyle, countsFrom1904: boo
   return style === 'date' && clock === '00:00:00' ? day : `${day} ${clock}`;
 }
 
-/** What a bare cell's text stands for in a column that is declared as `type`. */
-export function asDeclared(text: string, type: ColumnType, countsFrom1904: boolean): string {
+/** What a cell's text stands for in a column that is declared as `type`. `isExact`: it was stored as a number. */
+export function asDeclared(text: string, type: ColumnType, isExact: boolean, countsFrom1904: boolean): string {
   if (type === 'date' || type === 'timestamp' || type === 'timestamptz') {
     // Five digits reach from 1927 to 2173. Any other number is likelier to be a year, or a date without its dashes.
     return (/^[1-9]\d{4}(\.\d+)?$/.test(text) && numberText(text, 'date', countsFrom1904)) || text;
   }
+  if (!isExact) return text;
   if (type === 'time') return (/^0(\.\d+)?$/.test(text) && numberText(text, 'time', countsFrom1904)) || text;
   if (type === 'integer') return withoutNoise(text, 0);
   return type.startsWith('decimal') ? withoutNoise(text, decimalSize(type).places) : text;

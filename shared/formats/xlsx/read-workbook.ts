@@ -23,7 +23,7 @@ export async function readWorkbook(members: ZipMember[], reading: Reading, csv: 
     delimiter: ',',
     fromCells: true,
     fromSheet: true,
-    asDeclared: (text, type) => asDeclared(text, type, workbook.countsFrom1904),
+    asDeclared: (text, type, isExact) => asDeclared(text, type, isExact, workbook.countsFrom1904),
   };
   const sampled: SampledSheet[] = [];
   for (const sheet of candidates(workbook, reading)) {
