@@ -14,6 +14,8 @@ export interface SourceColumn extends Column {
   kind?: CursorKind | 'any';
   /** For the date-time kind: a day, a time on a wall clock, or a moment with a zone. */
   time?: 'day' | 'wall' | 'zoned';
+  /** It may hold dates of the year 0, even if it is NOT NULL. In a bookmark column they count as NULL. */
+  zeroDates?: boolean;
 }
 
 export type Typing = Pick<SourceColumn, 'type' | 'kind' | 'time'>;

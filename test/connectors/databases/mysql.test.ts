@@ -6,6 +6,7 @@ import { freshMariadb } from '../../support/servers/mariadb.ts';
 import { freshMysql } from '../../support/servers/mysql.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { conformance } from './conformance.ts';
+import { localPipeline } from './local-pipeline.ts';
 import { bound, context, idsIn, readAll, sightOf, sourceOf, typesAndValues } from './reading.ts';
 
 needs('mysqld')('MySQL', () => suite(freshMysql));
@@ -101,15 +102,38 @@ function suite(fresh) {
     });
   });
 
-  it('stops at a zero date unless told to load it as NULL, and never takes it for a NULL bookmark', async () => {
-    await query(`create table zeros (id int, at datetime not null); insert into zeros values (1, '0000-00-00')`);
-    await expect(typesAndValues(system.database, { table: 'zeros' })).rejects.toMatchObject({
-      code: 'VALUE_DOES_NOT_FIT',
-    });
-    const source = await sourceOf(await connectForTest({ zeroDates: 'empty' }), 'zeros', ['at']);
-    const selection = [bound('>=', ...(await source.largest([])))];
-    expect(await readAll(source, { selection, columns: ['id', 'at'] })).toEqual([['1', null]]);
-    expect(await source.count('nulls')).toBe(0);
+  it.each(['date not null', 'datetime not null', 'datetime(6)', 'timestamp null', "timestamp not null default '2026-01-01'"])(
+    'takes a zero in a bookmark column that is %s for NULL, and loads it as one only if told to',
+    async (type) => {
+      await query(`drop table if exists zeros; create table zeros (id int, at ${type}, index (at));
+        insert into zeros values (1, '0000-00-00'), (2, '2026-03-01')`);
+      await expect(readAll(await open('zeros', ['at']), { selection: 'nulls', columns: ['at'] })).rejects.toMatchObject({
+        code: 'VALUE_DOES_NOT_FIT',
+      });
+      const source = await sourceOf(await connectForTest({ zeroDates: 'empty' }), 'zeros', ['at']);
+      expect(await readAll(source, { selection: 'nulls', columns: ['id', 'at'] })).toEqual([['1', null]]);
+      expect(await idsIn(source, [])).toEqual([2]);
+    },
+  );
+
+  it('loads invisible columns unless they are excluded', async () => {
+    await query(`create table veiled (id int auto_increment primary key invisible, a int, b int invisible, c int invisible);
+      insert into veiled (a, b, c) values (1, 2, 3)`);
+    const pipeline = await localPipeline(server.settings, { table: 'veiled', bookmark: true, exclude: 'c' });
+    await pipeline.run();
+    expect(pipeline.lines()).toEqual(['{"id":1,"a":1,"b":2}']);
+  });
+
+  it('reads a table whose key the server has added to', async () => {
+    const create = isMariadb
+      ? 'create table keyed (my_row_id int auto_increment primary key, a int) with system versioning'
+      : 'set sql_generate_invisible_primary_key = on; create table keyed (a int); set sql_generate_invisible_primary_key = off';
+    await query(`${create}; insert into keyed (a) values (7)`);
+    const pipeline = await localPipeline(server.settings, { table: 'keyed', bookmark: true });
+    await pipeline.run();
+    await query('insert into keyed (a) values (7)');
+    await pipeline.run();
+    expect(pipeline.delivered().map((row) => `${row.my_row_id} ${row.a}`).sort()).toEqual(['1 7', '2 7']);
   });
 
   it('seeks on the index', async () => {

@@ -1,6 +1,6 @@
 import type { FieldPacket } from 'mysql2/promise';
 import { sqlSyntax } from '../../../project/sql-syntax.ts';
-import type { Description, Relation, Typing } from '../database.ts';
+import type { Description, Relation, SourceColumn, Typing } from '../database.ts';
 import { duplicateColumn, relationSql, tableSql } from '../relation-sql.ts';
 import { indexesIn, type Table } from '../sql-system.ts';
 import type { MysqlSession } from './session.ts';
@@ -92,7 +92,10 @@ async function indexColumns(session: MysqlSession, table: Table): Promise<(strin
 export async function describeMysql(session: MysqlSession, relation: Relation): Promise<Description | undefined> {
   const fields = await everyField(session, relation);
   if (fields === undefined) return undefined;
-  const columns = fields.map((field) => ({ name: field.name, nullable: !has(field, 'notNull'), ...typing(field) }));
+  const columns = fields.map((field): SourceColumn => {
+    const column = { name: field.name, nullable: !has(field, 'notNull'), ...typing(field) };
+    return column.kind === 'date-time' ? { ...column, zeroDates: true } : column;
+  });
   if ('query' in relation) return { columns, primaryKey: [] };
   const [primaryKey = []] = indexesIn((await indexColumns(session, relation)).filter(([index]) => index === 'PRIMARY'));
   const counted = fields.find((field) => has(field, 'autoIncrement'))?.name;

@@ -11,6 +11,12 @@ function numberText({ sql, type }: Field): string {
   return `CAST(${sql} + ${type === 'double' ? '0e0' : '0'} AS CHAR)`;
 }
 
+/** A zero date is behind every bookmark, whenever it is written. A timestamp compares only with times it can hold. */
+function isNullOrZero({ sql, time, nullable }: Field): string {
+  const isZero = time === 'zoned' ? `${sql} = '0000-00-00 00:00:00'` : `${sql} < '0001-01-01'`;
+  return nullable ? `${sql} IS NULL OR ${isZero}` : isZero;
+}
+
 export const mysqlDialect: Dialect = {
   syntax,
   tupleText(field) {
@@ -27,6 +33,7 @@ export const mysqlDialect: Dialect = {
   floorTime: (field, time) => cutFraction(time, digitsOf(field)),
   // Beside a double, a float gains digits that it never had, and as text it loses some.
   united: ({ sql, type }) => (type === 'double' ? undefined : sql),
+  isUnordered: (field) => (field.zeroDates === true ? isNullOrZero(field) : undefined),
   nullOf: () => 'NULL',
   limit: standardLimit,
   count: 'COUNT(*)',
