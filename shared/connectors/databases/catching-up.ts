@@ -1,8 +1,8 @@
 import { Transient } from '../../bookmarks/errors.ts';
 import type { Clock } from '../../bookmarks/surroundings.ts';
 
-/** About a minute in all. */
-const PAUSES_MS = [50, 100, 200, 400, 800, ...Array<number>(58).fill(1000)];
+/** About half a minute in all. */
+const PAUSES_MS = [50, 100, 200, 400, 800, ...Array<number>(28).fill(1000)];
 
 /**
  * One address may lead to several replicas. `attempt` gives undefined, and disconnects, if it has reached one that
@@ -19,9 +19,9 @@ export async function onceCaughtUp<T>(
   }
   throw new Transient(
     'REPLICA_BEHIND',
-    `Connection ${name} reaches no server that has caught up with the one on which the run began`,
+    `Connection ${name} reaches no server that has caught up with the one that it read before`,
     {
-      hint: 'Nothing is lost. Run again once the replicas have caught up, or connect to one server by its own address.',
+      hint: 'Nothing is lost. Run again once the replicas have caught up, or connect to the primary. If this is another database altogether, Set or Reset the bookmark.',
     },
   );
 }

@@ -14,8 +14,8 @@ export interface SourceColumn extends Column {
   kind?: CursorKind | 'any';
   /** For the date-time kind: a day, a time on a wall clock, or a moment with a zone. */
   time?: 'day' | 'wall' | 'zoned';
-  /** It may hold dates of the year 0, even if it is NOT NULL. In a bookmark column they count as NULL. */
-  zeroDates?: boolean;
+  /** What reading a zero date does, if it can hold one. In a bookmark they count as NULL, even if it is NOT NULL. */
+  zeroDates?: 'fail' | 'empty';
 }
 
 export type Typing = Pick<SourceColumn, 'type' | 'kind' | 'time'>;
@@ -74,6 +74,8 @@ export interface BlindSpot {
 export interface Counter {
   /** The lowest value that it may hand out next, as exact text. Left out if this user can't read it. */
   next?: string;
+  /** In place of `next` where rows hold larger values: either it has gone back, or it never filled the column. */
+  outrun?: string;
   /** Differs after the counter has been restarted or made anew. It may differ for harmless reasons too. */
   birth?: string;
 }
@@ -113,6 +115,13 @@ export interface RowSource {
   advise(): Promise<Message[]>;
 }
 
+export interface Progress {
+  /** A place in the log that a primary and its replicas share, in the system's own form, if there is one. */
+  place?: string;
+  /** The server that was read. With no `place`, no other is known to have got as far. */
+  server?: string;
+}
+
 export interface SourceRequest {
   /** Described relations, oldest first. A column that one of them lacks is NULL in its rows. */
   relations: { relation: Relation; description: Description }[];
@@ -124,10 +133,10 @@ export interface SourceRequest {
   /** Whether row-level security may hide rows. Otherwise a reading that it would filter fails. */
   rowSecurity?: boolean;
   /**
-   * How far the server had got at the last reading, in the system's own form. The source keeps it up to date, and
-   * any source that is made from this request, or from a later copy, reads only from a server that has got as far.
+   * How far the server had got at the last reading. The source keeps it up to date, and any source that is made from
+   * this request, or from a later copy, reads only from a server that has got as far.
    */
-  progress?: string;
+  progress?: Progress;
 }
 
 /** One read-only session, used by one caller at a time. Errors name the connection and the fix. */

@@ -47,7 +47,7 @@ needs('postgres')('PostgreSQL, written on another server', () => {
     async 'a foreign table'(primary) {
       const local = await database(`create extension postgres_fdw;
         create server far foreign data wrapper postgres_fdw options (host '127.0.0.1', port '${main.port}', dbname '${primary.name}');
-        create user mapping for admin server far; create table orders (id serial, n int) partition by range (id);
+        create user mapping for admin server far options (user 'admin'); create table orders (id serial, n int) partition by range (id);
         create foreign table far_orders partition of orders default server far options (table_name 'orders')`);
       return { url: local.url, arrived: rowsReach(local.query) };
     },

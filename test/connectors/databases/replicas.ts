@@ -1,4 +1,4 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { scenario } from '../../support/scenario.ts';
 import { table } from '../../support/scenario-postgres.ts';
 import { startProxy } from '../../support/servers/proxy.ts';
@@ -7,7 +7,9 @@ import { startProxy } from '../../support/servers/proxy.ts';
 export async function ordersAt(url, bookmark = { column: 'id' }) {
   const app = await scenario({ inputs: { rows: table(bookmark) } }, { shop: { type: new URL(url).protocol.slice(0, -1), url } });
   const { clock } = app.services;
-  app.services.clock = { ...clock, sleep: () => clock.sleep(1) };
+  const sleep = clock.sleep;
+  const spy = vi.spyOn(clock, 'sleep').mockImplementation((ms, ...rest) => sleep(ms % 50 === 0 && ms <= 1000 ? 1 : ms, ...rest));
+  onTestFinished(() => spy.mockRestore());
   return app;
 }
 
@@ -52,7 +54,7 @@ export function readerEndpoint(open, { comparable = true } = {}) {
     const route = { to: () => ahead.port };
     const proxy = await startProxy(() => route.to());
     onTestFinished(() => proxy.stop());
-    const app = await ordersAt(atPort(primary.url, proxy.port));
+    const app = await ordersAt(atPort(primary.url, proxy.port), { column: 'id', lookback: 100 });
     await primary.query(ADD);
     await behind.arrived(1);
     await behind.pause();
@@ -80,6 +82,17 @@ export function readerEndpoint(open, { comparable = true } = {}) {
       return behind.port;
     };
     expect((await held.release()).status).toBe('succeeded');
+    expect(app.ids()).toEqual([1, 2, 3]);
+  });
+
+  it('forgets no row when the next run begins on a replica that lags', async () => {
+    const { app, held, route, ahead, behind } = await planned();
+    await held.release();
+    const ports = [behind.port, behind.port];
+    route.to = () => ports.shift() ?? ahead.port;
+    await app.load();
+    route.to = () => ahead.port;
+    await app.load();
     expect(app.ids()).toEqual([1, 2, 3]);
   });
 

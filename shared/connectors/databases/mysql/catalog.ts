@@ -89,12 +89,12 @@ async function indexColumns(session: MysqlSession, table: Table): Promise<(strin
     .map(({ Key_name = '', Column_name = '' }) => [Key_name, Column_name]);
 }
 
-export async function describeMysql(session: MysqlSession, relation: Relation): Promise<Description | undefined> {
+export async function describeMysql(session: MysqlSession, relation: Relation, zeroDates: 'fail' | 'empty'): Promise<Description | undefined> {
   const fields = await everyField(session, relation);
   if (fields === undefined) return undefined;
   const columns = fields.map((field): SourceColumn => {
     const column = { name: field.name, nullable: !has(field, 'notNull'), ...typing(field) };
-    return column.kind === 'date-time' ? { ...column, zeroDates: true } : column;
+    return column.kind === 'date-time' ? { ...column, zeroDates } : column;
   });
   if ('query' in relation) return { columns, primaryKey: [] };
   const [primaryKey = []] = indexesIn((await indexColumns(session, relation)).filter(([index]) => index === 'PRIMARY'));

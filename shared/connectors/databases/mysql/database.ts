@@ -16,14 +16,15 @@ export async function openMysql(settings: Resolved<MysqlSettings>, context: Open
 }
 
 function mysqlSystem(session: MysqlSession, settings: Resolved<MysqlSettings>, context: OpenContext): SqlSystem {
+  const zeroDates = settings.zeroDates ?? 'fail';
   return {
     keepingTo: (request) => mysqlSystem(session.keepingTo(request), settings, context),
     dialect: { ...mysqlDialect, syntax: session.syntax },
     rows: (sql) => session.reading(sql),
-    describe: (relation) => describeMysql(session, relation),
+    describe: (relation) => describeMysql(session, relation, zeroDates),
     read(cells, fingerprints, from) {
       const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)].join(', ');
-      const spellers = cells.map((field) => speller(field, settings.zeroDates ?? 'fail'));
+      const spellers = cells.map((field) => speller(field, zeroDates));
       return csvStream(session.stream(`SELECT ${list} ${from}`), rowSpeller(fingerprints.length, spellers));
     },
     async digest(fields, from) {

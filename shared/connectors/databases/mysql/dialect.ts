@@ -33,7 +33,7 @@ export const mysqlDialect: Dialect = {
   floorTime: (field, time) => cutFraction(time, digitsOf(field)),
   // Beside a double, a float gains digits that it never had, and as text it loses some.
   united: ({ sql, type }) => (type === 'double' ? undefined : sql),
-  isUnordered: (field) => (field.zeroDates === true ? isNullOrZero(field) : undefined),
+  isUnordered: (field) => (field.zeroDates === undefined ? undefined : isNullOrZero(field)),
   nullOf: () => 'NULL',
   limit: standardLimit,
   count: 'COUNT(*)',

@@ -1,30 +1,29 @@
+import type { Progress } from '../database.ts';
 import type { MysqlSession } from './session.ts';
+import { isReplica } from './sight.ts';
 
-/** The server's id, then a space, then the GTIDs of what it has committed, if it keeps any. */
-export async function progressOf(session: MysqlSession): Promise<string> {
-  const { server } = session;
-  const gtids = server.isMariadb
-    ? '@@global.gtid_current_pos'
-    : "IF(@@global.gtid_mode = 'ON', @@global.gtid_executed, '')";
+/** The place is the GTIDs of what the server has committed, if it keeps any. */
+export async function progressOf(session: MysqlSession): Promise<Progress> {
+  const { isMariadb, id } = session.server;
+  const gtids = isMariadb ? '@@global.gtid_current_pos' : "IF(@@global.gtid_mode = 'ON', @@global.gtid_executed, '')";
   const [[executed] = []] = await session.rows(`SELECT ${gtids}`);
-  return `${server.id} ${executed ?? ''}`;
+  return { server: id, place: executed || undefined };
 }
 
-/** Without GTIDs no two servers can be compared, so only the same one will do. */
-export async function hasReached(session: MysqlSession, progress: string): Promise<boolean> {
-  const [id, wanted] = parts(progress);
-  if (id === session.server.id) return true;
-  if (wanted === '') return false;
-  const [, own] = parts(await progressOf(session));
+export async function hasReached(session: MysqlSession, { server, place }: Progress): Promise<boolean> {
+  if (server === session.server.id) return true;
+  if (place !== undefined && (await covers(session, place))) return true;
+  const replicates = await isReplica(session);
+  // A primary has all there is. Between runs there may have been a failover, so one that may not be asked is trusted.
+  return server === undefined ? replicates !== true : replicates === false;
+}
+
+async function covers(session: MysqlSession, wanted: string): Promise<boolean> {
+  const { place: own = '' } = await progressOf(session);
   if (session.server.isMariadb) return coversEachDomain(own, wanted);
   const { quoteText } = session.syntax;
   const [[covered] = []] = await session.rows(`SELECT GTID_SUBSET(${quoteText(wanted)}, ${quoteText(own)})`);
   return covered === '1';
-}
-
-function parts(progress: string): [string, string] {
-  const space = progress.indexOf(' ');
-  return [progress.slice(0, space), progress.slice(space + 1)];
 }
 
 /** MariaDB lists the last of each domain, as domain-server-number. */

@@ -23,7 +23,7 @@ export const READER = '/* dogear-read */';
 const MEANINGFUL = /^(ANSI_QUOTES|PIPES_AS_CONCAT|HIGH_NOT_PRECEDENCE|IGNORE_SPACE|NO_UNSIGNED_SUBTRACTION)$/;
 
 export interface Server {
-  /** Tells it from the others behind one address. It holds no space. */
+  /** Tells it from the others behind one address. */
   id: string;
   isMariadb: boolean;
   /** 80022 for 8.0.22. */

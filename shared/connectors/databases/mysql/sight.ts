@@ -43,7 +43,7 @@ function ungranted({ name, server }: MysqlSession): BlindSpot {
 }
 
 /** Undefined if this user may not ask. A replica whose threads are stopped shows only in its replication status. */
-async function isReplica(session: MysqlSession): Promise<boolean | undefined> {
+export async function isReplica(session: MysqlSession): Promise<boolean | undefined> {
   const { isMariadb, version } = session.server;
   const settings = await session.rows(`SHOW GLOBAL VARIABLES
     WHERE Variable_name IN ('read_only', 'innodb_read_only', 'wsrep_on', 'group_replication_group_name')`);

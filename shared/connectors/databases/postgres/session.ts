@@ -109,7 +109,7 @@ export class PostgresSession {
     const begin = `${BEGIN}; SET LOCAL row_security = ${rowSecurity}`;
     return onceCaughtUp(this.#link.context, async () => {
       const client = await this.#link.client.get();
-      const wanted = request?.progress;
+      const wanted = request?.progress?.place;
       const text = wanted === undefined ? begin : `${begin}; ${PROGRESS}`;
       const [standby, progress] = await this.#guard(client, () => lastRow(client, text));
       if (wanted === undefined || standby !== 't' || BigInt(progress ?? 0) >= BigInt(wanted)) return client;
@@ -124,7 +124,7 @@ export class PostgresSession {
     return this.#guard(client, async () => {
       const result = await work((text) => client.query<Row>({ text, ...manner }));
       if (this.#request === undefined) await client.query('ROLLBACK');
-      else this.#request.progress = (await lastRow(client, `ROLLBACK; ${PROGRESS}`))[1] ?? undefined;
+      else this.#request.progress = { place: (await lastRow(client, `ROLLBACK; ${PROGRESS}`))[1] ?? undefined };
       return result;
     });
   }

@@ -51,12 +51,12 @@ export async function postgresSight(
   if (filling === undefined || sequence === undefined) return { blindSpot: unseen ?? blind.stamped(column.name) };
 
   const live = sequence.readable && writtenElsewhere(session, filling) === undefined;
-  const { next, outrun } = live ? await nextOf(session, relation, column, sequence) : {};
+  const { next, outrun = false } = live ? await nextOf(session, relation, column, sequence) : {};
   // An application that takes one value in every 50 hands out those in between by itself.
-  const stamped = outrun === true || sequence.step !== '1' || sequence.cycles;
+  const stamped = outrun || sequence.step !== '1' || sequence.cycles;
   return {
     blindSpot: unseen ?? (stamped ? blind.stamped(column.name) : undefined),
-    counter: { next, birth: `${sequence.oid}/${sequence.file}` },
+    counter: { [outrun ? 'outrun' : 'next']: next, birth: `${sequence.oid}/${sequence.file}` },
   };
 }
 
@@ -158,6 +158,5 @@ async function nextOf(
     SELECT last, (SELECT max(${column}) FROM ${relationSql(relation, syntax)}
       WHERE ${column} > coalesce(last, -9223372036854775807))
     FROM pg_sequence_last_value(${oid}::oid) AS last`);
-  if (beyond != null) return { outrun: true };
-  return last == null ? {} : { next: String(BigInt(last) + BigInt(step)) };
+  return { next: last == null ? undefined : String(BigInt(last) + BigInt(step)), outrun: beyond != null };
 }
