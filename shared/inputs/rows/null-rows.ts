@@ -15,7 +15,7 @@ export async function planNullRows(
   { nulls }: RowsBookmark,
   comparison?: Comparison,
 ): Promise<{ spans: Span[]; messages: Message[] }> {
-  const nullable = cursor.filter((column) => column.nullable);
+  const nullable = cursor.filter((column) => column.nullable || column.zeroDates !== undefined);
   const remembers = nulls === 'load' && comparison !== undefined;
   const count = nullable.length === 0 ? 0 : await rows.count('nulls');
   const text = `${counted(count, 'row has', 'rows have')} NULL in ${namesOf(nullable).join(' or ')}`;

@@ -36,6 +36,7 @@ import { cutShares } from './shares.ts';
 import { type Survey, survey } from './survey.ts';
 import { isCurrent, isUnchanged } from './unchanged.ts';
 import { checkCounter, checkDaysGoOn } from './went-back.ts';
+import { withEarlierZeroDates } from './zero-dates.ts';
 
 type Context = InputContext<RowsInput>;
 
@@ -125,7 +126,7 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
   const before = inColumnForms(start, cursor, bookmark.timezone);
   const blindSpot = await reasonForOverlap(rows, bookmark);
   await checkDaysGoOn(planning, planning.database, before);
-  const comparison = await compareWith(planning, before);
+  const comparison = await withEarlierZeroDates(planning, before, await compareWith(planning, before));
 
   // The order matters: the largest value, then the open transactions, and only then any row.
   const began = context.clock.now();

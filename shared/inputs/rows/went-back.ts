@@ -37,11 +37,9 @@ export async function checkCounter(
   const [passed] = before.top ?? [];
   if (passed !== undefined && !isJustSet(before)) {
     const name = opened.cursor[0].name;
-    if (await isBehind(rows, counter, passed, known, sameSource)) {
-      throw sourceWentBack(
-        context.subject,
-        `The next ${name} will be ${counter.next}, but the bookmark is at ${passed}`,
-      );
+    const next = counter.next ?? counter.outrun;
+    if (await isBehind(rows, { next }, passed, known, sameSource)) {
+      throw sourceWentBack(context.subject, `The next ${name} will be ${next}, but the bookmark is at ${passed}`);
     }
     if (known !== undefined && known.birth !== counter.birth && (await wasRefilled(comparing, counter, known))) {
       throw sourceWentBack(context.subject, `${name} has started again, and the rows that were delivered are gone`);

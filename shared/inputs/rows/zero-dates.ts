@@ -22,11 +22,19 @@ export async function withEarlierZeroDates(
   const all = await rows.count('nulls');
   const known = comparison.nullEdge === undefined ? 0 : await rowsFound(context, rows, comparison.nullEdge, 'nulls');
   if (known + zeros < all) {
-    throw new Failed('ROWS_IN_DOUBT', "Some rows with a NULL in the bookmark are new, and earlier runs kept no record of those with a zero date", {
-      hint: `Run "${resetCommand(context.subject)}" to load everything again.`,
-    });
+    throw new Failed(
+      'ROWS_IN_DOUBT',
+      'Some rows with a NULL in the bookmark are new, and earlier runs kept no record of those with a zero date',
+      {
+        hint: `Run "${resetCommand(context.subject)}" to load everything again.`,
+      },
+    );
   }
   const text = `Earlier runs kept no record of rows with a zero date in the bookmark, so ${counted(zeros, 'such row counts', 'such rows count')} as delivered. Any that came after the first run were missed`;
   const hint = `To load everything again, run "${resetCommand(context.subject)}".`;
-  return { ...comparison, rebuildNulls: true, messages: [...comparison.messages, warning('EDGE_REBUILT', text, { hint })] };
+  return {
+    ...comparison,
+    rebuildNulls: true,
+    messages: [...comparison.messages, warning('EDGE_REBUILT', text, { hint })],
+  };
 }

@@ -39,7 +39,8 @@ for (const { name, program, start, settings, follow } of systems) {
   needs(program)(`${name} with a replica that is not read_only`, () => {
     let [main, copy] = [];
     beforeAll(async () => {
-      const server = (id) => start({ settings: ['--log-bin=changes', '--sync-binlog=0', `--server-id=${id}`, ...settings] });
+      const server = (id) =>
+        start({ settings: ['--log-bin=changes', '--sync-binlog=0', `--server-id=${id}`, ...settings] });
       [main, copy] = await Promise.all([server(1), server(2)]);
       await once(copy.url, `${follow(main.port)}; start replica`);
     }, 120_000);

@@ -102,19 +102,22 @@ function suite(fresh) {
     });
   });
 
-  it.each(['date not null', 'datetime not null', 'datetime(6)', 'timestamp null', "timestamp not null default '2026-01-01'"])(
-    'takes a zero in a bookmark column that is %s for NULL, and loads it as one only if told to',
-    async (type) => {
-      await query(`drop table if exists zeros; create table zeros (id int, at ${type}, index (at));
+  it.each([
+    'date not null',
+    'datetime not null',
+    'datetime(6)',
+    'timestamp null',
+    "timestamp not null default '2026-01-01'",
+  ])('takes a zero in a bookmark column that is %s for NULL, and loads it as one only if told to', async (type) => {
+    await query(`drop table if exists zeros; create table zeros (id int, at ${type}, index (at));
         insert into zeros values (1, '0000-00-00'), (2, '2026-03-01')`);
-      await expect(readAll(await open('zeros', ['at']), { selection: 'nulls', columns: ['at'] })).rejects.toMatchObject({
-        code: 'VALUE_DOES_NOT_FIT',
-      });
-      const source = await sourceOf(await connectForTest({ zeroDates: 'empty' }), 'zeros', ['at']);
-      expect(await readAll(source, { selection: 'nulls', columns: ['id', 'at'] })).toEqual([['1', null]]);
-      expect(await idsIn(source, [])).toEqual([2]);
-    },
-  );
+    await expect(readAll(await open('zeros', ['at']), { selection: 'nulls', columns: ['at'] })).rejects.toMatchObject({
+      code: 'VALUE_DOES_NOT_FIT',
+    });
+    const source = await sourceOf(await connectForTest({ zeroDates: 'empty' }), 'zeros', ['at']);
+    expect(await readAll(source, { selection: 'nulls', columns: ['id', 'at'] })).toEqual([['1', null]]);
+    expect(await idsIn(source, [])).toEqual([2]);
+  });
 
   it('loads invisible columns unless they are excluded', async () => {
     await query(`create table veiled (id int auto_increment primary key invisible, a int, b int invisible, c int invisible);
@@ -133,7 +136,12 @@ function suite(fresh) {
     await pipeline.run();
     await query('insert into keyed (a) values (7)');
     await pipeline.run();
-    expect(pipeline.delivered().map((row) => `${row.my_row_id} ${row.a}`).sort()).toEqual(['1 7', '2 7']);
+    expect(
+      pipeline
+        .delivered()
+        .map((row) => `${row.my_row_id} ${row.a}`)
+        .sort(),
+    ).toEqual(['1 7', '2 7']);
   });
 
   it('seeks on the index', async () => {

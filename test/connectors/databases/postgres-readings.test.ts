@@ -13,7 +13,9 @@ needs('postgres')('a PostgreSQL table that is being rewritten', () => {
     create table parted (id int, n int) partition by range (id); create table part partition of parted default;
     insert into parted table orders; create view seen as table orders`;
   const waiting = () =>
-    shop.sql(`select from pg_locks l join pg_database d on d.oid = database where not granted and datname = current_database()`);
+    shop.sql(
+      `select from pg_locks l join pg_database d on d.oid = database where not granted and datname = current_database()`,
+    );
   const readings = {
     csv: async (source) => (await readAll(source, { columns: ['id'], fingerprints: [['id']] })).length,
     async packed(source) {
@@ -47,10 +49,9 @@ needs('postgres')('a PostgreSQL table that is being rewritten', () => {
   });
 
   it('gives its late rows once when its id is widened between Plan and Load', async () => {
-    const app = await shop.scenario(
-      'create table orders (id serial primary key); insert into orders values (1), (3)',
-      { inputs: { rows: table({ column: 'id', lookback: 100 }) } },
-    );
+    const app = await shop.scenario('create table orders (id serial primary key); insert into orders values (1), (3)', {
+      inputs: { rows: table({ column: 'id', lookback: 100 }) },
+    });
     await app.load();
     await shop.sql('insert into orders values (2)');
     const held = await app.hold('Load');

@@ -89,7 +89,11 @@ async function indexColumns(session: MysqlSession, table: Table): Promise<(strin
     .map(({ Key_name = '', Column_name = '' }) => [Key_name, Column_name]);
 }
 
-export async function describeMysql(session: MysqlSession, relation: Relation, zeroDates: 'fail' | 'empty'): Promise<Description | undefined> {
+export async function describeMysql(
+  session: MysqlSession,
+  relation: Relation,
+  zeroDates: 'fail' | 'empty',
+): Promise<Description | undefined> {
   const fields = await everyField(session, relation);
   if (fields === undefined) return undefined;
   const columns = fields.map((field): SourceColumn => {
