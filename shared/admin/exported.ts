@@ -4,6 +4,7 @@ import { type Message, warning } from '../bookmarks/messages.ts';
 import { objectsOf, type Position } from '../bookmarks/position.ts';
 import { batchFinisher } from '../bookmarks/refusals.ts';
 import { canonical, type Scope, type Values } from '../bookmarks/scope.ts';
+import { holdsItsRecords } from '../inputs/windows/record-memory.ts';
 import { shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/services.ts';
 import { isWholeEdge } from '../state/edge.ts';
@@ -100,6 +101,7 @@ export async function importPosition(state: State, scope: Scope, exported: Expor
 }
 
 async function isWhole(state: State, position: Position): Promise<boolean> {
+  if (position.kind === 'window') return holdsItsRecords(state, position);
   if (position.kind === 'files') return (await new Ledger(state, position.segments).countFiles()) === position.files;
   for (const ref of position.kind === 'rows' ? [position.edge, position.nullEdge] : []) {
     if (ref !== undefined && !(await isWholeEdge(state, ref))) return false;

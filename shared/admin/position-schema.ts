@@ -16,6 +16,15 @@ const edge = z
   })
   .optional();
 
+const names = z.array(z.string());
+const records = z
+  .strictObject({
+    object: z.string(),
+    records: z.int(),
+    comparison: z.strictObject({ key: names, exclude: names, fields: names.optional() }),
+  })
+  .optional();
+
 /** A `Position` that comes from outside. */
 export const positionSchema = z.discriminatedUnion('kind', [
   z.strictObject({
@@ -61,5 +70,13 @@ export const positionSchema = z.discriminatedUnion('kind', [
     source,
     days,
   }),
-  z.strictObject({ kind: z.literal('window'), readWith, value: tuple, source }),
+  z.strictObject({
+    kind: z.literal('window'),
+    readWith,
+    value: tuple,
+    floor: z.iso.datetime().optional(),
+    delivered: records,
+    undated: records,
+    source,
+  }),
 ]);

@@ -134,10 +134,31 @@ export interface FilesPosition {
   days?: Days;
 }
 
+/** What an API's records were told apart by. */
+export interface RecordComparison {
+  key: string[];
+  exclude: string[];
+  /** The fields that were read, where the service declares them. */
+  fields?: string[];
+}
+
+/** Where the fingerprints of delivered records are kept. */
+export interface RecordsRef {
+  object: string;
+  records: number;
+  comparison: RecordComparison;
+}
+
 export interface WindowPosition {
   kind: 'window';
   /** One entry: where the last window ended. */
   value: Tuple;
+  /** How far back the next window may start. Left out, it starts at `value`. */
+  floor?: string;
+  /** Delivered records that the next window may hold again. */
+  delivered?: RecordsRef;
+  /** Delivered records whose date field is empty. */
+  undated?: RecordsRef;
   source?: SourceNote;
 }
 
@@ -158,5 +179,5 @@ export function shown(position: Position | null | undefined): ShownPosition {
 export function objectsOf(position: Position | null | undefined): string[] {
   if (position?.kind === 'files') return position.segments.map((segment) => segment.object);
   if (position?.kind === 'rows') return [...(position.edge?.objects ?? []), ...(position.nullEdge?.objects ?? [])];
-  return [];
+  return [position?.delivered, position?.undated].flatMap((ref) => ref?.object ?? []);
 }

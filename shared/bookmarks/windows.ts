@@ -4,31 +4,84 @@ import { type Instant, later } from './scope.ts';
 import { parseTime } from './time-text.ts';
 
 type Precision = 'HOURLY' | 'DAILY' | 'MONTHLY';
-type TimeBookmark = { window: 'time'; start: string; end?: string; precision?: Precision };
-type DayBookmark = { window: 'day'; column: string; fromDate: string; fetchDays: number };
-type ChangedBookmark = { window: 'changed'; fromDatetime?: string };
+/** Lengths of time are in milliseconds. An HTTP input has a `lookback` only if it has a `key`. */
+type TimeBookmark = {
+  window: 'time';
+  start: string;
+  end?: string;
+  precision?: Precision;
+  fetchDays?: number;
+  lookback?: number;
+  delay?: number;
+};
+type DayBookmark = {
+  window: 'day';
+  column: string;
+  fromDate: string;
+  fetchDays: number;
+  lookback?: number;
+  nulls?: 'load' | 'skip';
+};
+type ChangedBookmark = { window: 'changed'; fromDatetime?: string; lookback?: number };
 
 /** A window input's `bookmark`. */
 export type WindowBookmark = TimeBookmark | DayBookmark | ChangedBookmark;
 
 export interface NextWindow {
-  /** Left out when there is nothing new. After a success, `end` is the position. */
+  /** Left out when there is nothing to read. After a success, `end` is the position. */
   window?: { start?: Instant; end: Instant };
+  /** Where the window after this one starts, if they overlap. */
+  floor?: Instant;
+  /** Another window is due already. */
+  more?: true;
   messages: Message[];
 }
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
+const FIRST_INSTANT = '0001-01-01T00:00:00.000Z';
+
+export const DEFAULT_LOOKBACK = HOUR;
+
+/** A window that can't overlap leaves this long for late records to appear. */
+const DEFAULT_DELAY = 5 * 60_000;
 
 /** A record is stamped before its save ends, and by another clock than ours, so the last minute is left for later. */
 const SETTLING = 60_000;
 
-/** What the next run reads, given where the last window ended. No window ends after `now`. */
-export function nextWindow(bookmark: WindowBookmark, lastEnd: string | undefined, now: Instant): NextWindow {
+/**
+ * What the next run reads, given where the last window ended. No window ends after `now`. An overlap goes back no
+ * further than `floor`, since what was delivered before that isn't remembered; with no floor there is no overlap.
+ */
+export function nextWindow(
+  bookmark: WindowBookmark,
+  lastEnd: string | undefined,
+  now: Instant,
+  floor?: Instant,
+): NextWindow {
   const position = lastEnd === undefined ? undefined : parseWindowEnd(bookmark, lastEnd);
+  const { window: ahead, messages } = windowAfter(bookmark, position, now);
+  const more = ahead !== undefined && windowAfter(bookmark, ahead.end, now).window !== undefined ? true : undefined;
+  const lookback = lookbackOf(bookmark);
+  if (lookback === 0) return { window: ahead, more, messages };
+
+  const start = position === undefined ? ahead?.start : latest(floor ?? position, before(position, lookback));
+  const end = ahead?.end ?? position;
+  if (end === undefined || (ahead === undefined && start === end)) return { messages };
+  return { window: { start, end }, floor: latest(start ?? FIRST_INSTANT, before(end, lookback)), more, messages };
+}
+
+function lookbackOf({ window, lookback }: WindowBookmark): number {
+  return lookback ?? (window === 'time' ? 0 : DEFAULT_LOOKBACK);
+}
+
+/** The span that no window has covered yet. */
+function windowAfter(bookmark: WindowBookmark, position: Instant | undefined, now: Instant): NextWindow {
   if (bookmark.window === 'day') return dayWindow(bookmark, position, now);
   if (bookmark.window === 'changed') return changedWindow(bookmark, position, now);
-  return position === undefined ? firstTimeWindow(bookmark, now) : laterTimeWindow(bookmark, position, now);
+  const waits = bookmark.precision === undefined && lookbackOf(bookmark) === 0;
+  const limit = before(now, bookmark.delay ?? (waits ? DEFAULT_DELAY : 0));
+  return position === undefined ? firstTimeWindow(bookmark, limit) : laterTimeWindow(bookmark, position, limit);
 }
 
 /** The position that a person's text stands for. */
@@ -62,9 +115,22 @@ function earlier(a: Instant, b: Instant): Instant {
   return a < b ? a : b;
 }
 
+function latest(a: Instant, b: Instant): Instant {
+  return a < b ? b : a;
+}
+
+function before(instant: Instant, milliseconds: number): Instant {
+  return later(instant, -Math.min(milliseconds, Date.parse(instant) - Date.parse(FIRST_INSTANT)));
+}
+
+/** `days` after `start`, but no later than `limit`. */
+function endWithin(start: Instant, limit: Instant, days = Number.POSITIVE_INFINITY): Instant {
+  return later(start, Math.min(days * DAY, Date.parse(limit) - Date.parse(start)));
+}
+
 function dayWindow(bookmark: DayBookmark, position: Instant | undefined, now: Instant): NextWindow {
   const start = position ?? parseWindowTime('fromDate', bookmark.fromDate);
-  return span(start, later(start, Math.min(bookmark.fetchDays * DAY, Date.parse(now) - Date.parse(start))));
+  return span(start, endWithin(start, now, bookmark.fetchDays));
 }
 
 function changedWindow({ fromDatetime }: ChangedBookmark, position: Instant | undefined, now: Instant): NextWindow {
@@ -81,11 +147,12 @@ function firstTimeWindow(bookmark: TimeBookmark, now: Instant): NextWindow {
       hint: 'Correct "start" or "end" in the input\'s bookmark.',
     });
   }
-  return start > now ? { messages: [] } : { window: { start, end: earlier(end ?? now, now) }, messages: [] };
+  if (start > now) return { messages: [] };
+  return { window: { start, end: endWithin(start, earlier(end ?? now, now), bookmark.fetchDays) }, messages: [] };
 }
 
-function laterTimeWindow({ precision }: TimeBookmark, position: Instant, now: Instant): NextWindow {
-  if (precision === undefined) return span(position, now);
+function laterTimeWindow({ precision, fetchDays }: TimeBookmark, position: Instant, now: Instant): NextWindow {
+  if (precision === undefined) return span(position, endWithin(position, now, fetchDays));
   const start = precision === 'MONTHLY' ? monthAfter(position) : later(position, precision === 'DAILY' ? DAY : HOUR);
   if (start > now) return { messages: [] };
   const stepped = info(

@@ -11,7 +11,7 @@ import { lookbackFrom } from './rows/lookback.ts';
 import { openRows } from './rows/open-rows.ts';
 import { reasonForOverlap } from './rows/overlap.ts';
 import { startBound } from './rows/rows-position.ts';
-import { filledInput } from './window-reader.ts';
+import { filledInput } from './windows/window-request.ts';
 
 /** Connects, and throws what a run would. Reads no data. */
 export function checkInput(context: InputContext): Promise<Message[]> {

@@ -4,7 +4,7 @@ import type { Input } from '../project/model.ts';
 import { filesReader } from './files/files-reader.ts';
 import type { InputContext, InputPlan, InputReader, PlanRequest } from './input-reader.ts';
 import { rowsReader } from './rows/rows-reader.ts';
-import { windowReader } from './window-reader.ts';
+import { windowReader } from './windows/window-reader.ts';
 
 const readers = { rows: rowsReader, files: filesReader, window: windowReader };
 

@@ -9,7 +9,7 @@ import type { RowsBookmark, WindowInput } from '../project/model.ts';
 import type { InputContext } from './input-reader.ts';
 import { type OpenedRows, openRows } from './rows/open-rows.ts';
 import { blankPosition, cursorValues, kindsOf } from './rows/rows-position.ts';
-import { windowSource } from './window-reader.ts';
+import { windowSource } from './windows/window-request.ts';
 
 /** A Set reopens a dated table's earlier days, up to this many. */
 const MOST_DAYS_BACK = 366;

@@ -1,5 +1,6 @@
 import type { ColumnType } from '../bookmarks/columns.ts';
 import type { Environment } from '../bookmarks/scope.ts';
+import type { WindowBookmark } from '../bookmarks/windows.ts';
 import type { ConnectionSettings } from './connections/index.ts';
 
 // A project as the engine sees it: checked, with defaults filled in, shorthands spelt out and `forEach` expanded.
@@ -151,10 +152,9 @@ export interface WindowInput extends InputBase {
       }
     | { system: 'marketing-cloud'; dataExtension: Template }
     | { system: 'netsuite'; target: Template };
-  bookmark?:
-    | { window: 'time'; start: string; end?: string; precision?: 'HOURLY' | 'DAILY' | 'MONTHLY' }
-    | { window: 'day'; column: string; fromDate: string; fetchDays: number }
-    | { window: 'changed'; fromDatetime?: string };
+  /** The dotted paths of the fields that identify an HTTP record. */
+  key?: string[];
+  bookmark?: WindowBookmark;
 }
 
 /** `next`: the dotted path to the next page's address. `cursor`: to a token, sent back as `parameter`. */

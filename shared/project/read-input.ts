@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import type { ColumnType } from '../bookmarks/columns.ts';
-import { nextWindow } from '../bookmarks/windows.ts';
+import { DEFAULT_LOOKBACK, nextWindow } from '../bookmarks/windows.ts';
 import type { ConnectionKind } from './connection-kinds.ts';
 import type { Place } from './findings.ts';
 import { isMap } from './maps.ts';
 import type { FilesInput, HttpPaging, Input, RowsBookmark, RowsInput, WindowInput } from './model.ts';
-import { type httpPaging, inputSchemas, rowsBookmark } from './schema/inputs.ts';
+import { type httpPaging, inputSchemas, rowsBookmark, type timeWindow } from './schema/inputs.ts';
 import { milliseconds } from './schema/values.ts';
 import { validate } from './validate.ts';
 
@@ -127,7 +127,7 @@ function windowInput(
 function windowSource(
   written: Written<'http'> | Written<'marketing-cloud'> | Written<'netsuite'>,
   place: Place,
-): Pick<WindowInput, 'request' | 'bookmark'> {
+): Pick<WindowInput, 'request' | 'key' | 'bookmark'> {
   if ('dataExtension' in written) {
     const { dataExtension, bookmark } = written;
     return {
@@ -142,11 +142,32 @@ function windowSource(
       bookmark: settings && { window: 'changed', ...settings },
     };
   }
-  const { path, search = {}, records, errors, paging, bookmark } = written;
+  const { path, search = {}, records, errors, paging, key, bookmark } = written;
   return {
     request: { system: 'http', path, search, records, errors, paging: paging && readPaging(paging, place) },
-    bookmark: bookmark && { window: 'time', ...bookmark },
+    key,
+    bookmark: bookmark && readTimeWindow(bookmark, key, place.at('bookmark')),
   };
+}
+
+function readTimeWindow(
+  written: z.output<typeof timeWindow>,
+  key: string[] | undefined,
+  place: Place,
+): WindowInput['bookmark'] {
+  if (written.precision !== undefined) {
+    for (const other of ['lookback', 'delay', 'fetchDays'] as const) {
+      if (written[other] === undefined) continue;
+      place.key(other).error('CONFLICTING_SETTINGS', `has both "precision" and "${other}"`, 'Remove one of them.');
+    }
+    return { window: 'time', ...written };
+  }
+  if (key !== undefined) return { window: 'time', ...written, lookback: written.lookback ?? DEFAULT_LOOKBACK };
+  if (written.lookback !== undefined) {
+    const hint = 'Give the input a "key", such as "key: id". If the API returns totals, use "delay" instead.';
+    place.key('lookback').error('BAD_SETTING', 'has a "lookback", but no "key" to recognise its records by', hint);
+  }
+  return { window: 'time', ...written };
 }
 
 function readPaging(paging: z.output<typeof httpPaging>, place: Place): HttpPaging | undefined {

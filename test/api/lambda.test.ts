@@ -4,7 +4,7 @@ import { handleApiEvent } from '../../shared/api/lambda.ts';
 import { resultSchemas } from '../../shared/api/result-schemas.ts';
 import { routes } from '../../shared/api/route-table.ts';
 import { runTask } from '../../shared/api/tasks.ts';
-import { windowSource } from '../../shared/inputs/window-reader.ts';
+import { windowSource } from '../../shared/inputs/windows/window-request.ts';
 import { eventFor, openStack, SESSION_ARN, signedIn } from './stack.ts';
 
 const stack = await openStack();

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { nextWindow, parseWindowEnd } from '../../shared/bookmarks/windows.ts';
 
 const now = '2026-06-15T10:20:30.456Z';
+const delayed = '2026-06-15T10:15:30.456Z';
 const time = { window: 'time', start: '2020-11-01T01:43:47.900Z', end: '2020-12-01T01:43:47.900Z' };
 const days = { window: 'day', column: 'ModifiedDate', fromDate: '2026-01-28', fetchDays: 7 };
 
@@ -9,16 +10,17 @@ describe('a time window', () => {
   it('first covers start to end, whatever the precision', () => {
     expect(nextWindow({ ...time, precision: 'DAILY' }, undefined, now)).toEqual({
       window: { start: time.start, end: time.end },
+      more: true,
       messages: [],
     });
   });
 
-  it.each([undefined, '2030-01-01'])('first ends at the time of the run when end is %s', (end) => {
-    expect(nextWindow({ ...time, end }, undefined, now).window).toEqual({ start: time.start, end: now });
+  it.each([undefined, '2030-01-01'])('first ends five minutes before the run when end is %s', (end) => {
+    expect(nextWindow({ ...time, end }, undefined, now).window).toEqual({ start: time.start, end: delayed });
   });
 
-  it('then runs from the last end to the time of the run', () => {
-    expect(nextWindow(time, time.end, now)).toEqual({ window: { start: time.end, end: now }, messages: [] });
+  it('then runs from the last end to five minutes before the run', () => {
+    expect(nextWindow(time, time.end, now)).toEqual({ window: { start: time.end, end: delayed }, messages: [] });
   });
 
   it.each([
@@ -76,6 +78,30 @@ describe('a window of changes', () => {
     expect(nextWindow(changed, undefined, now).window).toEqual({ start: '2026-01-01T00:00:00.000Z', end });
     expect(nextWindow(changed, '2026-05-01T00:00:00.000Z', now).window.start).toBe('2026-05-01T00:00:00.000Z');
     expect(nextWindow(changed, end, now).window).toBeUndefined();
+  });
+});
+
+describe('an overlap', () => {
+  const keyed = { ...time, lookback: 3_600_000 };
+  const at = (clock) => `2026-06-15T${clock}:00.000Z`;
+
+  it.each([
+    ['an hour', at('07:00'), at('08:00')],
+    ['only as far as the floor', at('08:40'), at('08:40')],
+    ['not at all from a position with no floor', undefined, at('09:00')],
+  ])('goes back %s', (_, floor, start) => {
+    expect(nextWindow(keyed, at('09:00'), now, floor)).toMatchObject({
+      window: { start, end: now },
+      floor: '2026-06-15T09:20:30.456Z',
+    });
+  });
+
+  it('stays after the first start, however long it is', () => {
+    expect(nextWindow({ ...days, lookback: 6e17 }, undefined, now).floor).toBe('2026-01-28T00:00:00.000Z');
+  });
+
+  it('never moves the position back', () => {
+    expect(nextWindow(keyed, at('11:00'), now, at('10:00')).window).toEqual({ start: at('10:00'), end: at('11:00') });
   });
 });
 

@@ -1,30 +1,17 @@
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { codesIn, here, jsonl } from '../support/scenario.ts';
 import { startHttpApi } from '../support/servers/http-api.ts';
 import { startMarketingCloud } from '../support/servers/marketing-cloud.ts';
 import { startNetSuite } from '../support/servers/netsuite.ts';
 import { json } from '../support/servers/web-server.ts';
+import { reading } from './reading-api.ts';
 import { timedScenario } from './timed.ts';
-
-async function reading(starting, input, more = {}) {
-  const api = await starting;
-  onTestFinished(() => api.stop());
-  const app = await timedScenario(
-    { inputs: { rows: { connection: 'api', ...input } }, ...more },
-    { api: api.settings },
-  );
-  const loadAt = (time) => {
-    app.setTime(time);
-    return app.load();
-  };
-  return Object.assign(app, { api, loadAt });
-}
 
 describe('a time window', () => {
   const [start, end] = ['2020-11-01T01:43:47.900Z', '2020-12-01T01:43:47.900Z'];
   const NOW = '2021-02-10T12:00:00.000Z';
   const request = { path: '/reports', search: { start: '${window_start}', end: '${window_end}' }, records: 'items' };
-  const reports = (records = [], more = {}) =>
+  const reports = (records = [], more = { delay: 0 }) =>
     reading(startHttpApi({ records }), { ...request, bookmark: { start, end, ...more } });
   const asked = ({ api }) =>
     api.requests.filter(({ method }) => method === 'GET').map(({ url }) => [...url.searchParams.values()]);
@@ -35,9 +22,9 @@ describe('a time window', () => {
     ['DAILY', '2020-12-02T01:43:47.900Z'],
     ['MONTHLY', '2021-01-01T01:43:47.900Z'],
   ])('with the precision %s goes on from %s to the time of its run', async (precision, next) => {
-    const app = await reports([], { precision });
-    await app.loadAt(NOW);
-    const second = await app.load();
+    const app = await reports([], precision ? { precision } : { delay: 0 });
+    const first = await app.loadAt(NOW);
+    const second = await app.finished(first.nextRun);
     await app.load();
     expect(asked(app)).toEqual([
       [start, end],
@@ -49,7 +36,8 @@ describe('a time window', () => {
 
   it('stays where it was after an error inside a 200 reply, and after a Test run', async () => {
     const app = await reports([start, end].map((at, id) => ({ id, at })));
-    await app.loadAt(NOW);
+    await app.loadAt(end);
+    app.setTime(NOW);
     app.api.intercept = ({ method }) => (method === 'GET' ? json({ error: 'Quota used up', items: [] }) : undefined);
     expect((await app.run()).messages[0]).toMatchObject({ node: 'rows', text: expect.stringContaining('Quota') });
     app.api.intercept = undefined;
@@ -67,9 +55,11 @@ describe('a time window', () => {
     await app.load();
     await app.change({ kind: 'reset', input: 'rows' });
     await app.load();
+    await app.idle();
     expect(asked(app)).toEqual([
       ['2021-01-31T00:00:00.000Z', NOW],
       [start, end],
+      [end, NOW],
     ]);
   });
 
@@ -102,7 +92,8 @@ describe('a day window', () => {
       bookmark,
     });
     const stands = async () => [(await app.positions())[0][0], app.ids()];
-    await app.loadAt('2026-02-06T09:00:00Z');
+    app.setTime('2026-02-06T09:00:00Z');
+    await app.load({ once: true });
     expect(await stands()).toEqual(['2026-02-04T00:00:00.000Z', [0, 1]]);
     await app.load();
     expect(await stands()).toEqual(['2026-02-06T09:00:00.000Z', [0, 1, 2]]);

@@ -6,11 +6,14 @@ import { timeoutOf } from '../timeout.ts';
 import { ApiErrors, reasonIn } from './api-errors.ts';
 import { exchange, sameOrigin, Unreadable, type WebReply, type WebRequest } from './exchange.ts';
 import { isJson, JsonText } from './json-text.ts';
+import { exposesSecret } from './plain-text.ts';
 
 export interface Verdict {
   status: number;
   /** The server's own words. */
   reason?: string;
+  /** Whatever the status, the server only asks for a pause. */
+  throttled?: true;
 }
 
 export interface Call {
@@ -37,18 +40,23 @@ export class ApiClient {
   readonly errors: ApiErrors;
   readonly clock: Clock;
   readonly #timeout: number;
+  readonly #allowsPlainText: boolean;
 
-  constructor(settings: { timeout?: string }, context: OpenContext) {
+  constructor(settings: { timeout?: string; tls?: string }, context: OpenContext) {
     this.errors = new ApiErrors(context.name);
     this.clock = context.clock;
     this.#timeout = timeoutOf(context.name, settings.timeout);
+    const { tls = 'verify' } = settings;
+    if (tls !== 'verify' && tls !== 'off')
+      throw this.errors.common.badSetting('"tls" is not known', 'Set it to verify or off.');
+    this.#allowsPlainText = tls === 'off';
   }
 
   async send(call: Call): Promise<WebReply> {
     let mayRenew = call.forgetToken !== undefined;
     for (let attempt = 1; ; attempt++) {
       const reply = await this.#reach(call);
-      const verdict = (call.verdict ?? plainVerdict)(reply);
+      const verdict = verdictOn(call, reply);
       if (verdict.status >= 200 && verdict.status < 300) return reply;
       if (verdict.status === 401 && mayRenew) {
         mayRenew = false;
@@ -56,7 +64,8 @@ export class ApiClient {
         continue;
       }
       const pause = Math.max(backOff(attempt), this.#pauseAskedFor(reply));
-      const repeatable = call.unrepeatable ? verdict.status === 429 : isPassingStatus(verdict.status);
+      const repeatable =
+        verdict.throttled || (call.unrepeatable ? verdict.status === 429 : isPassingStatus(verdict.status));
       if (!repeatable || attempt >= MOST_ATTEMPTS || pause > LONGEST_PAUSE) throw this.#failure(call, verdict, pause);
       await this.clock.sleep(pause);
     }
@@ -66,6 +75,13 @@ export class ApiClient {
   async #reach(call: Call): Promise<WebReply> {
     for (let attempt = 1; ; attempt++) {
       const request = await call.request();
+      if (!this.#allowsPlainText && exposesSecret(request)) {
+        throw this.errors.failed(
+          'NOT_ENCRYPTED',
+          `its credentials would go to http://${request.url.host} unencrypted, so they were not sent`,
+          'Write the address with https://. If the network can be trusted, set "tls: off" on the connection.',
+        );
+      }
       try {
         return await this.#followRedirects(request);
       } catch (error) {
@@ -95,12 +111,12 @@ export class ApiClient {
     return Number.isNaN(pause) ? 0 : pause;
   }
 
-  #failure({ action, hints }: Call, { status, reason }: Verdict, pause: number): Error {
+  #failure({ action, hints }: Call, { status, reason, throttled }: Verdict, pause: number): Error {
     const { errors } = this;
     const answer = `the server answered ${status}${reason === undefined ? '' : ` (${errors.quote(reason)})`}`;
     if (status === 401) return errors.common.signInRefused(answer, hints.signIn);
-    if (status === 403) return errors.common.denied(`${action}: ${answer}`, hints.denied ?? hints.signIn);
-    if (isPassingStatus(status)) {
+    if (status === 403 && !throttled) return errors.common.denied(`${action}: ${answer}`, hints.denied ?? hints.signIn);
+    if (throttled || isPassingStatus(status)) {
       const wait = pause > LONGEST_PAUSE ? `, and asks for a pause of ${Math.ceil(pause / 1000)} s` : '';
       return errors.common.unavailable(action, answer + wait);
     }
@@ -109,6 +125,13 @@ export class ApiClient {
       : undefined;
     return errors.failed('API_ERROR', `couldn't ${action}: ${answer}`, hint ?? hints.other);
   }
+}
+
+/** Some APIs answer 403 when a rate limit is reached, and show it by saying when to come back. */
+function verdictOn(call: Call, reply: WebReply): Verdict {
+  const verdict = (call.verdict ?? plainVerdict)(reply);
+  const throttled = verdict.status >= 400 && reply.status === 403 && reply.headers.has('retry-after');
+  return throttled ? { status: 403, reason: verdict.reason, throttled } : verdict;
 }
 
 export function plainVerdict({ status, text }: WebReply): Verdict {

@@ -26,6 +26,10 @@ export class ApiErrors {
     }
   }
 
+  holdsSecret(text: string): boolean {
+    return [...this.#secrets].some((secret) => text.includes(secret));
+  }
+
   /** A server's own words, made safe to show. */
   quote(words: string): string {
     const longestFirst = [...this.#secrets].sort((a, b) => b.length - a.length);

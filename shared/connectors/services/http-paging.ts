@@ -4,11 +4,17 @@ import type { ApiErrors } from './api-errors.ts';
 import { sameOrigin, type WebReply } from './exchange.ts';
 import type { JsonText } from './json-text.ts';
 import { linkToNext, type Sign, signsIn } from './paging-signs.ts';
+import { countsPages } from './shifting-pages.ts';
 
 export interface Page {
   reply: WebReply;
   body: JsonText;
   records: string[];
+}
+
+export interface PagesRead {
+  pages: number;
+  records: number;
 }
 
 const MOST_EMPTY_PAGES = 1000;
@@ -20,15 +26,28 @@ export class Pager {
   readonly #action: string;
   readonly #errors: ApiErrors;
   readonly #visited = new Set<string>();
-  #pages = 0;
-  #records = 0;
+  #pages: number;
+  #records: number;
   #emptyPages = 0;
   #previous = '';
 
-  constructor(paging: HttpPaging | undefined, action: string, errors: ApiErrors) {
+  constructor(paging: HttpPaging | undefined, action: string, errors: ApiErrors, earlier?: PagesRead) {
     this.#paging = paging;
     this.#action = action;
     this.#errors = errors;
+    this.#pages = earlier?.pages ?? 0;
+    this.#records = earlier?.records ?? 0;
+  }
+
+  get read(): PagesRead {
+    return { pages: this.#pages, records: this.#records };
+  }
+
+  /** Whether the page at this address is found by counting, and not by a cursor. */
+  counts(url: URL): boolean {
+    const paging = this.#paging;
+    if (paging === undefined || 'next' in paging) return countsPages(url);
+    return !('cursor' in paging);
   }
 
   /** Adds the page number or offset, if the paging has one. */

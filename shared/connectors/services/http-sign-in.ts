@@ -3,6 +3,7 @@ import type { Resolved } from '../../project/connections/setting.ts';
 import { codeOf } from '../files/store-errors.ts';
 import type { ApiClient } from './api-client.ts';
 import type { ApiErrors } from './api-errors.ts';
+import { isSecretHeader } from './plain-text.ts';
 import { formRequest, oauthTokens } from './tokens.ts';
 
 type Settings = Resolved<HttpSettings>;
@@ -15,8 +16,6 @@ export interface SignIn {
   /** What to check when the API turns them down. */
   hint: string;
 }
-
-const PLAIN_HEADERS = /^(accept|content-|user-agent)|version/;
 
 export function httpSignIn(settings: Settings, client: ApiClient): SignIn {
   const { errors } = client;
@@ -60,7 +59,7 @@ function checkedHeaders(headers: Headers, errors: ApiErrors): Headers {
         'Use plain ASCII on one line.',
       );
     }
-    if (!PLAIN_HEADERS.test(name)) errors.hide(value, value.split(' ').at(-1));
+    if (isSecretHeader(name)) errors.hide(value, value.split(' ').at(-1));
     checked[name] = value;
   }
   return checked;

@@ -1,4 +1,4 @@
-import { Refused } from '../../bookmarks/errors.ts';
+import { Refused, Transient } from '../../bookmarks/errors.ts';
 import type { HttpSettings } from '../../project/connections/http.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { OpenContext } from '../connectors.ts';
@@ -6,11 +6,13 @@ import { climbs } from '../files/paths.ts';
 import { ApiClient } from './api-client.ts';
 import { type ApiErrors, reasonIn } from './api-errors.ts';
 import { below } from './exchange.ts';
-import { Pager, withParameter } from './http-paging.ts';
+import { type Page, Pager, withParameter } from './http-paging.ts';
+import { type Place, placeFrom, placeText } from './http-place.ts';
 import { httpSignIn } from './http-sign-in.ts';
 import { JsonText } from './json-text.ts';
 import { type RequestFor, requestFor } from './request-for.ts';
 import type { Service } from './service.ts';
+import { endOf, recordsSkipped } from './shifting-pages.ts';
 
 type Request = RequestFor<'http'>;
 
@@ -23,24 +25,38 @@ export async function openHttp(settings: Resolved<HttpSettings>, context: OpenCo
   const { headers, forgetToken, hint } = httpSignIn(settings, client);
   const hints = { signIn: hint, other: CHECK_REQUEST };
 
+  async function readPage(url: URL, request: Request, action: string): Promise<Page> {
+    const send = async () => ({ url, headers: await headers() });
+    const reply = await client.send({ action, request: send, forgetToken, hints });
+    const body = reply.status === 204 ? new JsonText('null') : errors.json(action, reply.text);
+    if (reply.status === 202) throw errors.badReply(action, 'the API has not finished the request', CHECK_REQUEST);
+    throwReportedError(body, request, action, errors);
+    return { reply, body, records: reply.status === 204 ? [] : recordsIn(body, request, action, errors) };
+  }
+
   return {
-    async *read(input) {
+    async *read(input, _window, saved) {
       const request = requestFor('http', input);
       const action = `read ${request.path.split('?')[0] || '/'}`;
-      const pager = new Pager(request.paging, action, errors);
-      for (
-        let next: URL | undefined = pager.numbered(firstAddress(base, request, context.name));
-        next !== undefined;
-      ) {
-        const url = next;
-        const send = async () => ({ url, headers: await headers() });
-        const reply = await client.send({ action, request: send, forgetToken, hints });
-        const body = reply.status === 204 ? new JsonText('null') : errors.json(action, reply.text);
-        if (reply.status === 202) throw errors.badReply(action, 'the API has not finished the request', CHECK_REQUEST);
-        throwReportedError(body, request, action, errors);
-        const records = reply.status === 204 ? [] : recordsIn(body, request, action, errors);
-        next = pager.after({ reply, body, records });
-        if (records.length > 0) yield { records };
+      const first = firstAddress(base, request, context.name);
+      const resumed = saved === undefined ? undefined : placeFrom(saved, first);
+      const pager = new Pager(request.paging, action, errors, resumed?.read);
+      let place: Place | undefined = resumed ?? { url: pager.numbered(first), read: pager.read };
+      while (place !== undefined) {
+        const { url, before }: Place = place;
+        const page = await readPage(url, request, action);
+        const next = pager.after(page);
+        const skipped =
+          before !== undefined && pager.counts(url)
+            ? await recordsSkipped(before.end, page.records, input.key, async () => {
+                return (await readPage(before.url, request, action)).records;
+              })
+            : [];
+        if (skipped === undefined) throw pagesShifted(context.name, action);
+        const end = endOf(page.records, input.key, before?.end);
+        place = next && { url: next, read: pager.read, before: end && { url, end } };
+        const records = [...skipped, ...page.records];
+        if (records.length > 0) yield { records, next: place && placeText(place, first, errors) };
       }
     },
 
@@ -52,6 +68,13 @@ export async function openHttp(settings: Resolved<HttpSettings>, context: OpenCo
 
     async close() {},
   };
+}
+
+function pagesShifted(connection: string, action: string): Transient {
+  const text = `Connection ${connection}: couldn't ${action}: records moved between pages, so some would be missed or repeated`;
+  const hint =
+    'Run again. If it keeps happening, name the records\' "key" on the input, and ask the API for a fixed order.';
+  return new Transient('PAGES_SHIFTED', text, { hint });
 }
 
 function firstAddress(base: URL, { path, search }: Request, connection: string): URL {

@@ -1,7 +1,9 @@
 import type { Column, ColumnType } from '../../bookmarks/columns.ts';
-import { descendant, type XmlElement } from './xml.ts';
+import { childrenOf, descendant, type XmlElement } from './xml.ts';
 
-export const FIELD_PROPERTIES = ['Name', 'FieldType', 'MaxLength', 'Scale', 'Ordinal'];
+export type Cells = Map<string | undefined, string>;
+
+export const FIELD_PROPERTIES = ['Name', 'FieldType', 'MaxLength', 'Scale', 'Ordinal', 'IsPrimaryKey'];
 
 const TYPES: Record<string, ColumnType> = { Number: 'integer', Boolean: 'boolean', Date: 'timestamp' };
 const US_TIME = /^(\d\d?)\/(\d\d?)\/(\d{4})(?:\s(\d\d?)(:\d\d:\d\d(?:\.\d+)?)\s([AP]M))?$/;
@@ -18,6 +20,23 @@ export function columnsOf(fields: XmlElement[]): Column[] {
     }));
 }
 
+export function primaryKeyOf(fields: XmlElement[]): string[] {
+  return fields
+    .filter((field) => descendant(field, 'IsPrimaryKey')?.text.toLowerCase() === 'true')
+    .map((field) => descendant(field, 'Name')?.text ?? '')
+    .sort();
+}
+
+/** A row's cells, by their names in lower case. */
+export function cellsOf(row: XmlElement): Cells {
+  return new Map(
+    childrenOf(descendant(row, 'Properties'), 'Property').map((cell) => [
+      descendant(cell, 'Name')?.text.toLowerCase(),
+      descendant(cell, 'Value')?.text ?? '',
+    ]),
+  );
+}
+
 function typeOf(fieldType: string, digits: number, scale: number): ColumnType {
   if (fieldType === 'Decimal' && digits > 0 && digits <= 38 && scale <= digits) return `decimal(${digits},${scale})`;
   return TYPES[fieldType] ?? 'text';
@@ -32,7 +51,7 @@ export function cellJson(text: string, type: ColumnType): string | undefined {
   return /^-?(0|[1-9]\d*)(\.\d+)?$/.test(text) ? text : undefined;
 }
 
-function isoTime(text: string): string | undefined {
+export function isoTime(text: string): string | undefined {
   if (ISO_TIME.test(text)) return text.replace(' ', 'T');
   const [, month, day, year, hour = '12', rest = ':00:00', half] = US_TIME.exec(text) ?? [];
   if (year === undefined || Number(month) > 12) return undefined;

@@ -7,7 +7,7 @@ import { oauthTokens, type Token } from './tokens.ts';
 import { childrenOf, descendant, parseXml, textElement, type XmlElement } from './xml.ts';
 
 export type Filter =
-  | { property: string; operator: string; value: string; isDate?: boolean }
+  | { property: string; operator: string; value?: string; isDate?: boolean }
   | { left: Filter; operator: 'AND' | 'OR'; right: Filter };
 
 export interface Retrieval {
@@ -98,7 +98,7 @@ function filterXml(name: string, filter: Filter): string {
       : [
           textElement('Property', filter.property),
           textElement('SimpleOperator', filter.operator),
-          textElement(filter.isDate ? 'DateValue' : 'Value', filter.value),
+          filter.value === undefined ? '' : textElement(filter.isDate ? 'DateValue' : 'Value', filter.value),
         ];
   return `<${name} xsi:type="${'left' in filter ? 'Complex' : 'Simple'}FilterPart">${parts.join('')}</${name}>`;
 }

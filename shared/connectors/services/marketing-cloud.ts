@@ -1,5 +1,5 @@
 import type { Column } from '../../bookmarks/columns.ts';
-import { later } from '../../bookmarks/scope.ts';
+import { type Instant, later } from '../../bookmarks/scope.ts';
 import type { MarketingCloudSettings } from '../../project/connections/marketing-cloud.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { WindowInput } from '../../project/model.ts';
@@ -7,15 +7,24 @@ import type { OpenContext } from '../connectors.ts';
 import { ApiClient } from './api-client.ts';
 import type { ApiErrors } from './api-errors.ts';
 import { objectText } from './json-text.ts';
-import { cellJson, columnsOf, FIELD_PROPERTIES } from './marketing-cloud-cells.ts';
+import {
+  type Cells,
+  cellJson,
+  cellsOf,
+  columnsOf,
+  FIELD_PROPERTIES,
+  isoTime,
+  primaryKeyOf,
+} from './marketing-cloud-cells.ts';
 import { type Filter, type Retrieval, type Retrieve, soapRetriever } from './marketing-cloud-soap.ts';
 import { requestFor } from './request-for.ts';
 import type { RecordPage, Service, Window } from './service.ts';
-import { childrenOf, descendant, type XmlElement } from './xml.ts';
+import { descendant, type XmlElement } from './xml.ts';
 
 interface DataExtension {
   name: string;
   columns: Column[];
+  key: string[];
   /** The bookmark's column, spelt as the Data Extension spells it. */
   dateField?: string;
 }
@@ -44,14 +53,18 @@ class MarketingCloud implements Service {
   }
 
   async *read(input: WindowInput, window: Window | undefined): AsyncGenerator<RecordPage> {
-    const { name, columns, dateField } = await this.#describe(input);
-    const action = `read the Data Extension ${name}`;
-    const pages = this.#retrieve(action, {
-      objectType: `DataExtensionObject[${name}]`,
-      properties: columns.map((column) => column.name),
-      filter: window && dateField !== undefined ? this.#within(dateField, window) : undefined,
-    });
-    for await (const rows of pages) yield { columns, records: rows.map((row) => this.#record(row, columns, action)) };
+    const extension = await this.#describe(input);
+    const { dateField } = extension;
+    yield* this.#pages(extension, window && dateField !== undefined ? this.#within(dateField, window) : undefined);
+  }
+
+  async *readUndated(input: WindowInput): AsyncGenerator<RecordPage> {
+    const extension = await this.#describe(input);
+    const property = extension.dateField as string;
+    for await (const page of this.#pages(extension, { property, operator: 'isNull' })) {
+      const records = page.records.filter((_, index) => page.times?.[index] === undefined);
+      yield { columns: page.columns, key: page.key, records };
+    }
   }
 
   async check(input: WindowInput): Promise<void> {
@@ -60,18 +73,39 @@ class MarketingCloud implements Service {
 
   async close(): Promise<void> {}
 
+  /** No page offers a `next`: the server moves on with each request, so a repeated one would skip rows. */
+  async *#pages({ name, columns, key, dateField }: DataExtension, filter?: Filter): AsyncGenerator<RecordPage> {
+    const action = `read the Data Extension ${name}`;
+    const properties = [...new Set([...columns.map((column) => column.name), dateField ?? []].flat())];
+    for await (const results of this.#retrieve(action, {
+      objectType: `DataExtensionObject[${name}]`,
+      properties,
+      filter,
+    })) {
+      const rows = results.map(cellsOf);
+      const records = rows.map((cells) => this.#record(cells, columns, action));
+      yield { columns, key, records, times: rows.map((cells) => this.#timeOf(cells, dateField)) };
+    }
+  }
+
+  #timeOf(cells: Cells, dateField: string | undefined): Instant | undefined {
+    const time = dateField && isoTime(cells.get(dateField.toLowerCase()) ?? '');
+    return time && later(`${time.slice(0, 19)}Z`, -this.#offset);
+  }
+
   async #describe(input: WindowInput): Promise<DataExtension> {
-    const { name, key } = await this.#find(requestFor('marketing-cloud', input).dataExtension);
-    const filter = equals('DataExtension.CustomerKey', key);
-    const all = columnsOf(
-      await this.#all(name, { objectType: 'DataExtensionField', properties: FIELD_PROPERTIES, filter }),
-    );
+    const { name, key: externalKey } = await this.#find(requestFor('marketing-cloud', input).dataExtension);
+    const filter = equals('DataExtension.CustomerKey', externalKey);
+    const fields = await this.#all(name, { objectType: 'DataExtensionField', properties: FIELD_PROPERTIES, filter });
+    const all = columnsOf(fields);
+    const primaryKey = primaryKeyOf(fields);
+    const key = primaryKey.some((field) => input.exclude.includes(field)) ? [] : primaryKey;
     const columns = all.filter((column) => !input.exclude.includes(column.name));
-    if (input.bookmark?.window !== 'day') return { name, columns };
+    if (input.bookmark?.window !== 'day') return { name, columns, key };
     const wanted = input.bookmark.column;
     const dates = all.filter(({ type }) => type === 'timestamp').map((column) => column.name);
     const dateField = dates.find((field) => field.toLowerCase() === wanted.toLowerCase());
-    if (dateField !== undefined) return { name, columns, dateField };
+    if (dateField !== undefined) return { name, columns, key, dateField };
     throw this.#errors.failed(
       'COLUMN_MISSING',
       `the Data Extension ${name} has no date field ${wanted}`,
@@ -113,13 +147,7 @@ class MarketingCloud implements Service {
     return start === undefined ? right : { left: bound('greaterThanOrEqual', start), operator: 'AND', right };
   }
 
-  #record(row: XmlElement, columns: Column[], action: string): string {
-    const cells = new Map(
-      childrenOf(descendant(row, 'Properties'), 'Property').map((cell) => [
-        descendant(cell, 'Name')?.text.toLowerCase(),
-        descendant(cell, 'Value')?.text ?? '',
-      ]),
-    );
+  #record(cells: Cells, columns: Column[], action: string): string {
     return objectText(
       columns.map(({ name, type }) => {
         const text = cells.get(name.toLowerCase());

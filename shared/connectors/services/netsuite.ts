@@ -1,3 +1,4 @@
+import type { Instant } from '../../bookmarks/scope.ts';
 import type { NetsuiteSettings } from '../../project/connections/netsuite.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { OpenContext } from '../connectors.ts';
@@ -42,15 +43,16 @@ export async function openNetSuite(settings: Resolved<NetsuiteSettings>, context
   }
 
   return {
-    async *read(input, window) {
+    async *read(input, window, next) {
       const { target } = requestFor('netsuite', input);
       const action = `read ${target}`;
-      for (let lastId: bigint | undefined, more = true; more; ) {
-        const { items, hasMore } = await query(action, suiteQl(target, window, lastId));
-        if (hasMore) lastId = lastIdOf(items, lastId, action, errors);
-        more = hasMore;
-        if (items.length > 0) yield { records: items.map(withoutLinks) };
-      }
+      let afterId = next === undefined ? undefined : BigInt(next);
+      do {
+        const { items, hasMore } = await query(action, suiteQl(target, window, afterId));
+        afterId = hasMore ? lastIdOf(items, afterId, action, errors) : undefined;
+        if (items.length === 0) return;
+        yield { records: items.map(withoutLinks), key: ['id'], times: items.map(changedAt), next: afterId?.toString() };
+      } while (afterId !== undefined);
     },
 
     async check(input) {
@@ -78,6 +80,11 @@ function lastIdOf(items: JsonText[], before: bigint | undefined, action: string,
   }
   if (last === undefined || last === before) throw unfit();
   return last;
+}
+
+function changedAt(item: JsonText): Instant | undefined {
+  const text = item.members.get('lastmodified_utc')?.scalar;
+  return text && `${text.replace(' ', 'T')}.000Z`;
 }
 
 function withoutLinks(item: JsonText): string {

@@ -1,4 +1,5 @@
 import type { Column } from '../../bookmarks/columns.ts';
+import type { Instant } from '../../bookmarks/scope.ts';
 import type { WindowInput } from '../../project/model.ts';
 
 /** ISO times in UTC. */
@@ -12,12 +13,20 @@ export interface RecordPage {
   records: string[];
   /** The types of the fields, where the service declares them. */
   columns?: Column[];
+  /** The fields that identify a record, where the service declares them. */
+  key?: string[];
+  /** The second that places each record in its window, where the service knows it. */
+  times?: (Instant | undefined)[];
+  /** Lets a later read, in any process and any number of times, go on after this page. Holds no secret. */
+  next?: string;
 }
 
 /** An API that is read by windows. It refreshes its token, pages and backs off by itself. */
 export interface Service {
   /** The variables in `input.request` have been filled in. An error inside a 200 reply throws. */
-  read(input: WindowInput, window: Window | undefined): AsyncIterable<RecordPage>;
+  read(input: WindowInput, window: Window | undefined, next?: string): AsyncIterable<RecordPage>;
+  /** The records whose date field is empty. */
+  readUndated?(input: WindowInput): AsyncIterable<RecordPage>;
   /** Signs in, and reads no records. */
   check(input: WindowInput): Promise<void>;
   close(): Promise<void>;

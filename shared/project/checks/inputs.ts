@@ -84,7 +84,10 @@ function checkWindow({ request, bookmark }: WindowInput, place: Place): void {
   if (names.has('window_start') && names.has('window_end')) return;
   const hint = 'Put ${window_start} and ${window_end} in "search" or "path".';
   const here = place.key('bookmark');
-  if (names.has('window_start')) {
-    here.warn('WINDOW_NOT_SENT', 'never sends ${window_end}, so records that arrive during a run may load twice', hint);
-  } else here.error('WINDOW_NOT_SENT', 'never sends ${window_start}, so every run would load the same records', hint);
+  if (!names.has('window_start')) {
+    here.error('WINDOW_NOT_SENT', 'never sends ${window_start}, so every run would load the same records', hint);
+  } else if (bookmark.lookback === undefined) {
+    const orKey = `${hint} If the API takes no end, name its records' "key".`;
+    here.error('WINDOW_NOT_SENT', 'never sends ${window_end}, so the newest records would load twice', orKey);
+  }
 }

@@ -129,6 +129,10 @@ export const httpPaging = z.strictObject({
   offset: text.optional().describe('The search parameter that takes the number of records read so far.'),
 });
 
+const windowLookback = duration
+  .optional()
+  .describe('How far each window goes back into the last, for records that appear late. By default `1h`.');
+
 export const timeWindow = z.strictObject({
   start: text.describe('Where the first window starts.'),
   end: text.optional().describe('Where the first window ends. Left out, at the time of the run.'),
@@ -136,6 +140,11 @@ export const timeWindow = z.strictObject({
     .enum(['HOURLY', 'DAILY', 'MONTHLY'])
     .optional()
     .describe('Start each window one unit after the last end. Only for APIs that return whole buckets.'),
+  fetchDays: count.optional().describe('The most days that one window covers. Left out, there is no limit.'),
+  lookback: windowLookback,
+  delay: duration
+    .optional()
+    .describe('How long before its run a window ends. By default `5m`, or none if windows overlap.'),
 });
 
 export const httpInput = z.strictObject({
@@ -146,6 +155,9 @@ export const httpInput = z.strictObject({
     .optional()
     .describe('Search parameters. `${window_start}` and `${window_end}` usually stand here.'),
   records: text.optional().describe('The dotted path to the list of records in a reply.'),
+  key: oneOrMore(text)
+    .optional()
+    .describe('The fields that identify a record, as dotted paths. With a key, windows overlap.'),
   errors: text.optional().describe('The dotted path to a field that holds an error in a 200 reply.'),
   paging: httpPaging.optional().describe('How to get the next page: one of `next`, `cursor`, `page` and `offset`.'),
   bookmark: timeWindow.optional().describe('The first time window. Left out, every run makes the same request.'),
@@ -155,6 +167,11 @@ export const dayWindow = z.strictObject({
   column: text.describe('The date field that places a record in a window.'),
   fromDate: text.describe('The day on which the first window starts.'),
   fetchDays: count.default(1).describe('How many days a window covers.'),
+  lookback: windowLookback,
+  nulls: z
+    .enum(['load', 'skip'])
+    .default('load')
+    .describe('Whether rows whose date field is empty are loaded, each once.'),
 });
 
 export const marketingCloudInput = z.strictObject({
@@ -165,6 +182,7 @@ export const marketingCloudInput = z.strictObject({
 
 export const changedWindow = z.strictObject({
   fromDatetime: text.optional().describe('The first run loads the records changed after this time.'),
+  lookback: windowLookback,
 });
 
 export const netsuiteInput = z.strictObject({

@@ -21,6 +21,10 @@ export async function positionAfterSet(
     return { ...united, source: position.source, days: position.days };
   }
   const fresh = { ...position, readWith: undefined };
+  if (fresh.kind === 'window' && before?.kind === 'window') {
+    const isOvertaken = kind === 'start-from-now' && String(before.value) > String(fresh.value);
+    return isOvertaken ? { ...before, readWith: undefined } : { ...fresh, undated: before.undated };
+  }
   if (fresh.kind !== 'rows' || before?.kind !== 'rows') return fresh;
   if (kind !== 'start-from-now') return { ...fresh, nullEdge: before.nullEdge };
   const isOvertaken = changedValues(before, position).length === 0 && hasReached(before, fresh);

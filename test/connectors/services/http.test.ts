@@ -1,4 +1,4 @@
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { sameOrigin } from '../../../shared/connectors/services/exchange.ts';
 import { startHttpApi } from '../../support/servers/http-api.ts';
 import { freePort } from '../../support/servers/process.ts';
@@ -109,11 +109,12 @@ describe('paging', () => {
   });
 
   it.each([
-    [{ page: 'n' }, ['1', '2', '3']],
-    [{ page: 'n', first: 0 }, ['0', '1', '2']],
-    [{ offset: 'n' }, ['0', '2', '3']],
-  ])('counts by %j until a page is empty', async (paging, numbers) => {
-    const { ids, asked } = await scripted(...[items(1, 2), items(3), []].map((page) => json({ items: page })));
+    [{ page: 'n' }, [1, 2, 1, 3]],
+    [{ page: 'n', first: 0 }, [0, 1, 0, 2]],
+    [{ offset: 'n' }, [0, 2, 0, 3]],
+  ])('counts by %j until a page is empty, and looks back after each', async (paging, numbers) => {
+    const pages = [items(1, 2), items(3), items(1, 2), []];
+    const { ids, asked } = await scripted(...pages.map((page) => json({ items: page })));
     expect(await ids({ request: { paging } })).toEqual([1, 2, 3]);
     expect(asked()).toEqual(numbers.map((number) => `/v1/reports?n=${number}`));
   });
@@ -127,7 +128,7 @@ describe('paging', () => {
   );
 
   it.each([{ last_page: 1 }, { total_pages: 2 }])('reads both of the pages 0 and 1, given %j', async (fields) => {
-    const { ids } = await scripted(...[1, 2].map((id) => json({ items: items(id), ...fields })), json({}, 404));
+    const { ids } = await scripted(...[1, 2, 1].map((id) => json({ items: items(id), ...fields })), json({}, 404));
     expect(await ids({ request: { paging: { page: 'n', first: 0 } } })).toEqual([1, 2]);
   });
 
@@ -195,7 +196,7 @@ describe('signing in', () => {
     const { ids, clock, server } = await oauthApi({ secretIn });
     expect(await ids({ onPage: () => clock.sleep(400_000) })).toEqual([1, 2, 3, 4, 5]);
     const reads = server.requests.filter(({ method }) => method === 'GET');
-    expect([reads.length, new Set(reads.map(({ headers }) => headers.authorization)).size]).toEqual([3, 2]);
+    expect([reads.length, new Set(reads.map(({ headers }) => headers.authorization)).size]).toEqual([5, 2]);
   });
 
   it('gets a new token when one is revoked, but not for ever', async () => {
@@ -230,8 +231,40 @@ describe('signing in', () => {
     { url: 'http://me:s3cret@127.0.0.1:1' },
     { url: '127.0.0.1/s3cret' },
     { timeout: 0 },
+    { tls: 'maybe' },
   ])('refuses the settings %j', async (settings) => {
     expect(await messageOf((await scripted(json({}))).ids({ settings }))).toMatchObject({ code: 'BAD_SETTING' });
+  });
+});
+
+describe('plain http off loopback', () => {
+  const url = 'http://api.example.invalid/v1';
+  const oauth = { token: undefined, tokenUrl: url, clientId: 'me', clientSecret: 's3cret' };
+
+  /** Nothing reaches the network. */
+  function fakeFetch() {
+    const fetch = vi.spyOn(globalThis, 'fetch').mockImplementation(async () => Response.json({ items: items(1) }));
+    onTestFinished(() => fetch.mockRestore());
+    return fetch;
+  }
+
+  it.each([
+    { url },
+    { url, token: undefined, user: 'me', password: 's3cret' },
+    { url, token: undefined, headers: { 'X-Key': 's3cret' } },
+    { url: `${url}?api_key=s3cret`, token: undefined },
+    oauth,
+  ])('is sent no secret (%#)', async (settings) => {
+    const [fetch, { ids, check }] = [fakeFetch(), await scripted()];
+    for (const work of [ids, check]) {
+      expect(await messageOf(work({ settings }))).toMatchObject({ code: 'NOT_ENCRYPTED', hint: containing('tls: off') });
+    }
+    expect(fetch).not.toHaveBeenCalled();
+  });
+
+  it.each([{ url, tls: 'off' }, { url, token: undefined }])('is used with %j', async (settings) => {
+    fakeFetch();
+    expect(await (await scripted()).ids({ settings })).toEqual([1]);
   });
 });
 
@@ -246,6 +279,13 @@ describe('a struggling server', () => {
     expect(clock.pauses).toEqual([9000, 2000, 4000, 30_000]);
   });
 
+  it('is waited for when it answers 403 with Retry-After, even for a token', async () => {
+    const { ids, clock, server } = await oauthApi();
+    const limited = new Set(['POST', 'GET']);
+    server.intercept = ({ method }) => (limited.delete(method) ? json({}, 403, { 'retry-after': '45' }) : undefined);
+    expect([await ids(), clock.pauses]).toEqual([[1, 2, 3, 4, 5], [45_000, 45_000]]);
+  });
+
   it('is asked again after a lost connection or half a reply', async () => {
     expect(await (await scripted('drop', 'cut', good)).ids()).toEqual([1]);
   });
@@ -253,6 +293,7 @@ describe('a struggling server', () => {
   it.each([
     [json({}, 503), {}, '503'],
     [json({}, 429, { 'retry-after': '3600' }), {}, 'a pause of 3600 s'],
+    [json({}, 403, { 'retry-after': '3600' }), {}, 'a pause of 3600 s'],
     ['hang', { timeout: 0.02 }, 'no answer within 0.02 s'],
   ])('fails the read in the end, in a way that may be tried again (%#)', async (reply, settings, text) => {
     const { ids } = await scripted(reply);

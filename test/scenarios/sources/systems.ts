@@ -62,28 +62,30 @@ async function startSqlite() {
   };
 }
 
+/** APIs' records appear late, so the second run finds them in its overlap. */
+const minutesAgo = (minutes) => new Date(Date.now() - minutes * 60_000).toISOString();
+
 async function http() {
   const { settings, stop, records } = await startHttpApi({ pageSize: 1 });
   const search = { start: '${window_start}', end: '${window_end}' };
-  const bookmark = { start: '2020-01-01T00:00:00Z', end: '2020-01-03T00:00:00Z' };
-  const add = (id) => records.push({ id, at: `2020-01-0${id}T12:00:00Z` });
-  return { settings, stop, add, input: { path: '/reports', search, records: 'items', bookmark } };
+  const bookmark = { start: '2020-01-01T00:00:00Z' };
+  const add = (id) => records.push({ id, at: minutesAgo(10) });
+  return { settings, stop, add, input: { path: '/reports', search, records: 'items', key: 'id', bookmark } };
 }
 
 async function marketingCloud() {
   const Contacts = { fields: { id: 'Number', ModifiedDate: 'Date' }, rows: [] };
   const { settings, stop } = await startMarketingCloud({ dataExtensions: { Contacts }, pageSize: 1 });
-  const bookmark = { column: 'ModifiedDate', fromDate: '2020-01-01', fetchDays: 2 };
-  const add = (id) => Contacts.rows.push({ id, ModifiedDate: `2020-01-0${id}T12:00:00` });
+  const bookmark = { column: 'ModifiedDate', fromDate: minutesAgo(24 * 60), fetchDays: 2 };
+  const add = (id) => Contacts.rows.push({ id, ModifiedDate: minutesAgo(6 * 60 + 10).slice(0, 19) });
   return { settings, stop, add, input: { dataExtension: 'Contacts', bookmark } };
 }
 
-/** Its windows end a minute before the run, so a later record would take a minute to show. */
 async function netSuite() {
   const customer = [];
   const { settings, stop } = await startNetSuite({ tables: { customer }, pageSize: 1 });
-  const add = (id) => customer.push({ id, lastmodifieddate: `2020-01-0${id}T12:00:00Z` });
-  return { settings, stop, add, input: { target: 'Customer', bookmark: true }, lags: true };
+  const add = (id) => customer.push({ id, lastmodifieddate: minutesAgo(10) });
+  return { settings, stop, add, input: { target: 'Customer', bookmark: true } };
 }
 
 export const fileStores = {

@@ -45,6 +45,7 @@ function matches(filter, object) {
     return matches(filter.LeftOperand, object) && matches(filter.RightOperand, object);
   }
   assert.equal(filter['@_xsi:type'], 'SimpleFilterPart');
+  if (filter.SimpleOperator === 'isNull') return object[filter.Property] == null;
   if (filter.SimpleOperator !== 'equals') assert.match(filter.DateValue, /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d$/);
   const value = object[filter.Property];
   return value != null && COMPARE[filter.SimpleOperator](value, filter.DateValue ?? filter.Value);
@@ -60,7 +61,7 @@ function cell(value, type) {
 
 /**
  * Salesforce Marketing Cloud's token service and SOAP Retrieve call. `dataExtensions` maps a name to
- * `{ fields: { Id: 'Number', Total: 'Decimal(12,2)', ModifiedDate: 'Date' }, rows }`. Its key is `key-NAME`. Dates in
+ * `{ fields: { Id: 'Number', Total: 'Decimal(12,2)', ModifiedDate: 'Date' }, primaryKey, rows }`. Its key is `key-NAME`. Dates in
  * rows are ISO with no zone, in server time (UTC-6).
  */
 export async function startMarketingCloud({ dataExtensions = {}, pageSize = 2500, now = realTime } = {}) {
@@ -77,11 +78,19 @@ export async function startMarketingCloud({ dataExtensions = {}, pageSize = 2500
   }
 
   function describe(type) {
-    return Object.entries(dataExtensions).flatMap(([Name, { fields }]) => {
+    return Object.entries(dataExtensions).flatMap(([Name, { fields, primaryKey = [] }]) => {
       if (type === 'DataExtension') return [{ Name, CustomerKey: `key-${Name}` }];
       const described = Object.entries(fields).map(([field, declared], Ordinal) => {
         const [FieldType, MaxLength, Scale = 0] = declared.match(/\w+/g);
-        return { 'DataExtension.CustomerKey': `key-${Name}`, Name: field, FieldType, MaxLength, Scale, Ordinal };
+        return {
+          'DataExtension.CustomerKey': `key-${Name}`,
+          Name: field,
+          FieldType,
+          MaxLength,
+          Scale,
+          Ordinal,
+          IsPrimaryKey: primaryKey.includes(field),
+        };
       });
       return described.reverse();
     });

@@ -1,0 +1,57 @@
+import type { SourceNote } from '../../bookmarks/position.ts';
+import type { Window } from '../../connectors/services/service.ts';
+import { shownPath } from '../../project/hidden-keys.ts';
+import type { WindowInput } from '../../project/model.ts';
+import { fill, fillPath, type Variables } from '../../project/variables.ts';
+import type { InputContext } from '../input-reader.ts';
+import { sourceNote } from '../source-note.ts';
+
+export function windowSource(context: InputContext<WindowInput>): SourceNote {
+  const { request } = context.input;
+  if (request.system === 'http') return sourceNote(context, `path ${shownPath(request.path)}`);
+  return sourceNote(
+    context,
+    request.system === 'netsuite' ? `target ${request.target}` : `Data Extension ${request.dataExtension}`,
+  );
+}
+
+/** The input with the variables in its request filled in. */
+export function filledInput(context: InputContext<WindowInput>, window: Window | undefined): WindowInput {
+  const { input } = context;
+  const variables = variablesFor(context, window);
+  const { request } = input;
+  if (request.system === 'netsuite')
+    return { ...input, request: { ...request, target: fill(request.target, variables) } };
+  if (request.system === 'marketing-cloud') {
+    return { ...input, request: { ...request, dataExtension: fill(request.dataExtension, variables) } };
+  }
+  const search = Object.fromEntries(
+    Object.entries(request.search).map(([name, value]) => [name, fill(value, variables)]),
+  );
+  const path = fill(request.path, variables, (text, reference) => {
+    if (reference.format !== undefined) return encodeURI(text);
+    // No encoding hides dots from an address, but the rule for paths refuses them.
+    return encodeURIComponent(/^\.{1,2}$/.test(text) ? fillPath(`\${${reference.name}}`, variables) : text);
+  });
+  return { ...input, request: { ...request, path, search } };
+}
+
+/** The window's end, in each spelling that the request gives it. */
+export function sentEnds(context: InputContext<WindowInput>, window: Window): string[] {
+  const { request } = context.input;
+  const ends: string[] = [];
+  for (const template of request.system === 'http' ? [request.path, ...Object.values(request.search)] : []) {
+    fill(template, variablesFor(context, window), (text, { name }) => {
+      if (name === 'window_end') ends.push(text);
+      return text;
+    });
+  }
+  return ends;
+}
+
+function variablesFor(context: InputContext, window: Window | undefined): Variables {
+  const variables: Variables = { ...context.variables };
+  if (window?.start !== undefined) variables.window_start = { type: 'time', text: window.start };
+  if (window !== undefined) variables.window_end = { type: 'time', text: window.end };
+  return variables;
+}
