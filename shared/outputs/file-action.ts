@@ -129,7 +129,7 @@ async function copyVersion(
 /** Gives the hash of the bytes, or nothing if the version that was read is no longer there. */
 async function download(source: FileStore, file: ReadFile, localPath: string): Promise<string | undefined> {
   const current = await source.stat(file.path);
-  if (current?.size !== file.size || (file.hash === undefined && current.tag !== file.tag)) return undefined;
+  if (current === undefined || (file.hash === undefined && current.tag !== file.tag)) return undefined;
   try {
     await pipeline(source.read(current), createWriteStream(localPath));
   } catch (error) {
@@ -147,5 +147,8 @@ async function hasContents(
   size: number,
   hash?: string,
 ): Promise<boolean> {
-  return entry?.size === size && (hash === undefined || (await contentHash(store.read(entry))) === hash);
+  if (entry === undefined || hash === undefined) return entry?.size === size;
+  // Only an object store's sizes are sure to be true.
+  if (store.tagResolution === undefined && entry.size !== size) return false;
+  return (await contentHash(store.read(entry))) === hash;
 }

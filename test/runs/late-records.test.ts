@@ -13,7 +13,11 @@ const serverTime = (time) => later(time, -6 * 3_600_000).slice(0, 19);
 
 async function http(input = {}, options = {}) {
   const rows = [];
-  const app = await reading(startHttpApi({ records: rows, ...options }), { ...request, bookmark: { start: at('09:00') }, ...input });
+  const app = await reading(startHttpApi({ records: rows, ...options }), {
+    ...request,
+    bookmark: { start: at('09:00') },
+    ...input,
+  });
   return Object.assign(app, { source: rows, add: (id, time) => rows.push({ id, at: at(time), note: 'a' }) });
 }
 
@@ -95,7 +99,10 @@ describe('what a window remembers', () => {
   it('starts afresh at a position from a release that remembered no records', async () => {
     const app = await marketingCloud();
     const position = { kind: 'window', value: [at('09:30')] };
-    await app.change({ kind: 'import', bookmarks: [{ ...here, input: 'rows', parameters: {}, position, objects: {} }] });
+    await app.change({
+      kind: 'import',
+      bookmarks: [{ ...here, input: 'rows', parameters: {}, position, objects: {} }],
+    });
     app.add(1, '09:29');
     app.add(2, '09:31');
     for (const time of ['09:35', '09:40']) await app.loadAt(at(time));

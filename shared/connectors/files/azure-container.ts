@@ -55,6 +55,10 @@ export function explainAzure(errors: StoreErrors, verb: AzureVerb, place: string
   if (code === 'ContainerNotFound') {
     return errors.rootMissing(`the container of ${place}`, 'Create it, or correct "container".');
   }
+  if (code === 'SnapshotsPresent') {
+    const hint = "Delete the blob's snapshots, or copy it instead of moving it. Dogear removes no snapshot itself.";
+    return errors.failed(action, 'it has snapshots, and Azure deletes no blob that has', hint);
+  }
   const passing = /^(REQUEST_SEND_ERROR|PARSE_ERROR|InvalidBlockList)$/.test(code) || error.name === 'AbortError';
   if (passing || isPassingStatus(statusCode)) return errors.unavailable(action, reason);
   return errors.ofNetwork(action, reason) ?? (error.name === 'RestError' ? errors.failed(action, reason) : error);

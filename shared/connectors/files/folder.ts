@@ -177,6 +177,8 @@ function* namesIn(location: string): Generator<string> {
   for (const entry of entriesIn(location)) yield entry.name;
 }
 
+const PROBE = Buffer.alloc(1);
+
 async function* readExactly(location: string, { path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
   const file = openSync(location, 'r');
   const checkUnchanged = (): void => {
@@ -188,8 +190,7 @@ async function* readExactly(location: string, { path, size, tag }: FileEntry): A
       size <= PIECE_BYTES
         ? readSync(file, piece, 0, piece.length, position)
         : (await promisify(read)(file, piece, 0, piece.length, position)).bytesRead;
-    if (count === 0) throw fileChanged(path);
-    if (position + count === size) checkUnchanged();
+    if (count === 0 || position + count === size) checkUnchanged();
     return piece.subarray(0, count);
   };
   let next: Promise<Buffer> | undefined;
@@ -197,10 +198,19 @@ async function* readExactly(location: string, { path, size, tag }: FileEntry): A
     if (size > PIECE_BYTES || size === 0) checkUnchanged();
     for (let position = 0; position < size; ) {
       const piece = await (next ?? pieceAt(position));
+      if (piece.length === 0) return;
       position += piece.length;
       // The next piece is read while the caller works on this one.
       next = position < size ? awaitedLater(pieceAt(position)) : undefined;
       yield piece;
+    }
+    // A mounted file system may give too small a size.
+    if (readSync(file, PROBE, 0, 1, size) === 0) return;
+    for (let position = size, count = 1; count > 0; position += count) {
+      const piece = Buffer.allocUnsafe(PIECE_BYTES);
+      count = readSync(file, piece, 0, piece.length, position);
+      checkUnchanged();
+      if (count > 0) yield piece.subarray(0, count);
     }
   } finally {
     await next?.catch(() => undefined);

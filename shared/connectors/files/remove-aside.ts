@@ -20,8 +20,8 @@ export async function removeAside(store: RenamingStore, entry: FileEntry, hash?:
   const aside = `${prefix}.dogear-${mark}.aside`;
 
   async function isVersion(file: FileEntry): Promise<boolean> {
-    if (file.size !== entry.size) return false;
-    return hash === undefined ? file.modifiedAt === entry.modifiedAt : (await hashOf(store, file)) === hash;
+    if (hash !== undefined) return (await hashOf(store, file)) === hash;
+    return file.size === entry.size && file.modifiedAt === entry.modifiedAt;
   }
 
   async function settle(file: FileEntry): Promise<boolean> {

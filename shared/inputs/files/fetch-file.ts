@@ -19,21 +19,31 @@ export interface Fetched {
 
 /** Copies one version of a file to memory or to `scratch`, and hashes it. */
 export async function fetchFile(store: FileStore, entry: FileEntry, scratch: string): Promise<Fetched> {
-  const { path, size } = entry;
-  if (size <= IN_MEMORY_BYTES) {
-    const pieces: Uint8Array[] = [];
-    for await (const piece of store.read(entry)) pieces.push(piece);
-    const [only] = pieces;
-    const bytes = pieces.length === 1 && Buffer.isBuffer(only) ? only : Buffer.concat(pieces);
-    return { file: { path, size: bytes.length, bytes }, hash: hashOfBytes(bytes) };
+  const { path } = entry;
+  const pieces = store.read(entry)[Symbol.asyncIterator]();
+  const first: Uint8Array[] = [];
+  let size = 0;
+  // The listed size may be too small, so what has come decides.
+  while (Math.max(size, entry.size) <= IN_MEMORY_BYTES) {
+    const { done, value } = await pieces.next();
+    if (done) {
+      const [only] = first;
+      const bytes = first.length === 1 && Buffer.isBuffer(only) ? only : Buffer.concat(first);
+      return { file: { path, size, bytes }, hash: hashOfBytes(bytes) };
+    }
+    first.push(value);
+    size += value.length;
   }
   const hasher = contentHasher();
   const localPath = scratchPath(scratch, 'copy');
   const copy = await open(localPath, 'w');
   // Each piece is written while it is hashed and the next is read.
-  let writing: Promise<void> = Promise.resolve();
+  const start = Buffer.concat(first);
+  let writing = awaitedLater(promisify(writeFile)(copy.fd, start));
+  hasher.update(start);
   try {
-    for await (const piece of store.read(entry)) {
+    for await (const piece of { [Symbol.asyncIterator]: () => pieces }) {
+      size += piece.length;
       await writing;
       writing = awaitedLater(promisify(writeFile)(copy.fd, piece));
       hasher.update(piece);

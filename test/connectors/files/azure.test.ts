@@ -36,6 +36,18 @@ function more(world) {
     expect(String(await buffer(world.store.read(first)))).toBe('same');
   });
 
+  it("says that a blob's snapshots keep it from being removed, until they are deleted", async () => {
+    const entry = await world.put('a.csv', 'a');
+    const blob = world.server.client.getBlobClient(entry.path);
+    await blob.createSnapshot();
+    await expect(world.store.removeVersion(entry)).rejects.toMatchObject({
+      message: expect.stringContaining('a.csv: it has snapshots'),
+      details: { hint: expect.stringContaining("Delete the blob's snapshots") },
+    });
+    await blob.delete({ deleteSnapshots: 'only' });
+    expect(await world.store.removeVersion(entry)).toBe(true);
+  });
+
   it('says that an append blob has grown since it was listed', async () => {
     const blob = world.server.client.getAppendBlobClient(`${world.folder}/log.csv`);
     await blob.create();

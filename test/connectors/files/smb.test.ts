@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
 import { FileChanged } from '../../../shared/connectors/files/file-store.ts';
 import { shareAddress } from '../../../shared/connectors/files/smb/address.ts';
+import { TO_READ } from '../../../shared/connectors/files/smb/files.ts';
 import { connectShare } from '../../../shared/connectors/files/smb/handshake.ts';
 import { ACCESS, DISPOSITION, KIND, SHARE } from '../../../shared/connectors/files/smb/requests.ts';
 import { startProxy } from '../../support/servers/proxy.ts';
@@ -35,6 +36,35 @@ async function listen(onClient) {
 }
 
 function more(world) {
+  it('follows links, but never round a loop or to a folder that it covers anyway', async () => {
+    for (const path of ['in/day/a.csv', 'in/day/hour/b.csv', 'elsewhere/c.csv']) await world.put(path, 'x');
+    const links = { current: 'day', latest: 'day/hour', up: '..', far: '../elsewhere' };
+    for (const [name, target] of Object.entries(links)) {
+      symlinkSync(target, join(world.server.directory, world.folder, 'in', name));
+    }
+    expect(await namesIn(world.store, `${world.folder}/in`)).toEqual(['day/a.csv', 'day/hour/b.csv', 'far/c.csv']);
+    expect(await namesIn(world.store, `${world.folder}/in/current`)).toEqual(['a.csv', 'hour/b.csv']);
+  });
+
+  it("stops at a folder with two names, on a server that doesn't say which is the link", async () => {
+    const old = await startSamba({ 'server max protocol': 'SMB3_02' });
+    onTestFinished(old.stop);
+    mkdirSync(join(old.directory, 'in/day'), { recursive: true });
+    writeFileSync(join(old.directory, 'in/day/a.csv'), 'a');
+    symlinkSync('day', join(old.directory, 'in/latest'));
+    const store = await world.open(old.settings);
+    await expect(namesIn(store, 'in')).rejects.toThrow(/same folder as/);
+    expect(await namesIn(store, 'in/day')).toEqual(['a.csv']);
+  });
+
+  it('reads past a size that is too small', async () => {
+    const { path } = await world.put('a.csv', 'id\n1\n22\n');
+    const share = await connectShare(shareAddress(world.server.settings, 'files'), new Date().toISOString());
+    onTestFinished(() => share.disconnect());
+    const bytes = await share.withFile(path, TO_READ, (file) => buffer(share.read({ ...file, size: 0 })));
+    expect(String(bytes)).toBe('id\n1\n22\n');
+  });
+
   it.each([
     [{ password: 'not the password' }, 'SIGN_IN_FAILED', '"password"'],
     [{ password: undefined }, 'BAD_SETTING', 'Set both'],

@@ -257,12 +257,18 @@ describe('plain http off loopback', () => {
   ])('is sent no secret (%#)', async (settings) => {
     const [fetch, { ids, check }] = [fakeFetch(), await scripted()];
     for (const work of [ids, check]) {
-      expect(await messageOf(work({ settings }))).toMatchObject({ code: 'NOT_ENCRYPTED', hint: containing('tls: off') });
+      expect(await messageOf(work({ settings }))).toMatchObject({
+        code: 'NOT_ENCRYPTED',
+        hint: containing('tls: off'),
+      });
     }
     expect(fetch).not.toHaveBeenCalled();
   });
 
-  it.each([{ url, tls: 'off' }, { url, token: undefined }])('is used with %j', async (settings) => {
+  it.each([
+    { url, tls: 'off' },
+    { url, token: undefined },
+  ])('is used with %j', async (settings) => {
     fakeFetch();
     expect(await (await scripted()).ids({ settings })).toEqual([1]);
   });
@@ -283,7 +289,10 @@ describe('a struggling server', () => {
     const { ids, clock, server } = await oauthApi();
     const limited = new Set(['POST', 'GET']);
     server.intercept = ({ method }) => (limited.delete(method) ? json({}, 403, { 'retry-after': '45' }) : undefined);
-    expect([await ids(), clock.pauses]).toEqual([[1, 2, 3, 4, 5], [45_000, 45_000]]);
+    expect([await ids(), clock.pauses]).toEqual([
+      [1, 2, 3, 4, 5],
+      [45_000, 45_000],
+    ]);
   });
 
   it('is asked again after a lost connection or half a reply', async () => {

@@ -127,9 +127,8 @@ needs(
     });
 
     it.each(typesOn[environment])('%s delivers what is new, once', async (type) => {
-      const seen = batches.map((ids) => (ids === SECOND && systems[type].lags ? [] : ids));
-      expect(runs[environment].map(({ inputs }) => inputs[type].rows)).toEqual(seen.map((ids) => ids.length));
-      expect(await delivered[environment](type)).toEqual(seen.flat());
+      expect(runs[environment].map(({ inputs }) => inputs[type].rows)).toEqual(batches.map((ids) => ids.length));
+      expect(await delivered[environment](type)).toEqual(batches.flat());
     });
 
     it.each(typesOn[environment].filter((type) => type in fileStores))(

@@ -13,27 +13,48 @@ export async function* namesIn(session: Session, location: string): AsyncGenerat
   for await (const page of pagesIn(session, location)) yield* page.map(({ filename }) => filename);
 }
 
+/** Reads to the end, since a gateway to other storage may give a wrong size, or none. */
 export async function* readExactly(session: Session, location: string, entry: FileEntry): AsyncGenerator<Uint8Array> {
   const handle = await session.ask<Buffer>((sftp, answer) => sftp.open(location, 'r', answer));
-  const checkUnchanged = async (): Promise<void> => {
+  const describe = async (): Promise<FileEntry> => {
     const describing = session.ask<Stats>((sftp, answer) => sftp.fstat(handle, answer));
     // Not every server can describe an open file.
     const stats = await describing.catch(() => statsOf(session, location));
-    if (stats === undefined || entryOf(entry.path, stats).tag !== entry.tag) throw fileChanged(entry.path);
+    if (stats === undefined) throw fileChanged(entry.path);
+    return entryOf(entry.path, stats);
+  };
+  const checkAtStart = async (): Promise<string> => {
+    const { tag, modifiedAt } = await describe();
+    if (tag === entry.tag) return tag;
+    if (modifiedAt === entry.modifiedAt && (await isStillListed(session, location, entry))) return tag;
+    throw fileChanged(entry.path);
   };
   try {
-    const checking = awaitedLater(checkUnchanged());
+    const tagAtStart = awaitedLater(checkAtStart());
+    const checkUnchanged = async (): Promise<void> => {
+      if ((await tagAtStart) !== (await describe()).tag) throw fileChanged(entry.path);
+    };
     let received = 0;
     for await (const piece of download(session, handle, entry.size)) {
-      await checking;
+      await tagAtStart;
+      // Either the size was wrong, or the file is growing and may never end.
+      if (received <= entry.size && received + piece.length > entry.size) await checkUnchanged();
       received += piece.length;
       yield piece;
     }
-    if (received !== entry.size) throw fileChanged(entry.path);
     await checkUnchanged();
   } finally {
     session.release(handle);
   }
+}
+
+/** Tells a listing whose sizes are wrong from a file that has changed since. */
+async function isStillListed(session: Session, location: string, { path, tag }: FileEntry): Promise<boolean> {
+  for await (const page of pagesIn(session, posix.dirname(location))) {
+    const found = page.find(({ filename }) => filename === posix.basename(location));
+    if (found !== undefined) return entryOf(path, found.attrs).tag === tag;
+  }
+  return false;
 }
 
 export async function fill(session: Session, location: string, source: Upload): Promise<void> {

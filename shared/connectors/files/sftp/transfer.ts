@@ -5,14 +5,18 @@ import { type Session, status, unless } from './session.ts';
 const PIECE_BYTES = 30 * 1024;
 const PIECES_AT_ONCE = 64;
 
-/** The first `size` bytes of an open file, in order, or fewer if it ends sooner. */
+/** An open file to its end, in order. `size` may be wrong, and only says how far to ask ahead. */
 export async function* download(session: Session, handle: Buffer, size: number): AsyncGenerator<Buffer> {
   const underWay: Promise<Buffer>[] = [];
-  for (let position = 0; position < size; position += PIECE_BYTES) {
-    underWay.push(awaitedLater(readPiece(session, handle, position, Math.min(PIECE_BYTES, size - position))));
-    if (underWay.length === PIECES_AT_ONCE) yield* underWay.splice(0, 1);
+  for (let position = 0, limit = size; ; ) {
+    if (underWay.length === 0 && position > limit) limit = Number.POSITIVE_INFINITY;
+    for (; position <= limit && underWay.length < PIECES_AT_ONCE; position += PIECE_BYTES) {
+      underWay.push(awaitedLater(readPiece(session, handle, position, PIECE_BYTES)));
+    }
+    const piece = await (underWay.shift() as Promise<Buffer>);
+    if (piece.length > 0) yield piece;
+    if (piece.length < PIECE_BYTES) return;
   }
-  yield* underWay;
 }
 
 /** A server may send less than it was asked for. */
@@ -29,7 +33,8 @@ async function readPiece(session: Session, handle: Buffer, position: number, len
     if (!count) break;
     filled += count;
   }
-  return piece.subarray(0, filled);
+  // A small file that waits in memory must not hold on to a whole piece.
+  return filled < length ? Buffer.from(piece.subarray(0, filled)) : piece;
 }
 
 export async function upload(session: Session, handle: Buffer, bytes: AsyncIterable<Uint8Array>): Promise<void> {

@@ -10,7 +10,7 @@ import { hasStatus, type Status, tolerating } from './status.ts';
 export const GONE: Status[] = ['OBJECT_NAME_NOT_FOUND', 'OBJECT_PATH_NOT_FOUND', 'NO_SUCH_FILE', 'DELETE_PENDING'];
 
 const existing = { kind: KIND.file, disposition: DISPOSITION.open };
-const TO_LOOK: Opening = { ...existing, kind: 0, access: ACCESS.attributes, share: SHARE.all };
+export const TO_LOOK: Opening = { ...existing, kind: 0, access: ACCESS.attributes, share: SHARE.all };
 const TO_LIST: Opening = { ...existing, kind: KIND.folder, access: ACCESS.read, share: SHARE.all };
 const TO_MAKE_FOLDER: Opening = { ...TO_LOOK, kind: KIND.folder, disposition: DISPOSITION.openOrCreate };
 const TO_CREATE: Opening = {

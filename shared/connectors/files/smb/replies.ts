@@ -108,6 +108,11 @@ function withinAsked(count: number, asked: number): number {
   return count;
 }
 
+export function parseInfo(message: Buffer): Buffer {
+  const body = bodyOf(message, 9);
+  return slice(message, u16At(body, 2), u32At(body, 4));
+}
+
 export function parseDirectory(message: Buffer): Listed[] {
   const body = bodyOf(message, 9);
   const page = slice(message, u16At(body, 2), u32At(body, 4));

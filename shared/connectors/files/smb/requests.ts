@@ -92,6 +92,12 @@ export function queryDirectory(handle: Buffer, room: number): Request {
   };
 }
 
+export const INFO = { fileId: 6, realPath: 48 };
+
+export function queryInfo(handle: Buffer, infoClass: number): Request {
+  return request(16, 41, u8(1), u8(infoClass), u32(16_384), zeros(16), handle, zeros(1));
+}
+
 function setInfo(handle: Buffer, infoClass: number, info: Buffer): Request {
   return request(17, 33, u8(1), u8(infoClass), u32(info.length), u16(HEADER + 32), zeros(6), handle, info);
 }

@@ -1,6 +1,6 @@
 import { awaitedLater } from '../../awaited-later.ts';
 import type { Channel } from './channel.ts';
-import { type Listed, type Opened, parseCreate, parseDirectory, parseRead, parseWrite } from './replies.ts';
+import { type Listed, type Opened, parseCreate, parseDirectory, parseInfo, parseRead, parseWrite } from './replies.ts';
 import * as requests from './requests.ts';
 import { tolerating } from './status.ts';
 
@@ -53,6 +53,10 @@ export class Share {
     return result;
   }
 
+  async info({ handle }: Opened, infoClass: number): Promise<Buffer> {
+    return parseInfo((await this.#channel.call(requests.queryInfo(handle, infoClass))).message);
+  }
+
   async *entries({ handle }: Opened): AsyncIterable<Listed[]> {
     for (;;) {
       const reply = await this.#channel
@@ -63,7 +67,7 @@ export class Share {
     }
   }
 
-  /** As many bytes as the file had when it was opened. If it has shrunk, the status is END_OF_FILE. */
+  /** To the file's end, which may lie past the size that the server gave. If it has shrunk, the status is END_OF_FILE. */
   async *read({ handle, size }: Opened): AsyncIterable<Buffer> {
     const ahead: Promise<Buffer[]>[] = [];
     for (let offset = 0; offset < size || ahead.length > 0; ) {
@@ -73,6 +77,14 @@ export class Share {
         offset += length;
       }
       yield* (await ahead.shift()) ?? [];
+    }
+    for (let offset = size; ; ) {
+      const length = this.#payload;
+      const reply = await this.#channel.call(requests.read(handle, offset, length)).catch(tolerating('END_OF_FILE'));
+      if (reply === undefined) return;
+      const piece = parseRead(reply.message, length);
+      offset += piece.length;
+      yield piece;
     }
   }
 

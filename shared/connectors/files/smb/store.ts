@@ -12,6 +12,7 @@ import { fromFileTime } from './bytes.ts';
 import { explain, explainConnecting } from './explain.ts';
 import { entriesIn, GONE, lookAt, move, remove, TO_READ, writeWhole } from './files.ts';
 import { connectShare, type ShareAddress } from './handshake.ts';
+import { identityOf, type Whereabouts, whereabouts } from './links.ts';
 import type { Attributes } from './replies.ts';
 import type { Share } from './share.ts';
 import { hasStatus, tolerating } from './status.ts';
@@ -20,6 +21,9 @@ import { hasStatus, tolerating } from './status.ts';
 const NOT_IN_NAMES = /[\\:*?"<>|]|[^ -\uffff]/;
 const LONGEST_PATH = 4096;
 const DEEPEST_FOLDER = 60;
+
+/** The path of each folder that has been listed, by its identity. */
+type Walked = Map<string, string>;
 
 export async function openSmb(settings: Resolved<SmbSettings>, context: OpenContext): Promise<FileStore> {
   const root = (settings.path ?? '').split(/[/\\]/).filter((name) => name !== '' && name !== '.');
@@ -72,7 +76,7 @@ class NetworkShare implements FileStore, RenamingStore {
     if (this.#root !== '' && (await this.#attempt('list', '', lookAt)) === undefined) {
       throw this.#errors.rootMissing(`the folder ${this.locate('')}`, 'Create it, or correct "path".');
     }
-    yield* this.#walk(folderPrefix(folder), 0);
+    yield* this.#walk(folderPrefix(folder), 0, new Map());
   }
 
   async stat(path: string): Promise<FileEntry | undefined> {
@@ -147,14 +151,25 @@ class NetworkShare implements FileStore, RenamingStore {
     });
   }
 
-  async *#walk(prefix: string, depth: number): AsyncGenerator<FileEntry[]> {
+  async *#walk(prefix: string, depth: number, walked: Walked, above?: Whereabouts): AsyncGenerator<FileEntry[]> {
     const action = `list ${this.locate(prefix)}`;
     if (depth > DEEPEST_FOLDER) {
       throw this.#errors.failed(action, 'the folders go on too deep', 'Remove the link that leads back up.');
     }
     const folders: string[] = [];
+    let here: Whereabouts | undefined;
     try {
-      for await (const page of entriesIn(await this.connection(), this.#at(prefix))) {
+      const [share, location] = [await this.connection(), this.#at(prefix)];
+      for await (const page of entriesIn(share, location)) {
+        if (here === undefined && page.length > 0) {
+          const [found, identity] = await Promise.all([
+            whereabouts(share, location, page, above),
+            identityOf(share, location),
+          ]);
+          if (found === undefined) return;
+          here = found;
+          if (here.tops.length === 1 && identity !== undefined) this.#requireFirstVisit(walked, identity, prefix);
+        }
         for (const { name, isFolder, isSystem } of page) if (isFolder && !isSystem) folders.push(name);
         const files = page.filter(({ isFolder }) => !isFolder).map((file) => entryOf(prefix + file.name, file));
         if (files.length > 0) yield files;
@@ -162,7 +177,17 @@ class NetworkShare implements FileStore, RenamingStore {
     } catch (error) {
       throw explain(this.#errors, action, error);
     }
-    for (const name of folders) yield* this.#walk(`${prefix}${name}/`, depth + 1);
+    for (const name of folders) yield* this.#walk(`${prefix}${name}/`, depth + 1, walked, here);
+  }
+
+  /** Where the server doesn't say which of two names is the link, either choice could double rows later. */
+  #requireFirstVisit(walked: Walked, identity: string, prefix: string): void {
+    const other = walked.get(identity);
+    walked.set(identity, prefix);
+    if (other === undefined) return;
+    const reason = `it is the same folder as ${this.locate(other)}, so its files would load twice`;
+    const hint = 'Remove the link, or give the input a "folder" that holds only one of them.';
+    throw this.#errors.failed(`list ${this.locate(prefix)}`, reason, hint);
   }
 
   async *#namesIn(prefix: string): AsyncGenerator<string> {
@@ -192,14 +217,22 @@ async function* readExactly(
   location: string,
   { path, tag }: Pick<FileEntry, 'path' | 'tag'>,
 ): AsyncGenerator<Uint8Array> {
+  // Holding the file keeps out other SMB clients, but not programs on the server itself.
+  const checkUnchanged = async (): Promise<void> => {
+    const now = await lookAt(share, location);
+    if (now === undefined || tagOf(now) !== tag) throw fileChanged(path);
+  };
   const file = await share.open(location, TO_READ);
   try {
     if (tagOf(file) !== tag) throw fileChanged(path);
-    yield* share.read(file);
+    let received = 0;
+    for await (const piece of share.read(file)) {
+      received += piece.length;
+      if (received > file.size) await checkUnchanged();
+      yield piece;
+    }
   } finally {
     await share.release(file);
   }
-  // Holding the file keeps out other SMB clients, but not programs on the server itself.
-  const after = await lookAt(share, location);
-  if (after === undefined || tagOf(after) !== tag) throw fileChanged(path);
+  await checkUnchanged();
 }

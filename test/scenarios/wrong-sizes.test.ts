@@ -1,0 +1,45 @@
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { csv, inbox, scenario } from '../support/scenario.ts';
+import { startSftpGateway } from '../support/servers/sftp-gateway.ts';
+
+// A mounted file system that gives the size 0 for every file of just this many bytes.
+vi.mock('node:fs', async (original) => {
+  const fs = await original();
+  const shrinking =
+    (describe) =>
+    (...args) => {
+      const stats = describe(...args);
+      return stats?.size === 23n ? Object.assign(stats, { size: 0n }) : stats;
+    };
+  return { ...fs, statSync: shrinking(fs.statSync), fstatSync: shrinking(fs.fstatSync) };
+});
+
+const [zero, half, more, right] = [() => 0, (size) => size >> 1, (size) => size + 99, (size) => size];
+
+it.each([
+  ['as 0', zero, zero],
+  ['as 0 in listings only', zero, right],
+  ['too small', half, half],
+  ['too large', more, more],
+])('reads and moves whole files whose size an SFTP server gives %s', async (_, listed, described) => {
+  const large = `id,note\n${[3, 4, 5].map((id) => `${id},${'x'.repeat(900_000)}\n`).join('')}`;
+  const texts = { 'a.csv': csv(1, 22), 'b.csv': large };
+  const files = new Map(Object.entries(texts).map(([name, text]) => [name, Buffer.from(text)]));
+  const gateway = await startSftpGateway(files, { listed, described });
+  onTestFinished(gateway.stop);
+  const move = { type: 'move', from: 'rows', connection: 'inbox', destination: 'done', environments: ['staging'] };
+  const app = await scenario(
+    { inputs: { rows: { connection: 'gateway', bookmark: true } }, actions: { move } },
+    { gateway: gateway.settings },
+  );
+  await app.load();
+  expect(app.ids()).toEqual([1, 3, 4, 5, 22]);
+  expect([files.size, app.files('inbox/done')]).toEqual([0, texts]);
+});
+
+it('reads a file to its end in a folder that gives its size as 0', async () => {
+  const app = await scenario({ inputs: { rows: inbox() } });
+  app.put('a.csv', csv(111_111_111, 222_222_222));
+  await app.load();
+  expect(app.ids()).toEqual([111_111_111, 222_222_222]);
+});
