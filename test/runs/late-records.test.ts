@@ -228,6 +228,21 @@ describe('a Data Extension', () => {
   });
 });
 
+it('gets the time of a NetSuite field that is declared to have one, and takes that for no change', async () => {
+  const app = await netSuite();
+  app.add(1, '09:10');
+  await app.loadAt(at('09:30'));
+  await app.editInput({ columns: { lastmodifieddate: 'timestamptz' } });
+  app.add(2, '09:20:07');
+  await app.load();
+  expect(
+    app
+      .rows()
+      .map((row) => row.lastmodifieddate)
+      .sort(),
+  ).toEqual([expect.stringContaining('09:20:07'), '3/1/2026']);
+});
+
 describe('a read that runs out of time', () => {
   it.each([
     ['NetSuite', () => netSuite({ pageSize: 2 }, true)],

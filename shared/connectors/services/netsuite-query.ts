@@ -1,4 +1,5 @@
 import { Refused } from '../../bookmarks/errors.ts';
+import type { TimeField } from './netsuite-times.ts';
 import type { Window } from './service.ts';
 
 /** These records share the table `transaction`, where a code tells them apart. */
@@ -37,7 +38,12 @@ const TIME_FORMAT = "'YYYY-MM-DD HH24:MI:SS'";
  * The SuiteQL for a target's records in a window, after the id `afterId`. Paging by id has no limit on the number of
  * records, and skips none when others change meanwhile; an offset has both faults.
  */
-export function suiteQl(target: string, window: Window | undefined, afterId?: bigint): string {
+export function suiteQl(
+  target: string,
+  window: Window | undefined,
+  afterId?: bigint,
+  fields: TimeField[] = [],
+): string {
   const name = tableName(target);
   const type = TRANSACTION_TYPES.get(name);
   // Plain dates follow the account's time zone, and come back without their time.
@@ -47,8 +53,12 @@ export function suiteQl(target: string, window: Window | undefined, afterId?: bi
     ...(window === undefined ? [] : within(changed, window)),
     ...(afterId === undefined ? [] : [`t.id > ${afterId}`]),
   ];
+  const times = fields.map(
+    ({ name, alias, inUtc }) =>
+      `, TO_CHAR(${inUtc ? `SYS_EXTRACT_UTC(t.${name})` : `t.${name}`}, ${TIME_FORMAT}) AS ${alias}`,
+  );
   return [
-    `SELECT t.*${window === undefined ? '' : `, TO_CHAR(${changed}, ${TIME_FORMAT}) AS lastmodified_utc`}`,
+    `SELECT t.*${window === undefined ? '' : `, TO_CHAR(${changed}, ${TIME_FORMAT}) AS lastmodified_utc`}${times.join('')}`,
     `FROM ${type === undefined ? name : 'transaction'} t`,
     ...(conditions.length === 0 ? [] : [`WHERE ${conditions.join(' AND ')}`]),
     'ORDER BY t.id',

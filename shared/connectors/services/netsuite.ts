@@ -5,9 +5,10 @@ import type { OpenContext } from '../connectors.ts';
 import { ApiClient } from './api-client.ts';
 import { type ApiErrors, reasonIn } from './api-errors.ts';
 import { below, type WebRequest } from './exchange.ts';
-import { type JsonText, objectText } from './json-text.ts';
+import type { JsonText } from './json-text.ts';
 import { suiteQl } from './netsuite-query.ts';
 import { accountAddress, CHECK_CERTIFICATE, netsuiteTokens } from './netsuite-sign-in.ts';
+import { plainRecord, recordWithTimes, timeFields } from './netsuite-times.ts';
 import { requestFor } from './request-for.ts';
 import type { Service } from './service.ts';
 
@@ -46,18 +47,28 @@ export async function openNetSuite(settings: Resolved<NetsuiteSettings>, context
     async *read(input, window, next) {
       const { target } = requestFor('netsuite', input);
       const action = `read ${target}`;
+      const fields = timeFields(input.columns);
       let afterId = next === undefined ? undefined : BigInt(next);
       do {
-        const { items, hasMore } = await query(action, suiteQl(target, window, afterId));
+        const { items, hasMore } = await query(action, suiteQl(target, window, afterId, fields));
         afterId = hasMore ? lastIdOf(items, afterId, action, errors) : undefined;
         if (items.length === 0) return;
-        yield { records: items.map(withoutLinks), key: ['id'], times: items.map(changedAt), next: afterId?.toString() };
+        yield {
+          records: items.map((item) => recordWithTimes(item, fields)),
+          originals: fields.length === 0 ? undefined : items.map((item) => plainRecord(item, fields)),
+          key: ['id'],
+          times: items.map(changedAt),
+          next: afterId?.toString(),
+        };
       } while (afterId !== undefined);
     },
 
     async check(input) {
       const { target } = requestFor('netsuite', input);
-      await query(`read ${target}`, suiteQl(target, input.bookmark && EMPTY_WINDOW, ABOVE_EVERY_ID));
+      await query(
+        `read ${target}`,
+        suiteQl(target, input.bookmark && EMPTY_WINDOW, ABOVE_EVERY_ID, timeFields(input.columns)),
+      );
     },
 
     async close() {},
@@ -85,8 +96,4 @@ function lastIdOf(items: JsonText[], before: bigint | undefined, action: string,
 function changedAt(item: JsonText): Instant | undefined {
   const text = item.members.get('lastmodified_utc')?.scalar;
   return text && `${text.replace(' ', 'T')}.000Z`;
-}
-
-function withoutLinks(item: JsonText): string {
-  return objectText([...item.members].filter(([name]) => name !== 'links').map(([name, value]) => [name, value.line]));
 }

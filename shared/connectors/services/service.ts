@@ -15,6 +15,8 @@ export interface RecordPage {
   columns?: Column[];
   /** The fields that identify a record, where the service declares them. */
   key?: string[];
+  /** Each record without what the input's settings added to it, so that an edit of those is not taken for a change. */
+  originals?: string[];
   /** The second that places each record in its window, where the service knows it. */
   times?: (Instant | undefined)[];
   /** Lets a later read, in any process and any number of times, go on after this page. Holds no secret. */

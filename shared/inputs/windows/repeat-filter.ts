@@ -53,7 +53,7 @@ export class RepeatFilter {
     return { comparison: this.#comparison, seen: [...this.#seen], matched: [...this.#matched] };
   }
 
-  fresh({ records, times, columns, key }: RecordPage): string[] {
+  fresh({ records, originals, times, columns, key }: RecordPage): string[] {
     if (records.length === 0) return records;
     const { delivered, deliveredBy, exclude, mayReturn } = this.#rules;
     const fields = columns?.map(({ name }) => name);
@@ -65,7 +65,7 @@ export class RepeatFilter {
     const lostField = deliveredBy?.fields?.some((name) => !fields?.includes(name)) ?? false;
 
     return records.filter((text, index) => {
-      const [record, time] = [new JsonText(text), times?.[index]];
+      const [record, time] = [new JsonText(originals?.[index] ?? text), times?.[index]];
       if (this.#rules.key !== undefined) requireKey(record, this.#rules.key);
       const remember = mayReturn(text, time);
       if (!remember && delivered.size === 0) return true;

@@ -6,8 +6,9 @@ const TOKEN_PATH = '/services/rest/auth/oauth2/v1/token';
 const CLIENT = { clientId: 'integration-id', certificateId: 'certificate-id' };
 const ROLE = '1042';
 const FORMAT = "'YYYY-MM-DD HH24:MI:SS'";
+const TIME = `, TO_CHAR\\((?:SYS_EXTRACT_UTC\\()?t\\.(\\w+)\\)?, ${FORMAT}\\) AS (\\w+)`;
 const QUERY = new RegExp(
-  `^SELECT t\\.\\*(?:, TO_CHAR\\(SYS_EXTRACT_UTC\\(t\\.(\\w+)\\), ${FORMAT}\\) AS (\\w+))? FROM (\\w+) t(?: WHERE (.+))? ORDER BY t\\.id$`,
+  `^SELECT t\\.\\*(?<times>(?:${TIME})*) FROM (?<table>\\w+) t(?: WHERE (?<where>.+))? ORDER BY t\\.id$`,
 );
 const COMPARISON = new RegExp(
   `^SYS_EXTRACT_UTC\\(t\\.(\\w+)\\) (>|<=) TO_TIMESTAMP\\('([\\d-]{10} [\\d:]{8})', ${FORMAT}\\)$`,
@@ -77,7 +78,9 @@ export async function startNetSuite({ tables = {}, pageSize = 1000, now = realTi
     if (!tokens.accepts(headers.authorization?.replace('Bearer ', ''))) return refusal(401, 'Invalid login attempt.');
     assert.equal(headers.prefer, 'transient');
     const limit = Math.min(pageSize, Number(url.searchParams.get('limit')));
-    const [, dateColumn, alias, table, where] = QUERY.exec(JSON.parse(body).q);
+    const { times, table, where } = QUERY.exec(JSON.parse(body).q).groups;
+    const spelt = [...times.matchAll(new RegExp(TIME, 'g'))];
+    const dateColumn = spelt[0]?.[1];
     if (!tables[table]) return refusal(400, `Invalid search query. Record '${table}' was not found.`);
     if (dateColumn && tables[table].length > 0 && !tables[table].some((row) => dateColumn in row)) {
       return refusal(400, `Invalid search query. Unknown identifier '${dateColumn}'.`);
@@ -86,7 +89,7 @@ export async function startNetSuite({ tables = {}, pageSize = 1000, now = realTi
       .filter((row) => (where?.split(' AND ') ?? []).every((condition) => holds(condition, row)))
       .sort((a, b) => Number(BigInt(a.id) - BigInt(b.id)));
     const items = found.slice(0, limit).map((row) => {
-      const shown = Object.entries({ ...row, ...(alias && { [alias]: utcText(row[dateColumn]) }) });
+      const shown = [...Object.entries(row), ...spelt.map(([, column, alias]) => [alias, utcText(row[column])])];
       // NULLs are left out, and a plain date comes without its time.
       const cells = shown.filter(([, value]) => value != null);
       const plain = (value) => String(value).replace(/^(\d{4})-0?(\d+)-0?(\d+)T.*/, '$2/$3/$1');
