@@ -31,8 +31,11 @@ export interface DuckDb {
 const USUAL_MEBIBYTES = 256;
 const MOST_MEBIBYTES = 2048;
 
-/** An in-memory DuckDB in UTC that can reach no extension, no network and no file outside `scratch`. */
-export async function openDuckDb(scratch: string): Promise<DuckDb> {
+/**
+ * An in-memory DuckDB in UTC that can reach no extension, no network and no file outside `scratch`. `mostBytes` says
+ * how far its memory may grow for the statement in hand.
+ */
+export async function openDuckDb(scratch: string, mostBytes = (): number => Number.POSITIVE_INFINITY): Promise<DuckDb> {
   const { instance, connection } = await confinedInstance(resolve(scratch));
   const besides = new Map<DuckDBConnection, Promise<unknown>>();
   const connecting = new Set<Promise<DuckDBConnection>>();
@@ -46,8 +49,9 @@ export async function openDuckDb(scratch: string): Promise<DuckDb> {
     try {
       return await work();
     } catch (error) {
-      const limit = isOutOfMemory(error) ? roomier.shift() : undefined;
-      if (limit === undefined) throw error;
+      const [limit] = roomier;
+      if (!isOutOfMemory(error) || limit === undefined || limit * 2 ** 20 > mostBytes()) throw error;
+      roomier.shift();
       await connection.run(`SET threads = 1; SET memory_limit = '${limit}MiB'`);
       return withEnoughRoom(work);
     }

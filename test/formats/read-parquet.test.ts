@@ -123,6 +123,7 @@ it.each([
   ['int96-mixed', 'INT96'],
   ['not-utf8', 'not valid UTF-8'],
   ['many-long', 'unpacks to more than the limit of 512 MB'],
+  ['many-long-lists', 'too large to hold in memory'],
   ['one-long', 'line 1: the row is longer than the limit of 16 MB'],
 ])('gives the true reason why %s is not read, and reads the next file', async (name, reason) => {
   const files = { 'a.parquet': await fixture(name), 'b.parquet': await parquetOf('SELECT 7 AS id') };

@@ -1,16 +1,7 @@
-import { stat } from 'node:fs/promises';
 import type { DuckColumn, DuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { Fault } from '../read/fault.ts';
-import {
-  MEGABYTE,
-  MOST_COLUMNS,
-  MOST_ROW_BYTES,
-  mostUnpackedBytes,
-  rowTooLong,
-  tooManyColumns,
-  unpacksTooFar,
-} from '../read/limits.ts';
+import { MEGABYTE, MOST_COLUMNS, MOST_ROW_BYTES, rowTooLong, tooManyColumns, unpacksTooFar } from '../read/limits.ts';
 import { type Declarations, nothingLeft } from '../read/names.ts';
 import { isNested, parquetColumn } from './parquet-columns.ts';
 import { INT96_OUT_OF_RANGE } from './parquet-faults.ts';
@@ -38,14 +29,18 @@ const LONG_ROW_BYTES = 32 * 1024;
 const SLICE_BYTES = 16 * MEGABYTE;
 
 /** Undefined if it has no rows. Throws a `Fault`, or DuckDB's own error. */
-export async function examine(db: DuckDb, path: string, declarations: Declarations): Promise<ParquetFile | undefined> {
+export async function examine(
+  db: DuckDb,
+  path: string,
+  declarations: Declarations,
+  mostBytes: number,
+): Promise<ParquetFile | undefined> {
   const isWanted = ({ name }: DuckColumn): boolean => !declarations.excludes(name);
   const all = await db.describe(`FROM ${source(path, 'timestamp')}`);
   if (all.length > MOST_COLUMNS) throw tooManyColumns();
   const wanted = all.filter(isWanted);
   if (wanted.length === 0) throw nothingLeft();
   if (wanted.some(({ type }) => type.includes('DOUBLE'))) await refuseWideDecimals(db, path, declarations);
-  const mostBytes = mostUnpackedBytes((await stat(path)).size);
   const inNanoseconds = await needsNanoseconds(db, path, wanted);
   const from = source(path, inNanoseconds ? 'timestamp_ns' : 'timestamp');
   const columns = inNanoseconds ? (await db.describe(`FROM ${from}`)).filter(isWanted) : wanted;

@@ -1,11 +1,11 @@
-import { link, rm, writeFile } from 'node:fs/promises';
+import { link, rm, stat, writeFile } from 'node:fs/promises';
 import { info } from '../../bookmarks/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
 import { type DuckDb, openDuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { type Content, chunksOf, scratchPath } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
-import { MOST_ROW_BYTES } from '../read/limits.ts';
+import { MOST_ROW_BYTES, mostUnpackedBytes } from '../read/limits.ts';
 import { refuseLineageName } from '../read/names.ts';
 import type { Reading } from '../read/reading.ts';
 import { type ParquetColumn, parquetColumn } from './parquet-columns.ts';
@@ -19,6 +19,8 @@ export class ParquetReader {
   readonly #csv: CsvReader;
   readonly #parts: ParquetParts;
   #duckDb: DuckDb | undefined;
+  /** The current file may need no more memory than it may unpack to. */
+  #mostBytes = 0;
 
   constructor(reading: Reading, csv: CsvReader) {
     this.#reading = reading;
@@ -46,7 +48,8 @@ export class ParquetReader {
 
   async #readFile(path: string): Promise<boolean> {
     const { declarations, lineage } = this.#reading;
-    const file = await this.#ask((duckDb) => examine(duckDb, path, declarations));
+    this.#mostBytes = mostUnpackedBytes((await stat(path)).size);
+    const file = await this.#ask((duckDb) => examine(duckDb, path, declarations, this.#mostBytes));
     if (file === undefined) return false;
     const columns = await this.#fitted(file);
     declarations.requireIn(columns.map(({ name }) => name));
@@ -101,12 +104,12 @@ export class ParquetReader {
     // The rows have been measured already, and hex or quotes may double them.
     const dialect = { delimiter: ',', fromCells: true, mostRowBytes: 3 * MOST_ROW_BYTES };
     const layout = { dialect, firstLine: 1, columns, ...cells };
-    const duckDb = await this.#open();
+    const run = (sql: string): Promise<number> => this.#ask((duckDb) => duckDb.run(sql));
     async function* chunks(): AsyncGenerator<Buffer> {
       const localPath = scratchPath(scratch, 'csv');
       try {
         for (const from of slices) {
-          await duckDb.run(`COPY (SELECT ${values.join(', ')} FROM ${from}) TO ${quoteText(localPath)} (${options})`);
+          await run(`COPY (SELECT ${values.join(', ')} FROM ${from}) TO ${quoteText(localPath)} (${options})`);
           yield* chunksOf({ localPath })();
         }
       } finally {
@@ -117,7 +120,7 @@ export class ParquetReader {
   }
 
   async #open(): Promise<DuckDb> {
-    this.#duckDb ??= await openDuckDb(this.#reading.scratch);
+    this.#duckDb ??= await openDuckDb(this.#reading.scratch, () => this.#mostBytes);
     return this.#duckDb;
   }
 
@@ -125,7 +128,7 @@ export class ParquetReader {
     return question(await this.#open()).catch(async (error: Error) => {
       // After some errors DuckDB refuses every statement, and the next file would be taken for a bad one.
       await this.close();
-      throw error instanceof Fault ? error : parquetFault(error);
+      throw error instanceof Fault || /^IO Error: Could not write/.test(error.message) ? error : parquetFault(error);
     });
   }
 }
