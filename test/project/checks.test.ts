@@ -156,11 +156,6 @@ describe('refused', () => {
 describe('warned of', () => {
   it.each([
     ['a full load that appends', 'FULL_LOAD_APPENDS', [FULL, OUT]],
-    [
-      'a repeated hour with a short lookback',
-      'REPEATED_HOUR',
-      [rows('{ column: at, timezone: America/Chicago, lookback: 59m }'), OUT],
-    ],
     ['an input that feeds nothing', 'UNUSED_NODE', [rows()]],
     ['a wildcard in a file name', 'GLOB_IN_NAME', [files('file: "*.csv"'), OUT]],
   ])('%s', (_, code, lines) => {

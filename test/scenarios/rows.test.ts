@@ -209,20 +209,6 @@ needs('postgres')('a database input', () => {
       await app.load();
       expect(app.ids()).toEqual([2, 2, 3, 3, 3, 4, 4]);
     });
-
-    it('covers the hour that repeats when the clocks go back, and is asked for if it is shorter', async () => {
-      const chicago = (lookback) => reading({ column: 'at', timezone: 'America/Chicago', lookback });
-      const app = await shop.scenario(
-        "create table orders (id int, at timestamp); insert into orders values (1, '2025-11-02 01:40')",
-        chicago('60m'),
-      );
-      await app.load();
-      await shop.sql("insert into orders values (2, '2025-11-02 01:10')");
-      await app.load();
-      await app.load();
-      expect(app.ids()).toEqual([1, 2]);
-      expect(codesIn({ messages: await app.edit(chicago('30m')) })).toEqual(['REPEATED_HOUR']);
-    });
   });
 
   describe('exact values', () => {

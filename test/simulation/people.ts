@@ -3,7 +3,7 @@ import { isOver } from './auditor.ts';
 import { Deployment, ENVIRONMENT, SPLITS } from './deployment.ts';
 import { SECOND } from './scheduler.ts';
 import { cellText, wholeSecond } from './source-table.ts';
-import { LIMITS, LOOKBACKS } from './world.ts';
+import { LIMITS, LOOKBACKS, reachOf } from './world.ts';
 
 /** Every command comes from a person of its own, so that the Timeline and the records say whose it was. */
 function command(world, what, detail, work) {
@@ -113,6 +113,6 @@ export function redeploy(world) {
   const what = random.chance(0.4) ? 'parameters' : random.pick(Object.keys(edits));
   world.deployment = new Deployment({ ...settings, ...edits[what] });
   if (what === 'parameters') world.splitEditedAt = world.tick();
-  world.shortestLookback = Math.min(world.shortestLookback, world.deployment.settings.lookback);
+  world.shortestLookback = Math.min(world.shortestLookback, reachOf(world.deployment.settings.lookback));
   world.note(`redeploy of ${what}`, JSON.stringify(edits[what]));
 }

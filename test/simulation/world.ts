@@ -15,6 +15,8 @@ const CALL_FAULTS = ['crash', 'stall', 'failed call', 'lost reply', 'write that 
 const MOST_CALLS = 200_000;
 
 export const LOOKBACKS = [0, 0, 3, 20];
+/** How many seconds late a row may be. With no lookback, it is the automatic overlap. */
+export const reachOf = (lookback) => (lookback === 0 ? 15 * 60 : lookback);
 export const LIMITS = [undefined, undefined, 2, 3];
 export const CALM = { callFaults: 0, stepFaults: 0, slowCalls: 0, shortDeadlines: 0, faults: [] };
 
@@ -54,7 +56,7 @@ export class World {
       pipelineRenames: 0,
       ...fixed,
     });
-    this.shortestLookback = lookback;
+    this.shortestLookback = reachOf(lookback);
     this.weather = {
       callFaults: random.pick([0, 0.004, 0.01, 0.025]),
       stepFaults: random.pick([0, 0.04, 0.12]),

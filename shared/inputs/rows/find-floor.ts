@@ -7,6 +7,7 @@ import type { Clock } from '../../bookmarks/surroundings.ts';
 import { shiftTime, timeAs } from '../../bookmarks/time-text.ts';
 import type { RowSource, SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsBookmark } from '../../project/model.ts';
+import { changesClocks } from '../../project/time-zone.ts';
 import { MOST_EDGE_ROWS } from '../../state/edge.ts';
 import { edgeBounds } from './comparison.ts';
 import { edgeTooLarge } from './edge-too-large.ts';
@@ -76,6 +77,8 @@ async function behindWriters(search: FloorSearch, before: RowsPosition, reach: R
   const limit = lookbackFrom(top, opened.cursor[0] as SourceColumn, bookmark) ?? (await lastInstant(search, top));
   const op = opened.neverTies ? '>' : '>=';
   const facts: FloorFacts = { kind, top: { op, values: top }, limits: limit === undefined ? [] : [limit], writers: [] };
+  const repeats = repeatedHour(opened.cursor[0] as SourceColumn, top);
+  if (repeats > 0 && changesClocks(bookmark.timezone)) facts.limits.push(shiftTime(top[0] ?? '', -repeats));
   const unhindered = nextFloor(before, facts);
   if (bookmark.openTransactions === 'ignore' || unhindered.floor === before.floor) return unhindered;
 

@@ -64,8 +64,10 @@ function volatileAliases(query: string, syntax: SqlSyntax): Set<string> {
   const end = (at: number): void => {
     const item = tokens.slice(starts.at(-1) ?? at, at);
     const alias = item.findLast(({ kind }) => kind === 'word' || kind === 'name');
-    if (alias === undefined || !VOLATILE.test(item.map(({ text }) => text).join(' '))) return;
-    aliases.add((alias.kind === 'name' ? alias.text.slice(1, -1) : alias.text).toLowerCase());
+    if (!VOLATILE.test(item.map(({ text }) => text).join(' '))) return;
+    // PostgreSQL's name for an expression that has none.
+    if (alias === undefined || /['}]$/.test(item.at(-1)?.text ?? '')) aliases.add('?column?');
+    else aliases.add((alias.kind === 'name' ? alias.text.slice(1, -1) : alias.text).toLowerCase());
   };
   for (const [at, token] of tokens.entries()) {
     const text = token.text.toLowerCase();

@@ -2,9 +2,6 @@ import type { Place } from '../findings.ts';
 import type { FilesInput, ReadSettings, RowsBookmark, RowsInput, WindowInput } from '../model.ts';
 import type { Draft } from '../read-pipeline.ts';
 import { namesIn } from '../templates.ts';
-import { changesClocks } from '../time-zone.ts';
-
-const HOUR = 3_600_000;
 
 /** The formats that each setting means something for. */
 const FORMATS_OF: Partial<Record<keyof ReadSettings, ReadSettings['format'][]>> = {
@@ -31,7 +28,7 @@ export function checkInputs({ pipeline, nodes, place }: Draft): void {
 }
 
 function checkRows(input: RowsInput, bookmark: RowsBookmark, place: Place): void {
-  const { columns, startFrom = [], lookback, timezone } = bookmark;
+  const { columns, startFrom = [], lookback } = bookmark;
   const here = place.at('bookmark');
   if (input.query !== undefined && columns.length === 0) {
     place.lacks('a bookmark "column", as a query has no key to follow', 'Name it, as in "bookmark: { column: id }".');
@@ -47,16 +44,6 @@ function checkRows(input: RowsInput, bookmark: RowsBookmark, place: Place): void
     here
       .key('redeliver')
       .warn('NO_EFFECT', 'has "redeliver" but no "lookback" span to deliver again', 'Add a "lookback".');
-  }
-  const covered = lookback !== undefined && ('ids' in lookback || lookback.milliseconds >= HOUR);
-  if (!covered && changesClocks(timezone)) {
-    here
-      .at('timezone')
-      .warn(
-        'REPEATED_HOUR',
-        `has a bookmark in ${timezone} time, where an hour repeats when the clocks go back. Rows written then could be missed`,
-        'Set "lookback: 60m" or more. Rows that were already delivered are not delivered again.',
-      );
   }
 }
 

@@ -78,12 +78,6 @@ function checkRunId(input: Input, key: string, place: Place): void {
       `has \${run_id} in its "${key}". Every run has a new id, so nothing can ever match`,
       "Remove it. ${run_id} is for an output's path or a File Action's destination.",
     );
-  } else if (input.kind === 'rows' && input.bookmark !== undefined && input.bookmark.compare === undefined) {
-    place.warn(
-      'RUN_ID_IN_QUERY',
-      'has ${run_id} in its query. If it is selected, rows at the bookmark look changed in every run',
-      'Add it in a filter\'s "select", or use "lineage: true" on the output.',
-    );
   }
 }
 
