@@ -66,12 +66,12 @@ needs('postgres')('the overlap that is kept where writers may be unseen', () => 
     const [{ name }] = await shop.sql('select current_database() as name');
     onTestFinished(() => shop.sql(`alter database ${name} reset timezone`));
     const zone = "set timezone = 'America/New_York'";
-    // With no overlap of its own, only the sight of the transaction can save its row.
+    // With so short an overlap, only the sight of the transaction can save its row.
     const app = await open(
       `alter database ${name} ${zone}; create table orders (id int, at timestamp default now())`,
-      reading({ column: 'at', lookback: 0 }),
+      reading({ column: 'at', lookback: '1s' }),
     );
-    const early = await shop.begin(zone);
+    const early = await shop.begin(`${zone}; select pg_sleep(1.1)`);
     await shop.sql("insert into orders values (1, clock_timestamp() at time zone 'America/New_York')");
     await app.load();
     await early('insert into orders values (2); commit');

@@ -191,10 +191,10 @@ needs('postgres')('a database input', () => {
     });
 
     it('repeats no row when it is added later, and says how far it reaches', async () => {
-      const app = await orders({ lookback: 0 }, [1, '09:59:00'], [2, '10:00:00']);
+      const app = await orders({ lookback: '1s' }, [1, '09:59:00'], [2, '10:00:00']);
       await app.load();
       await app.edit(reading({ column: 'at', lookback: '5m' }));
-      expect(messageIn(await app.load(), 'LOOKBACK_SHORT').text).toContain(at('10:00:00'));
+      expect(messageIn(await app.load(), 'LOOKBACK_SHORT').text).toContain(at('09:59:59'));
       expect(app.ids()).toEqual([1, 2]);
     });
 
