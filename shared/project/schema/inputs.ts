@@ -23,7 +23,9 @@ export const rowsBookmark = z.strictObject({
       'is neither a length of time nor a number of ids\nWrite 10m or 2h for a date-time column, or 1000 for ids.',
     )
     .optional()
-    .describe('How far before the bookmark to look for rows committed late: a time such as `10m`, or a number of ids.'),
+    .describe(
+      'How far back to look for late rows, in place of the automatic overlap: a time such as `2h`, or a number of ids.',
+    ),
   redeliver: z.boolean().default(false).describe('Deliver the whole lookback span again, not just what is new in it.'),
   nulls: z
     .enum(['load', 'skip', 'fail'])
@@ -34,7 +36,7 @@ export const rowsBookmark = z.strictObject({
   openTransactions: z
     .enum(['track', 'ignore'])
     .default('track')
-    .describe('On PostgreSQL and MySQL, whether to go back for rows whose transaction was open during a run.'),
+    .describe('`ignore` neither waits for open transactions nor keeps the automatic overlap, and may lose late rows.'),
   compare: oneOrMore(text).optional().describe('The columns that tell one row from another. Left out, all of them.'),
 });
 
