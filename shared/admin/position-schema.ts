@@ -50,12 +50,14 @@ export const positionSchema = z.discriminatedUnion('kind', [
     counter: z
       .strictObject({
         ahead: z.boolean(),
+        outrun: z.string().optional(),
         birth: z.string().optional(),
         witnesses: z.strictObject({ from: tuple, to: tuple, columns, fingerprints: z.array(z.string()) }).optional(),
       })
       .optional(),
     sourceColumns: z.array(z.string()).optional(),
     volatile: z.array(z.string()).optional(),
+    logPlace: z.string().optional(),
     source,
     days,
   }),

@@ -55,6 +55,8 @@ export interface Overlap {
 export interface CounterNote {
   /** Its next value was past the bookmark. */
   ahead: boolean;
+  /** Its next value, if rows held larger ones. */
+  outrun?: string;
   birth?: string;
   /** The newest rows that were read. */
   witnesses?: { from: Tuple; to: Tuple; columns: EdgeColumn[]; fingerprints: string[] };
@@ -100,6 +102,8 @@ export interface RowsPosition {
   sourceColumns?: string[];
   /** The columns that differ at every read, once that is known. */
   volatile?: string[];
+  /** How far the server had got in its log when rows were last read. */
+  logPlace?: string;
   source?: SourceNote;
   days?: Days;
 }

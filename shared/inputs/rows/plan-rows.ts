@@ -61,6 +61,9 @@ export function planRows(context: Context, request: PlanRequest): Promise<InputP
   const { input, pipeline } = context;
   return using(context.connectors.database(context.endpoint), async (database) => {
     const opened = await openRows(context, database, stored?.days ?? request.daysOwed);
+    // On a replica that lags, delivered rows would look deleted, and later new.
+    const place = wasEdited(stored?.source, opened.source) ? undefined : stored?.logPlace;
+    if (place !== undefined) opened.request.progress = { place };
     const rows = database.source(opened.request);
     const merges = nodesBelow(pipeline, input.name).outputs.map((one) => one.kind === 'table' && one.mode === 'merge');
     const source = { context, database, rows, opened, takesRepeats: merges.length > 0 && !merges.includes(false) };
@@ -162,6 +165,7 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
     sourceColumns: namesOf(opened.request.columns),
     // A run with nothing to read writes nothing, not even what it has learnt.
     volatile: reads ? comparison.volatile : before.volatile,
+    logPlace: reads ? opened.request.progress?.place : before.logPlace,
     ahead: still ? before.ahead : found.ahead && { from: found.ahead.from, to: found.ahead.to },
     edge: carriesEdge ? before.edge : undefined,
     nullEdge: nulls.spans.length === 0 ? before.nullEdge : undefined,

@@ -49,12 +49,13 @@ export async function checkCounter(
   const ahead = counter.next !== undefined && compareNumbers(counter.next, top[0] ?? '') > 0;
   return {
     ahead,
+    outrun: counter.outrun,
     birth: counter.birth,
     witnesses: counter.birth === undefined ? undefined : await witnesses(comparing, top),
   };
 }
 
-/** A counter that was behind all along isn't what fills the column, unless the rows now there bear it out. */
+/** A counter that was behind all along isn't what fills the column, unless it moves or the rows bear it out. */
 async function isBehind(
   rows: RowSource,
   { next }: Counter,
@@ -63,7 +64,7 @@ async function isBehind(
   sameSource: boolean,
 ): Promise<boolean> {
   if (next === undefined || compareNumbers(next, passed) > 0) return false;
-  if (known !== undefined) return known.ahead;
+  if (known !== undefined) return known.ahead || (known.outrun ?? next) !== next;
   // A bookmark carries on into whatever its input is edited to read.
   if (!sameSource) return false;
   return (await rows.largest([{ op: '>=', values: [next] }])) === undefined;

@@ -94,7 +94,7 @@ export function readerEndpoint(open, { comparable = true } = {}) {
     expect(app.ids()).toEqual([1, 2, 3]);
   });
 
-  it.skip('forgets no row when the next run begins on a replica that lags', async () => {
+  it('forgets no row when the next run begins on a replica that lags', async () => {
     const { app, held, route, ahead, behind } = await planned();
     await held.release();
     const ports = [behind.port, behind.port];
