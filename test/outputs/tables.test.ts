@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { checkOutput } from '../../shared/outputs/check-output.ts';
 import { deliver } from '../../shared/outputs/deliver.ts';
+import { freshMariadb } from '../support/servers/mariadb.ts';
 import { freshMysql } from '../support/servers/mysql.ts';
 import { needs } from '../support/servers/needs.ts';
 import { freshPostgres } from '../support/servers/postgres.ts';
@@ -39,8 +40,10 @@ const systems = [
 const people = (...rows) => [rowsOf({ id: 'integer', name: 'text' }, ...rows)];
 const first = { first: true, resume: 0 };
 
-for (const system of systems) {
-  needs(system.program)(`a ${system.type} output`, () => {
+const mariadb = { ...systems[1], program: 'mariadbd', fresh: freshMariadb };
+
+for (const system of [...systems, mariadb]) {
+  needs(system.program)(`a ${system.type} output on ${system.program}`, () => {
     let database = null;
     let tables = 0;
     beforeAll(async () => {
