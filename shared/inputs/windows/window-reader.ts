@@ -51,9 +51,10 @@ export const windowReader: InputReader<WindowInput, WindowWork, WindowShare, Win
   }),
 };
 
-function overlapNote({ window }: NextWindow, before: WindowPosition | undefined): Message[] {
+/** Runs that are catching up leave this to the last of them. */
+function overlapNote({ window, more }: NextWindow, before: WindowPosition | undefined): Message[] {
   const lastEnd = before?.value[0];
-  if (window?.start === undefined || lastEnd === undefined || window.start >= lastEnd) return [];
+  if (more || window?.start === undefined || lastEnd === undefined || window.start >= lastEnd) return [];
   const text = `The span from ${window.start} to ${lastEnd} is read again. Only its late or changed records are delivered`;
   return [info('WINDOW_OVERLAP', text)];
 }
