@@ -33,6 +33,9 @@ needs('postgres')('what PostgreSQL shows of how a column is filled', () => {
         $$ begin if new.other = 0 then return null; end if; new.id := nextval('hidden.stock'); return new; end $$;
       create table by_trigger (id bigint, other serial);
       create trigger stamp before insert on by_trigger for each row execute function stamp();
+      create function fill() returns trigger language plpgsql as $$ begin return new; end $$;
+      create table by_argument (tenant_id bigint, id serial, "नंबर (a+" serial);
+      create trigger fill before insert on by_argument for each row execute function fill('tenant_id', 'hidden.stock');
       create role ${server.name} login; grant select on plain, over_cached to ${server.name}`);
     database = await connect();
   });
@@ -41,7 +44,14 @@ needs('postgres')('what PostgreSQL shows of how a column is filled', () => {
     await server.close();
   });
 
-  it.each([['plain'], ['parted'], ['parted_all'], ['by_trigger', 'other']])('proves sight of %s', async (...source) => {
+  it.each([
+    ['plain'],
+    ['parted'],
+    ['parted_all'],
+    ['by_trigger', 'other'],
+    ['by_argument'],
+    ['by_argument', 'नंबर (a+'],
+  ])('proves sight of %s', async (...source) => {
     expect((await look(...source)).blindSpot).toBeUndefined();
   });
 
@@ -63,6 +73,7 @@ needs('postgres')('what PostgreSQL shows of how a column is filled', () => {
     ['over_cached', 'k'],
     ['by_function'],
     ['by_trigger'],
+    ['by_argument', 'tenant_id'],
     [{ query: 'select c.k::bigint + 1 as id from over_cached c join plain on n = other' }],
     [{ query: 'select id from plain union all select k from over_cached' }],
     [{ query: 'select id from plain union select k from over_cached' }],

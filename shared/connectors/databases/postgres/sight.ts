@@ -100,7 +100,7 @@ function oidSql({ schema, table }: Table): string {
 
 /** A function's body records no dependencies, so a sequence that it uses is known only by its name. */
 async function fillingOf(session: PostgresSession, tables: Table[], column: string): Promise<Filling> {
-  const field = `new\\."?${column.replace(/[^\p{L}\d_]/gu, '\\$&')}\\M"?`;
+  const field = `new\\."?${column.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}\\M"?`;
   const assigns = syntax.quoteText(
     `(^|;|\\m(begin|then|else|loop))(\\s|--[^\\n]*)*${field}\\s*:?=|\\minto\\s+${field}`,
   );
@@ -116,7 +116,7 @@ async function fillingOf(session: PostgresSession, tables: Table[], column: stri
       SELECT prosrc || ' ' || replace(encode(tgargs, 'escape'), '\\000', ' ')
       FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
       WHERE tgrelid = ANY (ARRAY(SELECT id FROM tables)) AND tgtype & 3 = 3 AND tgenabled <> 'D'
-        AND (prosrc ~* ${assigns} OR position(convert_to(${syntax.quoteText(column)}, 'UTF8') IN tgargs) > 0)),
+        AND (prosrc ~* ${assigns} OR ${syntax.quoteText(column)} = ANY (string_to_array(encode(tgargs, 'escape'), '\\000')))),
     code AS (
       SELECT code FROM triggers
       UNION ALL SELECT expression FROM columns WHERE expression LIKE '%::text%'
