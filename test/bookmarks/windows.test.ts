@@ -46,6 +46,12 @@ describe('a time window', () => {
     expect(nextWindow(time, now, now)).toEqual({ messages: [] });
   });
 
+  it('covers no more than fetchDays, and says that more is due', () => {
+    const short = { ...time, fetchDays: 1 };
+    expect(nextWindow(short, undefined, now).window.end).toBe('2020-11-02T01:43:47.900Z');
+    expect(nextWindow(short, time.end, now)).toMatchObject({ window: { end: '2020-12-02T01:43:47.900Z' }, more: true });
+  });
+
   it('refuses an end before the start', () => {
     expect(() => nextWindow({ ...time, end: '2019-01-01' }, undefined, now)).toThrow(/before it starts/);
   });

@@ -41,7 +41,10 @@ function pipelinesFor(environment) {
     else everything.inputs[type] = { connection: type, ...systems[type].input };
   }
   for (const from of ['postgres', 'mysql']) everything.outputs[`${from}_table`] = tableFor(from, environment);
-  return { everything };
+  const { input } = systems['marketing-cloud'];
+  const bookmark = { ...input.bookmark, fromDate: new Date(Date.now() - 3 * 86_400_000).toISOString() };
+  const inputs = { behind: { connection: 'marketing-cloud', ...input, bookmark } };
+  return { everything, behind: { inputs, outputs: { behind_files: jsonl('behind') } } };
 }
 
 const tableFor = (from, environment) => ({ from, connection: from, table: `copied_${environment}` });
@@ -136,7 +139,8 @@ needs(
       async (type) => {
         const each = (folder) => batches.map((ids) => [`${folder}/${nameOf(ids)}`, csvOf(ids)]);
         const wanted = Object.fromEntries(['written', 'copied', 'moved'].flatMap(each));
-        expect(await systems[type].files(environment)).toEqual(wanted);
+        const files = Object.entries(await systems[type].files(environment));
+        expect(Object.fromEntries(files.filter(([path]) => !path.includes('/_dogear/')))).toEqual(wanted);
       },
     );
 
@@ -144,6 +148,12 @@ needs(
       const rows = await systems[type].query(`select id from copied_${environment} order by id`);
       expect(rows.map(({ id }) => Number(id))).toEqual(batches.flat());
     });
+  });
+
+  it('catches up on the stack with a window that is behind', async () => {
+    await aws.operations.startRun({ pipeline: 'behind', environment: 'production' });
+    await aws.settle();
+    expect(await delivered.production('behind')).toEqual([...FIRST, ...SECOND]);
   });
 
   it('needs no grant that the stack lacks', () => {
