@@ -53,6 +53,19 @@ describe('a file that comes late to a dated folder', () => {
     expect(app.ids()).toEqual([4, 6]);
   });
 
+  it('is not one that a start from now skipped, nor one in the past of another folder', async () => {
+    const app = await reading({ folder: 'in/${date}' });
+    await app.load({ date: day(9) });
+    await app.load({ date: day(0) });
+    app.put(`in/${day(5)}/a.csv`, csv(5));
+    app.put(`copy/${day(5)}/a.csv`, csv(6));
+    await app.change({ kind: 'start-from-now', input: 'files' });
+    await app.load({ date: day(-1) });
+    await app.edit({ inputs: { files: inbox({ folder: 'copy/${date}' }) } });
+    await app.load({ date: day(-2) });
+    expect(app.ids()).toEqual([]);
+  });
+
   it('is read on any day that a drop names, also when the run must list', async () => {
     const app = await reading(dated, { triggers });
     await app.load({ date: day(60) });

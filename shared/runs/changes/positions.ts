@@ -18,7 +18,7 @@ export async function positionAfterSet(
   if (position.kind === 'files') {
     // A file that was really read keeps the run that read it, so the old ledger comes last.
     const united = await unite(state, scope, before?.kind === 'files' ? [position, before] : [position]);
-    return { ...united, source: position.source, days: position.days };
+    return { ...united, source: position.source, days: position.days, lookBack: position.lookBack };
   }
   const fresh = { ...position, readWith: undefined };
   if (fresh.kind === 'window' && before?.kind === 'window') {
