@@ -85,10 +85,14 @@ export async function loadFiles(
 /** A raw output gets the whole of a file that has only grown. */
 function fetchedFile(store: FileStore, fetch: InHand, note: FileNote | undefined, isCopied: boolean): FetchedFile {
   const { planned, trusted, file, hash } = fetch;
-  const { earlier = [], ...listed } = planned;
+  const { path, name, modifiedAt, tag, again, earlier = [] } = planned;
   const isTagVersion = store.tagResolution === undefined;
   return {
-    ...listed,
+    path,
+    name,
+    modifiedAt,
+    tag,
+    again,
     size: file.size,
     hash: isTagVersion ? undefined : hash,
     contents: isTagVersion ? hash : undefined,
