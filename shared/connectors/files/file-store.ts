@@ -7,6 +7,8 @@ export interface FileEntry {
   modifiedAt: Instant;
   /** Opaque. The store's checksum or ETag; where it has none, size and times, which only say when to look. */
   tag: string;
+  /** Set by a listing, on a symbolic link. */
+  isLink?: true;
 }
 
 /** A file on this machine, or an object in S3 that an S3 store may copy without downloading it. */
@@ -40,6 +42,8 @@ export interface FileStore {
   /** Pages of every file under `folder`, at any depth and in any order. A missing folder is empty. */
   list(folder: string): AsyncIterable<FileEntry[]>;
   stat(path: string): Promise<FileEntry | undefined>;
+  /** Where links lead to, or undefined if nothing is there. Left out by a store that shows no links. */
+  realPath?(path: string): Promise<string | undefined>;
   /** The bytes of exactly this entry. Throws `FileChanged`, at the start or at the end, if they might not be. */
   read(entry: FileEntry): AsyncIterable<Uint8Array>;
   /** The file appears whole or not at all, and durably. Makes folders, and replaces any file of that name. */

@@ -7,6 +7,7 @@ export interface FoundFile {
   path: string;
   /** Left out if the name isn't UTF-8, so that the file can't be opened by it. */
   stats?: BigIntStats;
+  isLink?: boolean;
 }
 
 /** The entries of one folder, a few at a time however many there are. A folder that is gone has none. */
@@ -49,7 +50,7 @@ export function* filesUnder(location: string, prefix: string, tops = [location])
       if (entry.isDirectory()) throw Object.assign(new Error("its name isn't UTF-8"), { code: 'EILSEQ', path: inner });
       yield { path };
     } else if (stats.isFile()) {
-      yield { path, stats };
+      yield { path, stats, isLink: entry.isSymbolicLink() };
     } else if (stats.isDirectory() && entry.name !== 'lost+found') {
       const target = entry.isSymbolicLink() ? realpathSync(inner) : undefined;
       if (target === undefined) yield* filesUnder(inner, `${path}/`, tops);

@@ -90,6 +90,10 @@ class Folder implements FileStore, RenamingStore {
     });
   }
 
+  realPath(path: string): Promise<string | undefined> {
+    return this.#attempt('look at', path, async (location) => statsOf(location) && realpathSync(location));
+  }
+
   async *read(entry: FileEntry): AsyncGenerator<Uint8Array> {
     if (entry.tag === BAD_NAME_TAG) throw this.#errors.badFile(entry.path, "has a name that isn't UTF-8", 'Rename it.');
     if (++this.#reads % READS_PER_TURN === 0) await nextTurn();
@@ -136,11 +140,12 @@ class Folder implements FileStore, RenamingStore {
     throw this.#errors.rootMissing(`the folder ${this.#root}`, 'Create or mount it, or correct "path".');
   }
 
-  #entryOf({ path, stats }: FoundFile): FileEntry {
+  #entryOf({ path, stats, isLink }: FoundFile): FileEntry {
     if (stats === undefined) return { path, size: 0, modifiedAt: new Date(0).toISOString(), tag: BAD_NAME_TAG };
     this.#noteResolution(stats);
     const modifiedAt = new Date(Number(stats.mtimeMs)).toISOString();
-    return { path, size: Number(stats.size), modifiedAt, tag: tagOf(stats) };
+    const entry = { path, size: Number(stats.size), modifiedAt, tag: tagOf(stats) };
+    return isLink ? { ...entry, isLink } : entry;
   }
 
   /** Programs can't set the change time, so a round one comes from a file system that keeps no finer times. */

@@ -40,9 +40,13 @@ export async function* listMatching(
   }
   for (const [folder, { matchers, files }] of folders) {
     const pages = input.file === undefined ? store.list(folder) : [await statAll(store, [...files])];
+    const isRead = (name: string): boolean => !isTemporaryName(name) && matchers.some((matches) => matches(name));
     for await (const page of pages) {
-      const found = page.map((entry) => ({ ...entry, name: below(folder, entry.path) }));
-      yield found.filter(({ name }) => !isTemporaryName(name) && matchers.some((matches) => matches(name)));
+      const named = page.map((entry) => ({ ...entry, name: below(folder, entry.path) }));
+      const found = named.filter(({ name }) => isRead(name));
+      const links = found.filter(({ isLink }) => isLink);
+      const twins = await secondNames(store, links, (_, name) => isRead(name));
+      yield found.filter((file) => !twins.has(file));
     }
   }
 }
@@ -61,7 +65,28 @@ export async function statHinted(
 export async function statMatching(context: Context, store: FileStore, paths: string[]): Promise<FoundFile[]> {
   const named = new Map(paths.map((path) => [path, nameOf(context, path)]));
   const wanted = paths.filter((path) => named.get(path) !== undefined);
-  return (await statAll(store, wanted)).map((entry) => ({ ...entry, name: named.get(entry.path) as string }));
+  const found = (await statAll(store, wanted)).map((entry) => ({ ...entry, name: named.get(entry.path) as string }));
+  const twins = await secondNames(store, found, (folder, name) => nameOf(context, join(folder, name)) !== undefined);
+  return found.filter((file) => !twins.has(file));
+}
+
+/** The links among `files` to another file in the input's folder that is read too, whose rows would come twice. */
+async function secondNames(
+  store: FileStore,
+  files: FoundFile[],
+  isRead: (folder: string, name: string) => boolean,
+): Promise<Set<FoundFile>> {
+  const isTwin = async ({ path, name }: FoundFile): Promise<boolean> => {
+    const folder = path.slice(0, -name.length).slice(0, -1);
+    const [top, target] = await Promise.all([store.realPath?.(folder), store.realPath?.(path)]);
+    const prefix = top?.replace(/\/?$/, '/');
+    if (prefix === undefined || !target?.startsWith(prefix)) return false;
+    return target !== prefix + name && isRead(folder, target.slice(prefix.length));
+  };
+  const twins = new Set<FoundFile>();
+  for await (const twin of inOrder(files, async (file) => ((await isTwin(file)) ? file : undefined)))
+    if (twin !== undefined) twins.add(twin);
+  return twins;
 }
 
 /** What the input reads on the run's day, from the connection's root. */

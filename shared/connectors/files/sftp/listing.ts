@@ -69,6 +69,7 @@ async function* filesIn(session: Session, folder: Folder, subfolders: Folder[]):
     const isDescribed = attrs.isDirectory() || (attrs.isFile() && attrs.size !== undefined);
     const stats = isDescribed ? attrs : await statsOf(session, location);
     if (stats === undefined || filename === 'lost+found') return [];
+    if (attrs.isSymbolicLink() && isFile(stats)) return [{ ...entryOf(path, stats), isLink: true }];
     if (!stats.isDirectory()) return isFile(stats) ? [entryOf(path, stats)] : [];
     const target = attrs.isSymbolicLink() ? await realPath(session, location) : undefined;
     if (target === undefined) subfolders.push({ location, prefix: `${path}/`, tops: folder.tops });

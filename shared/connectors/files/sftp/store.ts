@@ -65,6 +65,10 @@ class SftpStore implements FileStore, RenamingStore {
     });
   }
 
+  realPath(path: string): Promise<string | undefined> {
+    return this.#attempt('look at', path, (location) => unless(status.noSuchFile, realPath(this.#session, location)));
+  }
+
   async *read(entry: FileEntry): AsyncGenerator<Uint8Array> {
     const { path } = entry;
     try {
