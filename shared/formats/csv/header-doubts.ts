@@ -3,6 +3,7 @@ import type { Dialect } from './record-scanner.ts';
 import type { SampleRow } from './sample.ts';
 
 const NUMBER_OR_DATE = /^[-+(]?\d[-+\d.,:/ TZ)]*$/;
+const YEAR_OR_MONTH = /^((?:19|20)\d\d)(?:-(0[1-9]|1[0-2]))?$/;
 /** Money, a percentage, an email address, a web address and a UUID. */
 const OTHER_DATA =
   /^[-(]?\p{Sc} ?-?\d[\d.,)]*$|^-?\d[\d.,]* ?[%\p{Sc}]$|^[^\s@]+@[^\s@.]+\.[^\s@]+$|^https?:\/\/\S+$|^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/iu;
@@ -24,7 +25,8 @@ function holdsValues(rows: SampleRow[], cell: number): boolean {
 /** Stops at a header that may well be a row of data, or a title above the real one. */
 export function refuseDoubtful(header: SampleRow, below: SampleRow[], dialect: Dialect): void {
   const { line } = header;
-  if (header.cells().some((cell) => isValue(cell) || OTHER_DATA.test(cell))) {
+  const cells = header.cells();
+  if (cells.some((cell) => OTHER_DATA.test(cell)) || (cells.some(isValue) && !namesPeriods(cells, below))) {
     const hint = `If it is the header, set \`header: ${line}\`. If it is a title, give the header's line in \`header\`. If there is no header, set \`header: false\` and name the cells in \`columns\`.`;
     throw new Fault({ reason: 'the first row looks like data, not a header', hint }, { line });
   }
@@ -32,6 +34,23 @@ export function refuseDoubtful(header: SampleRow, below: SampleRow[], dialect: D
   if (rival === undefined) return;
   const hint = `Set \`header: ${rival.line}\` to pass over the rows above that line, or \`header: ${line}\` to load them all.`;
   throw new Fault({ reason: `the header may be on this line or on line ${rival.line}`, hint }, { line });
+}
+
+/** Counts years, or months, so that neighbours differ by one. */
+function periodOf(cell: string): number | undefined {
+  const [, year, month] = YEAR_OR_MONTH.exec(cell) ?? [];
+  if (year === undefined) return undefined;
+  return month === undefined ? Number(year) : Number(year) * 12 + Number(month);
+}
+
+/** Whether a row's values are successive years or months over other things, as in `region,2024,2025`. */
+function namesPeriods(cells: string[], below: SampleRow[]): boolean {
+  const places = cells.flatMap((cell, place) => (isValue(cell) ? [place] : []));
+  const periods = places.map((place) => periodOf(cells[place] as string) ?? Number.NaN);
+  const steps = periods.slice(1).map((period, at) => period - (periods[at] as number));
+  if (Math.abs(steps[0] ?? 0) !== 1 || steps.some((step) => step !== steps[0])) return false;
+  const under = below.flatMap((row) => places.map((place) => row.cells()[place] ?? '')).filter(Boolean);
+  return under.filter((cell) => periodOf(cell) !== undefined).length * 4 < under.length;
 }
 
 /** The row from which on most rows have cells with no name. In CSV, cells past the header's last make a bad row. */
