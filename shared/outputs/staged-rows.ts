@@ -47,12 +47,20 @@ function unescapedCells(list: string): Cells {
 
 type KeyCheck = (text: string | null) => void;
 
-/** A column that pads its values can't tell a padded key from the same key without its spaces. */
+const LEADING_ZERO = /^\s*[-+]?0\d/;
+
+/** A number column can't tell `007` from `7`, nor one that pads its values a key from the same without its spaces. */
 function keyCheck({ name, type, capacity }: TargetColumn): KeyCheck {
   const length = capacity.kind === 'text' && capacity.padded ? capacity.length : undefined;
+  const isNumber = capacity.kind === 'number' || capacity.kind === 'float';
   let [padded, short] = [false, false];
   return (text) => {
     if (text === null) throw new DataRefused(`a row has NULL in ${name}, which is part of the key`);
+    if (isNumber && LEADING_ZERO.test(text)) {
+      throw new DataRefused(
+        `its key column ${name} is ${type}, which takes keys such as 007 and 7 for one. Make it text, or if they are one, declare ${name} as a number in the input's "columns"`,
+      );
+    }
     if (length === undefined) return;
     padded ||= text.endsWith(' ');
     short ||= [...text].length < length;

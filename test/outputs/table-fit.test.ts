@@ -72,6 +72,16 @@ function inEitherSystem({ target }, looseTypes) {
     expect(await out.values()).toEqual(stored.map((pattern) => expect.stringMatching(pattern)));
   });
 
+  it('stops at text keys that a number column would merge, until they are declared as numbers', async () => {
+    const out = await target('a int primary key, n int', merging);
+    const columns = { a: 'text', n: 'text' };
+    await out.put(columns, ['7', '01'], ['0', '02']);
+    expect(await out.refusal(columns, ['007', '3'])).toMatch(/key column a .*"columns"/);
+    expect(await out.values('n')).toEqual(['1', '2']);
+    await out.put({ ...columns, a: 'integer' }, ['7', '4']);
+    expect(await out.values('n')).toEqual(['2', '4']);
+  });
+
   it('widens only for a value that needs it, and never a table that a person made', async () => {
     const [own, theirs] = [await target(), await target('a bigint')];
     await own.put({ a: 'integer' }, ['5']);
