@@ -22,6 +22,8 @@ export interface SpanFacts {
   ahead?: { from: Tuple; to: Tuple; carried?: boolean };
   /** The old edge can't be compared, so what it covered is taken as delivered. */
   rebuild: boolean;
+  /** So are the future rows that it covered. */
+  rebuildAhead?: boolean;
   /** Rows from this value up to the old top are delivered again. */
   redeliverFrom?: string;
   /** Below this, the old rows are searched only for those that were never delivered. */
@@ -85,18 +87,25 @@ function newZones(facts: SpanFacts): Zone[] {
   const { before, largest } = facts;
   if (largest === undefined) return [];
   const bounds: Bound[] = [...pastTop(before), { op: '<=', values: largest }];
-  if (before.ahead === undefined) return [[bounds, 'all']];
-  const { from, to } = before.ahead;
+  return before.ahead === undefined ? [[bounds, 'all']] : aroundAhead(bounds, before.ahead, facts.rebuildAhead);
+}
+
+/** Cuts out the future rows that an earlier run read. */
+function aroundAhead(bounds: Bound[], { from, to }: { from: Tuple; to: Tuple }, delivered = false): Zone[] {
   return [
     [[...bounds, { op: '<', values: from }], 'all'],
-    [[...bounds, ...between(from, to)], 'unseen'],
+    [[...bounds, ...between(from, to)], delivered ? 'none' : 'unseen'],
     [[...bounds, { op: '>', values: to }], 'all'],
   ];
 }
 
-function futureSpans({ ahead, largest, before }: SpanFacts): Span[] {
+function futureSpans({ ahead, largest, before, rebuildAhead }: SpanFacts): Span[] {
   if (ahead === undefined) return [];
   const selection = [...pastTop({ ...before, top: largest ?? before.top }), ...between(ahead.from, ahead.to)];
+  if (rebuildAhead === true && before.ahead !== undefined) {
+    const zones = aroundAhead(selection, before.ahead, true);
+    return zones.map(([bounds, deliver]) => ({ selection: bounds, deliver, keep: 'all' }));
+  }
   return [ahead.carried ? { selection, deliver: 'none', keep: 'seen' } : { selection, deliver: 'unseen', keep: 'all' }];
 }
 

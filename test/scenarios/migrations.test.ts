@@ -79,6 +79,8 @@ needs('postgres')('a migration of a PostgreSQL source', () => {
   describe('with no key, and new rows among those that share a value', () => {
     const inDoubt = async (project) => {
       const app = await orders('', project);
+      // No column of this type is taken for a key.
+      await shop.sql('alter table orders alter id type numeric(6)');
       await shop.sql(add(1, 2));
       await app.load();
       await shop.sql(`${add(3, 5)} alter table orders drop total`);

@@ -22,6 +22,8 @@ export interface Comparison {
   nullEdge?: Recall;
   /** The rows that an old edge covered count as delivered, without a comparison. */
   rebuild: boolean;
+  /** So do the future rows that it covered. */
+  rebuildAhead: boolean;
   rebuildNulls: boolean;
   /** There is an old edge of NULL rows that can't be compared, and must be written afresh. */
   dropsNullEdge: boolean;
@@ -73,6 +75,7 @@ export async function compareWith(comparing: Comparing, before: RowsPosition): P
     edge: typeof edge === 'object' ? edge : undefined,
     nullEdge: typeof nullEdge === 'object' ? nullEdge : undefined,
     rebuild,
+    rebuildAhead: edge === 'delivered' && !matching.edited,
     rebuildNulls,
     dropsNullEdge: typeof nullEdge === 'string',
     volatile,
@@ -87,20 +90,24 @@ export function edgeBounds({ floor }: Pick<RowsPosition, 'floor'>, last: Tuple |
 
 /** Picks the surest way to recognise an edge's rows: by every value, by key and bookmark, or by bookmark alone. */
 async function recall(matching: Matching, ref: EdgeRef, selection: Selection): Promise<Outcome> {
-  const { context, rows, shape, edited, today, takesRepeats } = matching;
+  const { context, rows, opened, shape, edited, today, takesRepeats } = matching;
   const [columns, key] = [ref.columns, ref.identity?.key ?? []].map((old) => {
     const now = old.flatMap(({ name }) => today(name) ?? []);
     return now.length === old.length ? now : undefined;
   });
   const exact: Recall = {
     ref,
+    keyless: opened.primaryKey.length === 0 && context.input.bookmark?.compare === undefined,
+    turnsOver: selection === 'nulls',
     shape: {
       columns: columns?.map(keptByEdge) ?? shape.columns,
       identity: { key: key?.map(keptByEdge) ?? [], cursor: shape.identity.cursor },
     },
   };
   const unaltered = columns?.every((now, index) => spellsAlike(ref.columns[index] ?? now, now)) === true;
-  if (unaltered && key !== undefined && !edited) return exact;
+  // A column that looks renamed may have been dropped, and another added in its place.
+  const sameNames = ref.columns.every(({ name }) => today(name)?.name === name);
+  if (unaltered && sameNames && key !== undefined && !edited) return exact;
 
   const found = (way: Recall): Promise<number> => rowsFound(context, rows, way, selection);
   const foundExactly = columns === undefined ? 0 : await found(exact);
@@ -109,7 +116,7 @@ async function recall(matching: Matching, ref: EdgeRef, selection: Selection): P
   // Rows with a NULL have no place behind the bookmark, so those of another table are new.
   if (anotherTable) return selection === 'nulls' ? exact : 'delivered';
 
-  for (const { identity, sure } of identities(ref, exact.shape)) {
+  for (const { identity, sure } of identities(exact)) {
     const way = { ...exact, identity, stopsInDoubt: !takesRepeats };
     if ((sure && !edited) || (await found({ ...way, stopsInDoubt: false })) > 0) return way;
   }
@@ -121,16 +128,17 @@ async function recall(matching: Matching, ref: EdgeRef, selection: Selection): P
 }
 
 /** The parts of a mark that may have outlived a change. One that isn't `sure` must find a row before it is trusted. */
-function identities(ref: EdgeRef, { identity: now }: EdgeShape): { identity: Recall['identity']; sure: boolean }[] {
+function identities({ ref, shape, keyless }: Recall): { identity: Recall['identity']; sure: boolean }[] {
   if (ref.identity === undefined) return [];
   const { key, cursor } = ref.identity;
+  const now = shape.identity;
   const sameKey = key.every(({ name, type }, index) => name === now.key[index]?.name && type === now.key[index].type);
   const sameValues = cursor.every(({ type }, index) => type === now.cursor[index]?.type);
   const spelt = cursor.every((old, index) => spellsAlike(old, now.cursor[index] ?? old));
-  return [
-    ...(now.key.length > 0 ? [{ identity: spelt ? ('keyAndValue' as const) : ('key' as const), sure: sameKey }] : []),
-    ...(sameValues ? [{ identity: 'value' as const, sure: true }] : []),
-  ];
+  const byKey = keyless
+    ? { identity: 'keyAndValue' as const, sure: sameKey && sameValues }
+    : { identity: spelt ? ('keyAndValue' as const) : ('key' as const), sure: sameKey };
+  return [...(now.key.length > 0 ? [byKey] : []), ...(sameValues ? [{ identity: 'value' as const, sure: true }] : [])];
 }
 
 /** How many of an edge's rows the source still has. */

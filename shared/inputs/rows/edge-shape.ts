@@ -13,10 +13,19 @@ export function edgeShape(input: RowsInput, opened: OpenedRows, volatile: string
   const passedOn = new Set(opened.columns.map(({ name }) => name));
   const usual = byId ? [] : source.filter(({ name }) => passedOn.has(name) && !volatile.includes(name));
   const columns = new Map([...(named ?? usual), ...opened.cursor].map((column) => [column.name, keptByEdge(column)]));
+  const others = usual.filter(({ name }) => !opened.request.bookmarkColumns.includes(name));
+  const key = named ?? (opened.primaryKey.length > 0 ? opened.primaryKey : likelyKey(others));
   return {
     columns: [...columns.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
-    identity: { key: (named ?? opened.primaryKey).map(keptByEdge), cursor: opened.cursor.map(keptByEdge) },
+    identity: { key: key.map(keptByEdge), cursor: opened.cursor.map(keptByEdge) },
   };
+}
+
+/** With no key, the column most like one still tells apart many rows that share their bookmark values. */
+function likelyKey(columns: SourceColumn[]): SourceColumn[] {
+  const plain = columns.filter(({ type }) => type === 'integer' || type === 'text');
+  const likeliest = plain.find(({ name }) => name.toLowerCase() === 'id') ?? plain[0];
+  return likeliest === undefined ? [] : [likeliest];
 }
 
 export function keptByEdge({ name, type, nativeType }: SourceColumn): EdgeColumn {

@@ -37,6 +37,7 @@ import { type Survey, survey } from './survey.ts';
 import { isCurrent, isUnchanged } from './unchanged.ts';
 import { checkCounter, checkDaysGoOn } from './went-back.ts';
 import { withEarlierZeroDates } from './zero-dates.ts';
+import { checkZoneChange } from './zone-change.ts';
 
 type Context = InputContext<RowsInput>;
 
@@ -127,6 +128,7 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
   const { cursor } = opened;
   const start = startingPosition(context.subject, opened, stored, startBound(opened, bookmark));
   const before = inColumnForms(start, cursor, bookmark.timezone);
+  await checkZoneChange(planning, start, before);
   const blindSpot = await reasonForOverlap(rows, bookmark);
   await checkDaysGoOn(planning, planning.database, before);
   const comparison = await withEarlierZeroDates(planning, before, await compareWith(planning, before));
@@ -146,10 +148,10 @@ async function outlineWhatIsNew(planning: Planning, stored: RowsPosition | undef
     (await edgeStands(rows, before, found, comparison));
   const still = carriesEdge && found.largest === undefined;
   const onlyNewBelow = still ? undefined : await whereChangesCount(planning, before, comparison);
-  const { rebuild } = comparison;
+  const { rebuild, rebuildAhead } = comparison;
   const spans = still
     ? []
-    : spansToRead({ ...found, before, floor, rebuild, redeliverFrom, onlyNewBelow, carriesEdge });
+    : spansToRead({ ...found, before, floor, rebuild, rebuildAhead, redeliverFrom, onlyNewBelow, carriesEdge });
   const nulls = await planNullRows(rows, cursor, bookmark, comparison);
   const reads = spans.length + nulls.spans.length > 0;
 

@@ -15,6 +15,10 @@ export interface Recall {
   shape: EdgeShape;
   /** Set where the source was altered: a row with another fingerprint is still known by this part of its mark. */
   identity?: 'keyAndValue' | 'key' | 'value';
+  /** The key is only the column most like one, so an update may change it, and rows may share it. */
+  keyless?: boolean;
+  /** Rows come and go under one identity, so fewer of them than are remembered may still include new ones. */
+  turnsOver?: boolean;
   /** Rows that can't be told from delivered ones stop the run. Otherwise they are delivered. */
   stopsInDoubt?: boolean;
 }
@@ -36,7 +40,8 @@ export class Sieve {
 
   /** `onlyNew`: a row that changed but kept its key and bookmark values counts as remembered too. */
   async *unseen(rows: MarkedRows, onlyNew: boolean, onSeen?: (rows: MarkedRow[]) => Promise<void>): MarkedRows {
-    const identity = this.#recall.identity ?? (onlyNew ? 'keyAndValue' : undefined);
+    const { keyless = false, identity: altered } = this.#recall;
+    const identity = onlyNew && keyless ? 'value' : (altered ?? (onlyNew ? 'keyAndValue' : undefined));
     const matched = this.#spool();
     const seen = async (found: MarkedRow[]): Promise<void> => {
       if (identity !== undefined) for (const row of found) matched.add({ ...row, record: NOTHING });
@@ -84,7 +89,8 @@ export class Sieve {
       await eachIn(left, bucket, (mark) => isRemembered(mark) && present.add(mark, part.start, 1));
       const isSeen = ({ oldMark }: MarkedRow): boolean => {
         if (!bucket.has(oldMark) || !isRemembered(oldMark)) return false;
-        const sure = present.count(oldMark, part.start) <= remembered.count(oldMark, part.start);
+        const extra = present.count(oldMark, part.start) - remembered.count(oldMark, part.start);
+        const sure = this.#recall.turnsOver === true ? extra === 0 : extra <= 0;
         if (!sure) doubtful++;
         return sure;
       };

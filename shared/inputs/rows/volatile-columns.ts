@@ -2,16 +2,18 @@ import type { Bound, RowsPosition } from '../../bookmarks/position.ts';
 import type { Selection } from '../../connectors/databases/database.ts';
 import type { SqlSyntax } from '../../project/sql-syntax.ts';
 import { isCode, sqlTokens } from '../../project/sql-tokens.ts';
-import { sameDigest } from '../../state/edge.ts';
+import { MARK_PARTS, sameDigest } from '../../state/edge.ts';
 import { wasEdited } from '../source-note.ts';
 import type { Comparing } from './comparison.ts';
-import { namesOf } from './marked-rows.ts';
+import { namesOf, readMarked } from './marked-rows.ts';
 
 const VOLATILE =
   /\b(now|get(utc)?date|sys(utc)?date\w*|cur(date|time)|random|rand|newid|\w*uuid\w*|(clock|statement|transaction)_timestamp|timeofday)\s*\(|\b(current|utc)_(timestamp|datetime|time|date)\b|\blocaltime(stamp)?\b|\$\s*\{\s*(run_id|date|session_time|last_session_time)\b/i;
 
 /** Long enough for a clock that gives whole seconds to move on. */
 const PAUSE_MS = 1_100;
+/** About how many fingerprints of one read are held in memory. */
+const SAMPLE = 50_000;
 
 /**
  * The columns of a query or view that differ from one read to the next, and would make every row look new.
@@ -37,7 +39,8 @@ export async function volatileColumns(
   if (ref === undefined || !compared.every((name) => names.includes(name))) return undefined;
   const digest = await rows.digest(selection, compared);
   if (sameDigest(digest, ref.digest)) return others.every((name) => compared.includes(name)) ? [] : undefined;
-  return digest.rows === 0 ? undefined : differing(comparing, selection, others);
+  const suspects = digest.rows === 0 ? undefined : await differing(comparing, selection, others);
+  return suspects && fleeting(comparing, selection, suspects, SAMPLE / digest.rows);
 }
 
 /** Reads each column twice. If a writer gets in between, the bookmark columns show it, and nothing is concluded. */
@@ -53,6 +56,32 @@ async function differing(comparing: Comparing, selection: Selection, names: stri
   await context.clock.sleep(PAUSE_MS);
   const second = (await read(lists.toReversed())).reverse();
   return first[0] === second[0] ? names.filter((_, index) => first[index + 1] !== second[index + 1]) : undefined;
+}
+
+/**
+ * Those of the columns in which a row has a value at only the second of three reads. What a writer changed would last.
+ * `share` of the fingerprints are looked at, the same ones each time.
+ */
+async function fleeting(comparing: Comparing, selection: Selection, names: string[], share: number): Promise<string[]> {
+  const { context, rows, opened } = comparing;
+  const sample = async (name: string): Promise<Set<string>> => {
+    const columns = [...opened.cursor, ...opened.request.columns.filter((column) => column.name === name)];
+    const shape = { columns, identity: { key: [], cursor: [] } };
+    const found = new Set<string>();
+    for await (const some of readMarked(rows, { selection, columns: [] }, shape)) {
+      for (const { mark } of some) {
+        if (mark.readUInt32BE() < share * 2 ** 32) found.add(mark.toString('hex', 0, MARK_PARTS.fingerprint.width));
+      }
+    }
+    return found;
+  };
+  const later = (name: string): Promise<Set<string>> => context.clock.sleep(PAUSE_MS).then(() => sample(name));
+  const volatile: string[] = [];
+  for (const name of names) {
+    const [first, second, third] = [await sample(name), await later(name), await later(name)];
+    if ([...second].some((fingerprint) => !first.has(fingerprint) && !third.has(fingerprint))) volatile.push(name);
+  }
+  return volatile;
 }
 
 /** The names, in lower case, of the selected expressions that hold a clock, a random value or a run's own variable. */

@@ -120,12 +120,13 @@ export async function checkDaysGoOn(comparing: Comparing, database: Database, be
     if (isPassed && !isJustSet(before) && lowest !== undefined && compareNumbers(first, lowest) <= 0) throw wentBack();
     lowest = first ?? lowest;
   }
-  // With no earlier table left to compare with, a new day's rows below the floor show it.
   if (!opened.hasToday || before.top === null || isJustSet(before) || wasEdited(before.source, opened.source)) return;
   // The earlier tables may be gone, but rows of an unread one that lie behind the floor show it too.
   const isUnread =
     before.days === undefined ? before.source?.text !== opened.source.text : context.date > before.days.to;
-  const behind = before.floor === null ? undefined : below(before.floor);
+  // In an overlap they would pass for the rows of a table that is gone.
+  const floor = (opened.request.relations.length === 1 ? before.overlap?.tracked : undefined) ?? before.floor;
+  const behind = floor === null ? undefined : below(floor);
   const today = database.source({ ...opened.request, relations: opened.request.relations.slice(-1) });
   if (isUnread && behind !== undefined && (await today.nth([behind, ...fromOrigin(before)], 0)) !== undefined)
     throw wentBack();
