@@ -3,6 +3,7 @@ import { type Message, warning } from '../bookmarks/messages.ts';
 import { canonical, type Instant, keepsBookmarks } from '../bookmarks/scope.ts';
 import { type FilesOutput, type Input, isBookmarked, type Output, type TableOutput } from '../project/model.ts';
 import { sourceOf } from '../project/templates.ts';
+import { mentions } from '../project/variables.ts';
 import { decidedAt, lastInSeries, lastTable, nextInSeries, noteTable } from '../state/destinations.ts';
 import { type Destination, tablePlace, withDestination } from './destination.ts';
 import { destinationAhead, destinationMissing, destinationShared, type Writer } from './destination-stops.ts';
@@ -64,7 +65,7 @@ export async function guardDestination(
   const marks = outdated.length > 0 ? [] : found;
 
   const other = marks.find(({ environment }) => environment !== scope.environment);
-  if (other !== undefined && output.shared !== true)
+  if (other !== undefined && output.shared !== true && !isOneRunsOwn(output))
     throw destinationShared(writer, other, destination.howToRemove(`${other.pipeline}-${other.environment}-`));
   const own = marks.filter(({ environment }) => environment === scope.environment);
   const unknown = await unknownAmong(context, own);
@@ -109,6 +110,10 @@ export async function refuseWrongDestination(context: BatchContext, output: Outp
 
 export function isDestinationStop(error: unknown): boolean {
   return asDogearError(error).code.startsWith('DESTINATION_');
+}
+
+function isOneRunsOwn(output: FilesOutput | TableOutput): boolean {
+  return mentions(output.kind === 'files' ? output.path : output.table, 'run_id');
 }
 
 function sourceTags({ input, subject }: Writer): string[] {

@@ -178,7 +178,7 @@ describe('a folder that another environment appends to', () => {
     await app.load({ environment: 'production' });
   });
 
-  it.each(['out/${environment}', 'out/${date}/${environment}'])('is not %s', async (path) => {
+  it.each(['out/${environment}', 'out/${date}/${environment}', 'out/${run_id}'])('is not %s', async (path) => {
     const app = await loaded(writingTo(path));
     await app.load({ environment: 'development' });
     await app.load({ environment: 'production' });
