@@ -1,6 +1,6 @@
 import type { Operations, PipelineRef } from '../shared/admin/operations.ts';
-import { Refused } from '../shared/bookmarks/errors.ts';
-import { asFlags, type Environment, type Values } from '../shared/bookmarks/scope.ts';
+import { Refused } from '../shared/base/errors.ts';
+import { asFlags, type Environment, type Values } from '../shared/base/scope.ts';
 import type { LoadedProject } from '../shared/project/accept-project.ts';
 import { listed } from '../shared/project/suggest.ts';
 import { cachedProject } from './cached-project.ts';

@@ -1,5 +1,5 @@
 import { isScalar, isSeq, parseDocument } from 'yaml';
-import { Refused } from '../shared/bookmarks/errors.ts';
+import { Refused } from '../shared/base/errors.ts';
 import type { Tuple } from '../shared/bookmarks/position.ts';
 
 // The config diff that Embulk and Treasure Data keep between incremental runs.

@@ -1,5 +1,5 @@
 import type { RunView } from '../shared/admin/operations.ts';
-import { Refused } from '../shared/bookmarks/errors.ts';
+import { Refused } from '../shared/base/errors.ts';
 import { EXIT, type Outcome, outcome } from './command.ts';
 import type { Context, Host } from './context.ts';
 import { Interruption } from './interruption.ts';

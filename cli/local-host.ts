@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { localOperations } from '../shared/admin/local-operations.ts';
 import type { Identity, Operations } from '../shared/admin/operations.ts';
-import type { Log } from '../shared/bookmarks/surroundings.ts';
+import type { Log } from '../shared/base/surroundings.ts';
 import { systemClock, systemRandomId } from '../shared/connectors/real-surroundings.ts';
 import { createConnectors } from '../shared/connectors/registry.ts';
 import { readSecret } from '../shared/connectors/secrets-manager.ts';
 import type { Project } from '../shared/project/model.ts';
-import type { Limits, Services } from '../shared/runs/services.ts';
-import { folderObjects } from '../shared/state/folder-objects.ts';
-import { openSqliteItems } from '../shared/state/sqlite-items.ts';
+import type { Limits, Services } from '../shared/runs/host.ts';
+import { folderObjects } from '../shared/state/stores/folder-objects.ts';
+import { openSqliteItems } from '../shared/state/stores/sqlite-items.ts';
 import { localIdentity } from './local/identity.ts';
 import { localProcesses } from './local/processes.ts';
 import { ownScratch } from './local/scratch.ts';
@@ -56,7 +56,7 @@ export async function openLocalHost(project: Project, options: LocalHostOptions 
     directory: project.directory,
     connectors: createConnectors(surroundings, project.directory, { env: process.env, secret: readSecret }),
     openFileReader: async (reading) => (await import('../shared/formats/read-files.ts')).openFileReader(reading),
-    openStager: async (context, staging) => (await import('../shared/outputs/stager.ts')).openStager(context, staging),
+    openStager: async (context, staging) => (await import('../shared/staging/stager.ts')).openStager(context, staging),
     limits: { ...limits },
     startWorkflow: async (state) => workflows.start(state, services),
     scratchRoot: scratch.folder,

@@ -1,4 +1,4 @@
-import { asDogearError } from '../shared/bookmarks/errors.ts';
+import { asDogearError } from '../shared/base/errors.ts';
 import { EXIT, type Outcome } from './command.ts';
 import { Context } from './context.ts';
 import { parseArguments } from './program.ts';

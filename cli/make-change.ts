@@ -1,6 +1,6 @@
 import type { ChangePreview, ChangeRequest, ChangeView } from '../shared/admin/operations.ts';
-import { Refused } from '../shared/bookmarks/errors.ts';
-import { problem } from '../shared/bookmarks/messages.ts';
+import { Refused } from '../shared/base/errors.ts';
+import { problem } from '../shared/base/messages.ts';
 import { EXIT, type OptionSpec, type Outcome, outcome } from './command.ts';
 import type { Context, Host } from './context.ts';
 import { Interruption } from './interruption.ts';

@@ -1,6 +1,6 @@
 import type { Page, PageRequest } from '../shared/admin/operations.ts';
-import { Refused } from '../shared/bookmarks/errors.ts';
-import type { Values } from '../shared/bookmarks/scope.ts';
+import { Refused } from '../shared/base/errors.ts';
+import type { Values } from '../shared/base/scope.ts';
 import type { OptionSpec } from './command.ts';
 
 // Options that several commands share, and how to read them.

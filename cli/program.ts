@@ -1,6 +1,6 @@
 import { Command, CommanderError, Option } from 'commander';
-import { Refused } from '../shared/bookmarks/errors.ts';
-import { environments } from '../shared/bookmarks/scope.ts';
+import { Refused } from '../shared/base/errors.ts';
+import { environments } from '../shared/base/scope.ts';
 import type { CommandSpec, OptionSpec } from './command.ts';
 import { commandGroups, commandTable } from './command-table.ts';
 import type { CommonOptions } from './context.ts';

@@ -1,6 +1,6 @@
 import { CloudFormationClient, DescribeStacksCommand, type Output } from '@aws-sdk/client-cloudformation';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { Failed, Refused, reasonOf } from '../shared/bookmarks/errors.ts';
+import { Failed, Refused, reasonOf } from '../shared/base/errors.ts';
 import { clientSettings } from '../shared/connectors/aws-call.ts';
 
 export interface RemoteStack {

@@ -3,7 +3,7 @@ import type { ErrorBody } from '../shared/api/calls.ts';
 import { apiClient, type Outgoing, queryText } from '../shared/api/client.ts';
 import { allows, type Role, roles } from '../shared/api/roles.ts';
 import { API_ROOT } from '../shared/api/route-table.ts';
-import { Refused } from '../shared/bookmarks/errors.ts';
+import { Refused } from '../shared/base/errors.ts';
 import { systemClock, systemRandomId } from '../shared/connectors/real-surroundings.ts';
 import type { RemoteStack } from './remote-stack.ts';
 

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import type { Log } from '../shared/bookmarks/surroundings.ts';
+import type { Log } from '../shared/base/surroundings.ts';
 import { systemClock, systemRandomId } from '../shared/connectors/real-surroundings.ts';
 import { createConnectors } from '../shared/connectors/registry.ts';
 import { readSecret } from '../shared/connectors/secrets-manager.ts';
-import type { Services } from '../shared/runs/services.ts';
-import { dynamoItems } from '../shared/state/dynamo-items.ts';
-import { s3Objects } from '../shared/state/s3-objects.ts';
+import type { Services } from '../shared/runs/host.ts';
 import type { State } from '../shared/state/state.ts';
+import { dynamoItems } from '../shared/state/stores/dynamo-items.ts';
+import { s3Objects } from '../shared/state/stores/s3-objects.ts';
 import type { Deployment } from './deployment.ts';
 import { awsLimits, deadlineMargin, required } from './settings.ts';
 import { startWorkflow } from './start-workflow.ts';
@@ -35,7 +35,7 @@ export function awsServices({ log, scratchRoot, remainingMs }: Invocation): AwsS
     ...surroundings,
     connectors: createConnectors(surroundings, scratchRoot, { env: {}, secret: readSecret }),
     openFileReader: async (...options) => (await import('../shared/formats/read-files.ts')).openFileReader(...options),
-    openStager: async (...options) => (await import('../shared/outputs/stager.ts')).openStager(...options),
+    openStager: async (...options) => (await import('../shared/staging/stager.ts')).openStager(...options),
     limits: awsLimits(),
     startWorkflow,
     scratchRoot,

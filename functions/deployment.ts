@@ -1,4 +1,4 @@
-import type { Environment } from '../shared/bookmarks/scope.ts';
+import type { Environment } from '../shared/base/scope.ts';
 import type { Project } from '../shared/project/model.ts';
 
 // What the construct, the functions and the command agree on.

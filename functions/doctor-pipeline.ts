@@ -1,5 +1,5 @@
 import type { Connection, Pipeline } from '../shared/project/model.ts';
-import type { Services } from '../shared/runs/services.ts';
+import type { Services } from '../shared/runs/host.ts';
 import { required } from './settings.ts';
 
 /** No project can use this name, because of its first character. */

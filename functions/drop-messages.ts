@@ -1,12 +1,12 @@
-import type { Environment } from '../shared/bookmarks/scope.ts';
+import { inGroups } from '../shared/base/in-groups.ts';
+import type { Environment } from '../shared/base/scope.ts';
 import { using } from '../shared/connectors/connectors.ts';
-import { inGroups } from '../shared/outputs/in-groups.ts';
 import type { ConnectionSettings } from '../shared/project/connections/index.ts';
 import { dropSources } from '../shared/project/drop-sources.ts';
 import type { Project } from '../shared/project/model.ts';
 import { bucketOf } from '../shared/project/s3-location.ts';
-import type { Services } from '../shared/runs/services.ts';
-import { type Drop, onDrops } from '../shared/runs/triggers.ts';
+import type { Services } from '../shared/runs/host.ts';
+import { type Drop, onDrops } from '../shared/runs/triggers/triggers.ts';
 import { type CreatedObject, createdObjects } from './s3-events.ts';
 
 interface Watched {

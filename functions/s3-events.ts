@@ -1,4 +1,4 @@
-import { Refused } from '../shared/bookmarks/errors.ts';
+import { Refused } from '../shared/base/errors.ts';
 
 export interface CreatedObject {
   bucket: string;

@@ -1,5 +1,5 @@
-import { Failed } from '../shared/bookmarks/errors.ts';
-import type { Limits } from '../shared/runs/services.ts';
+import { Failed } from '../shared/base/errors.ts';
+import type { Limits } from '../shared/runs/host.ts';
 
 /** A variable that the construct sets. */
 export function required(name: string): string {

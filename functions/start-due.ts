@@ -1,6 +1,6 @@
-import { reasonOf } from '../shared/bookmarks/errors.ts';
-import type { Services } from '../shared/runs/services.ts';
-import { onSchedule, startAll } from '../shared/runs/triggers.ts';
+import { reasonOf } from '../shared/base/errors.ts';
+import type { Services } from '../shared/runs/host.ts';
+import { onSchedule, startAll } from '../shared/runs/triggers/triggers.ts';
 import type { Tick } from './deployment.ts';
 
 /**

@@ -1,4 +1,4 @@
-import { Failed, reasonOf, Transient } from '../shared/bookmarks/errors.ts';
+import { Failed, reasonOf, Transient } from '../shared/base/errors.ts';
 import { ownStackSettings } from '../shared/connectors/aws-call.ts';
 import type { RunState } from '../shared/runs/step-table.ts';
 import { keyHash } from '../shared/state/stored.ts';

@@ -1,4 +1,4 @@
-import { sweep } from '../shared/runs/sweeper.ts';
+import { sweep } from '../shared/runs/upkeep/sweeper.ts';
 import { emitMetrics } from './telemetry.ts';
 import { withServices } from './with-services.ts';
 

@@ -1,6 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics } from '@aws-lambda-powertools/metrics';
-import type { Log } from '../shared/bookmarks/surroundings.ts';
+import type { Log } from '../shared/base/surroundings.ts';
 import type { RunMetric } from './deployment.ts';
 import { required } from './settings.ts';
 

@@ -1,6 +1,6 @@
 // The app that `dogear deploy` and the repository's cdk.json run. docs/aws.md lists its context keys.
 import { App } from 'aws-cdk-lib';
-import { DogearError } from '../shared/bookmarks/errors.ts';
+import { DogearError } from '../shared/base/errors.ts';
 import { addStacks } from './stacks.ts';
 
 try {

@@ -1,4 +1,4 @@
-import type { Environment } from '../shared/bookmarks/scope.ts';
+import type { Environment } from '../shared/base/scope.ts';
 import type { Action, Pipeline, Project } from '../shared/project/model.ts';
 
 export type Use = 'read' | 'write' | 'delete';

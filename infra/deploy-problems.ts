@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Deployment } from '../functions/deployment.ts';
-import { asDogearError } from '../shared/bookmarks/errors.ts';
-import { type Message, problem } from '../shared/bookmarks/messages.ts';
-import { environments as allEnvironments, type Environment } from '../shared/bookmarks/scope.ts';
+import { asDogearError } from '../shared/base/errors.ts';
+import { type Message, problem } from '../shared/base/messages.ts';
+import { environments as allEnvironments, type Environment } from '../shared/base/scope.ts';
 import type { ConnectionSettings } from '../shared/project/connections/index.ts';
 import type { Setting } from '../shared/project/connections/setting.ts';
 import type { Pipeline } from '../shared/project/model.ts';

@@ -3,7 +3,7 @@ import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2'
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { Environment } from '../shared/bookmarks/scope.ts';
+import type { Environment } from '../shared/base/scope.ts';
 
 export interface DogearProps {
   /** The path of the project file. */

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Deployment } from '../functions/deployment.ts';
-import { DogearError, Refused } from '../shared/bookmarks/errors.ts';
-import type { Message } from '../shared/bookmarks/messages.ts';
-import { environments as allEnvironments, type Environment } from '../shared/bookmarks/scope.ts';
+import { DogearError, Refused } from '../shared/base/errors.ts';
+import type { Message } from '../shared/base/messages.ts';
+import { environments as allEnvironments, type Environment } from '../shared/base/scope.ts';
 import type { ConnectionSettings } from '../shared/project/connections/index.ts';
 import { loadProject } from '../shared/project/load-project.ts';
 import type { Connection, Pipeline, Project } from '../shared/project/model.ts';

@@ -1,5 +1,5 @@
 import { CronPattern } from 'croner';
-import { Refused } from '../shared/bookmarks/errors.ts';
+import { Refused } from '../shared/base/errors.ts';
 
 /** The bits with which croner marks a weekday's first to fifth and last time in a month. */
 const OCCURRENCES = ['#1', '#2', '#3', '#4', '#5', 'L'];

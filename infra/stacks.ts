@@ -1,8 +1,8 @@
 import { Annotations, type App, Fn, Stack } from 'aws-cdk-lib';
 import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Topic } from 'aws-cdk-lib/aws-sns';
-import { Refused } from '../shared/bookmarks/errors.ts';
-import { environments as allEnvironments, type Environment } from '../shared/bookmarks/scope.ts';
+import { Refused } from '../shared/base/errors.ts';
+import { environments as allEnvironments, type Environment } from '../shared/base/scope.ts';
 import type { Project } from '../shared/project/model.ts';
 import { Dogear } from './dogear.ts';
 import type { DogearProps } from './props.ts';

@@ -19,7 +19,7 @@ import { build } from 'esbuild';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const HANDLERS = ['step', 'schedule', 'drops', 'sweeper', 'api', 'task'];
-const PUBLIC_TYPES = ['infra/index.ts', 'infra/dogear.ts', 'infra/props.ts', 'shared/bookmarks/scope.ts'];
+const PUBLIC_TYPES = ['infra/index.ts', 'infra/dogear.ts', 'infra/props.ts', 'shared/base/scope.ts'];
 
 const common = {
   absWorkingDir: root,

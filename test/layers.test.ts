@@ -3,7 +3,21 @@ import { dirname, join, relative } from 'node:path';
 import { expect, it } from 'vitest';
 
 const root = join(import.meta.dirname, '..');
-const LAYERS = ['api', 'admin', 'runs', 'inputs', 'outputs', 'state', 'formats', 'connectors', 'project', 'bookmarks'];
+const LAYERS = [
+  'api',
+  'admin',
+  'runs',
+  'inputs',
+  'actions',
+  'outputs',
+  'staging',
+  'state',
+  'formats',
+  'connectors',
+  'project',
+  'bookmarks',
+  'base',
+];
 
 function importsUnder(folder) {
   const files = readdirSync(join(root, folder), { recursive: true }).filter((name) => /\.tsx?$/.test(name));
@@ -25,10 +39,13 @@ it('imports only downwards inside shared/', () => {
 });
 
 it('keeps the rules free of I/O', () => {
-  expect(importsUnder('shared/bookmarks').filter(({ target }) => !target.startsWith('shared/bookmarks/'))).toEqual([]);
+  expect(importsUnder('shared/bookmarks').filter(({ target }) => !/^shared\/(bookmarks|base)\//.test(target))).toEqual(
+    [],
+  );
 });
 
 it('gives the construct only the project, the rules, the step table and what it tells the functions', () => {
-  const allowed = /^(infra\/|functions\/deployment\.ts$|shared\/(project|bookmarks)\/|shared\/runs\/step-table\.ts$)/;
+  const allowed =
+    /^(infra\/|functions\/deployment\.ts$|shared\/(project|bookmarks|base)\/|shared\/runs\/step-table\.ts$)/;
   expect(importsUnder('infra').filter(({ target }) => isOurs(target) && !allowed.test(target))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import type { BackfillView } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { type CommandSpec, EXIT, outcome } from '../command.ts';
 import { Interruption } from '../interruption.ts';
 import { paramOption, valuesOf } from '../options.ts';

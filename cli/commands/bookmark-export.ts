@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import type { WithMessages } from '../../shared/admin/operations.ts';
-import { Refused, reasonOf } from '../../shared/bookmarks/errors.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { Refused, reasonOf } from '../../shared/base/errors.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { type CommandSpec, outcome } from '../command.ts';
 import type { Context } from '../context.ts';
 import { badUsage, paramOption, valuesOf } from '../options.ts';

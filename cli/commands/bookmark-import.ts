@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import type { ExportedBookmark } from '../../shared/admin/operations.ts';
-import { asDogearError, Refused, reasonOf } from '../../shared/bookmarks/errors.ts';
+import { asDogearError, Refused, reasonOf } from '../../shared/base/errors.ts';
 import { checkFormat } from '../../shared/state/stored.ts';
 import { type CommandSpec, EXIT, type Outcome } from '../command.ts';
 import type { Context } from '../context.ts';

@@ -1,4 +1,4 @@
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { type CommandSpec, EXIT, outcome } from '../command.ts';
 import { paramOption, valuesOf } from '../options.ts';
 import { green, neutralised, red } from '../show/text.ts';

@@ -1,4 +1,4 @@
-import { asDogearError } from '../../shared/bookmarks/errors.ts';
+import { asDogearError } from '../../shared/base/errors.ts';
 import { type CommandSpec, outcome } from '../command.ts';
 import type { DevServer } from '../dev/dev-server.ts';
 import type { LiveProject } from '../dev/live-project.ts';

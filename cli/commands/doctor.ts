@@ -1,5 +1,5 @@
-import { Refused } from '../../shared/bookmarks/errors.ts';
-import { counted, info, type Message } from '../../shared/bookmarks/messages.ts';
+import { Refused } from '../../shared/base/errors.ts';
+import { counted, info, type Message } from '../../shared/base/messages.ts';
 import { type CommandSpec, EXIT, outcome } from '../command.ts';
 import type { Context } from '../context.ts';
 import { badUsage } from '../options.ts';

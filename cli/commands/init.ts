@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { Refused, reasonOf } from '../../shared/bookmarks/errors.ts';
+import { Refused, reasonOf } from '../../shared/base/errors.ts';
 import { type CommandSpec, outcome } from '../command.ts';
 import { packageRoot } from '../package-root.ts';
 import { indented, shellWord } from '../show/text.ts';

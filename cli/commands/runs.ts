@@ -1,5 +1,5 @@
 import type { RunStatus, RunView } from '../../shared/admin/operations.ts';
-import { counted, type Message, warning } from '../../shared/bookmarks/messages.ts';
+import { counted, type Message, warning } from '../../shared/base/messages.ts';
 import { type CommandSpec, outcome } from '../command.ts';
 import type { Context } from '../context.ts';
 import { allPages, limitOf, limitOption } from '../options.ts';

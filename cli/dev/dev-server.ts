@@ -3,7 +3,7 @@ import { createApp } from '../../shared/api/app.ts';
 import type { Caller } from '../../shared/api/calls.ts';
 import { environmentsOf } from '../../shared/api/environments.ts';
 import { runTask } from '../../shared/api/tasks.ts';
-import type { Environment } from '../../shared/bookmarks/scope.ts';
+import type { Environment } from '../../shared/base/scope.ts';
 import { openLocalHost } from '../local-host.ts';
 import { packageRoot } from '../package-root.ts';
 import { listen } from './listen.ts';

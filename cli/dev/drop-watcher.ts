@@ -1,8 +1,8 @@
-import { type Environment, type Instant, later } from '../../shared/bookmarks/scope.ts';
+import { type Environment, type Instant, later } from '../../shared/base/scope.ts';
 import { type Endpoint, using } from '../../shared/connectors/connectors.ts';
 import type { Project } from '../../shared/project/model.ts';
-import type { Services } from '../../shared/runs/services.ts';
-import type { Drop } from '../../shared/runs/triggers.ts';
+import type { Services } from '../../shared/runs/host.ts';
+import type { Drop } from '../../shared/runs/triggers/triggers.ts';
 
 /** A folder that a drop trigger needs watched. */
 export interface Watch {

@@ -1,7 +1,7 @@
-import type { Environment, Instant } from '../../shared/bookmarks/scope.ts';
+import type { Environment, Instant } from '../../shared/base/scope.ts';
 import type { Project } from '../../shared/project/model.ts';
 import { ticksBetween } from '../../shared/project/schedule.ts';
-import type { Tick } from '../../shared/runs/triggers.ts';
+import type { Tick } from '../../shared/runs/triggers/triggers.ts';
 
 /** Each schedule's last tick from `from` up to `to`. A laptop that slept wakes to one run, not hundreds. */
 export function dueTicks(project: Project, environments: Environment[], from: Instant, to: Instant): Tick[] {

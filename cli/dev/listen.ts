@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { errorResponse } from '../../shared/api/error-body.ts';
-import { Refused, reasonOf } from '../../shared/bookmarks/errors.ts';
+import { Refused, reasonOf } from '../../shared/base/errors.ts';
 
 /**
  * Nobody signs in here, so another site must not reach the server through the person's browser: neither by

@@ -1,7 +1,7 @@
 import { readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { ProjectFile } from '../../shared/api/calls.ts';
-import { Failed, Refused, reasonOf } from '../../shared/bookmarks/errors.ts';
+import { Failed, Refused, reasonOf } from '../../shared/base/errors.ts';
 import { acceptProject, readProjectFile } from '../../shared/project/accept-project.ts';
 import type { Project } from '../../shared/project/model.ts';
 import { type ParsedProject, parseProject } from '../../shared/project/parse-project.ts';

@@ -1,4 +1,4 @@
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 
 /** What the engine logs of a run that has ended. */
 export type EndedRun = Record<'run' | 'pipeline' | 'environment' | 'status', string> & Record<'rows' | 'files', number>;

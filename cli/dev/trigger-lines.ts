@@ -1,5 +1,5 @@
-import { counted } from '../../shared/bookmarks/messages.ts';
-import { type Environment, environments } from '../../shared/bookmarks/scope.ts';
+import { counted } from '../../shared/base/messages.ts';
+import { type Environment, environments } from '../../shared/base/scope.ts';
 import type { Project } from '../../shared/project/model.ts';
 
 /** A line for each environment that has triggers: whether they are on, or why not. */

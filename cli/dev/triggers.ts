@@ -1,7 +1,7 @@
-import type { Environment, Instant } from '../../shared/bookmarks/scope.ts';
-import type { Services } from '../../shared/runs/services.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
-import { onDrops, onSchedule } from '../../shared/runs/triggers.ts';
+import type { Environment, Instant } from '../../shared/base/scope.ts';
+import type { Services } from '../../shared/runs/host.ts';
+import { onDrops, onSchedule } from '../../shared/runs/triggers/triggers.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { DropWatcher, watchesOf } from './drop-watcher.ts';
 import { dueTicks } from './due-ticks.ts';
 

@@ -1,7 +1,7 @@
 import { GetAccountSettingsCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { GetBucketNotificationConfigurationCommand, S3Client } from '@aws-sdk/client-s3';
-import { DogearError, reasonOf } from '../../shared/bookmarks/errors.ts';
-import { counted, info, type Message, problem, warning } from '../../shared/bookmarks/messages.ts';
+import { DogearError, reasonOf } from '../../shared/base/errors.ts';
+import { counted, info, type Message, problem, warning } from '../../shared/base/messages.ts';
 import { clientSettings } from '../../shared/connectors/aws-call.ts';
 import { openRemote } from '../remote.ts';
 import { countDeadLetters } from './dead-letters.ts';

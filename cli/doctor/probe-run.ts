@@ -1,5 +1,5 @@
-import { Failed } from '../../shared/bookmarks/errors.ts';
-import { S3Bucket } from '../../shared/connectors/files/s3-bucket.ts';
+import { Failed } from '../../shared/base/errors.ts';
+import { S3Bucket } from '../../shared/connectors/files/s3/bucket.ts';
 import { systemClock, systemRandomId } from '../../shared/connectors/real-surroundings.ts';
 import type { DeployedStack } from './stack-outputs.ts';
 

@@ -1,5 +1,5 @@
 import type { StackOutput } from '../../functions/deployment.ts';
-import { Refused } from '../../shared/bookmarks/errors.ts';
+import { Refused } from '../../shared/base/errors.ts';
 import { findStack, type RemoteStack } from '../remote-stack.ts';
 
 export interface DeployedStack extends RemoteStack {

@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import type { Services } from '../../shared/runs/services.ts';
+import type { Services } from '../../shared/runs/host.ts';
 import { keyHash } from '../../shared/state/stored.ts';
 
 export type Processes = NonNullable<Services['processes']>;

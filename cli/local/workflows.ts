@@ -1,13 +1,13 @@
-import { asDogearError } from '../../shared/bookmarks/errors.ts';
+import { asDogearError } from '../../shared/base/errors.ts';
+import { own } from '../../shared/base/maps.ts';
 import { awaitedLater } from '../../shared/connectors/awaited-later.ts';
-import { own } from '../../shared/project/maps.ts';
-import { sendAlerts } from '../../shared/runs/alerts.ts';
-import { cleanUpIfDue } from '../../shared/runs/clean-up.ts';
+import type { Services } from '../../shared/runs/host.ts';
 import { runStep } from '../../shared/runs/run-step.ts';
-import type { Services } from '../../shared/runs/services.ts';
 import type { RunState } from '../../shared/runs/step-table.ts';
+import { sendAlerts } from '../../shared/runs/upkeep/alerts.ts';
+import { cleanUpIfDue } from '../../shared/runs/upkeep/clean-up.ts';
 import { walk } from '../../shared/runs/walk.ts';
-import { getPulse } from '../../shared/state/pulse.ts';
+import { getPulse } from '../../shared/state/health.ts';
 import { getRun, type RunRecord } from '../../shared/state/run-records.ts';
 
 const RETRY_MS = 200;

@@ -1,5 +1,5 @@
 import type { ChangePreview, ChangeView, Effect } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { dim, indented, positionText, table, valuesText, verdict } from './text.ts';
 
 const MOST_SHOWN = 20;

@@ -1,4 +1,4 @@
-import type { Message } from '../../shared/bookmarks/messages.ts';
+import type { Message } from '../../shared/base/messages.ts';
 import { readProjectFile } from '../../shared/project/accept-project.ts';
 import { bold, dim, neutralised, red, yellow } from './text.ts';
 

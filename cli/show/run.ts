@@ -1,7 +1,7 @@
 import { columnsBlock } from '../../shared/admin/columns-block.ts';
 import type { InputResult, RunView } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
-import type { Sample } from '../../shared/outputs/outputs.ts';
+import { counted } from '../../shared/base/messages.ts';
+import type { Sample } from '../../shared/staging/staged.ts';
 import { bold, dim, durationText, indented, positionText, table, valuesText, verdict } from './text.ts';
 
 const SAMPLE_ROWS = 5;

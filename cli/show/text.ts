@@ -1,7 +1,7 @@
 import type { Page } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
+import type { Actor, Instant, Values } from '../../shared/base/scope.ts';
 import type { ShownPosition } from '../../shared/bookmarks/position.ts';
-import type { Actor, Instant, Values } from '../../shared/bookmarks/scope.ts';
 
 /** Control characters, and the marks that reorder text or break a line. */
 const UNSAFE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;

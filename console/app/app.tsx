@@ -1,5 +1,5 @@
 import { Component, type ReactNode, useEffect, useRef } from 'react';
-import { reasonOf } from '../../shared/bookmarks/errors.ts';
+import { reasonOf } from '../../shared/base/errors.ts';
 import { DraftProvider } from '../builder/draft.tsx';
 import { Overview } from '../pages/overview/overview.tsx';
 import { PipelinePage } from '../pages/pipeline/pipeline-page.tsx';

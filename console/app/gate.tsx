@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from 'react';
-import { asDogearError, type DogearError } from '../../shared/bookmarks/errors.ts';
+import { asDogearError, type DogearError } from '../../shared/base/errors.ts';
 import { Button } from '../ui/button.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Problem } from '../ui/messages.tsx';

@@ -3,7 +3,7 @@ import type { PipelineStatus } from '../../shared/admin/operations.ts';
 import type { CallName, ProjectView } from '../../shared/api/calls.ts';
 import { allows, type Role } from '../../shared/api/roles.ts';
 import { routeTable } from '../../shared/api/route-table.ts';
-import type { Environment } from '../../shared/bookmarks/scope.ts';
+import type { Environment } from '../../shared/base/scope.ts';
 import type { Pipeline } from '../../shared/project/model.ts';
 import type { Query } from './use-query.ts';
 

@@ -1,5 +1,5 @@
 import type { SignIn } from '../../shared/api/api-host.ts';
-import { Refused } from '../../shared/bookmarks/errors.ts';
+import { Refused } from '../../shared/base/errors.ts';
 
 // Cognito's authorization code flow with PKCE. Tokens last as long as the tab.
 

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { asDogearError, type DogearError } from '../../shared/bookmarks/errors.ts';
+import { asDogearError, type DogearError } from '../../shared/base/errors.ts';
 import { refreshAll } from './use-query.ts';
 
 export interface Action {

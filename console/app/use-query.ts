@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useState } from 'react';
 import { type CallName, call, type RequestOf, type ResultOf } from '../../shared/api/calls.ts';
-import { asDogearError, type DogearError } from '../../shared/bookmarks/errors.ts';
+import { asDogearError, type DogearError } from '../../shared/base/errors.ts';
 import { api } from './api.ts';
 
 export interface Query<T> {

@@ -1,8 +1,8 @@
 import { type ReactNode, useEffect, useMemo, useRef } from 'react';
 import type { PipelineRef } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import type { Pipeline } from '../../shared/project/model.ts';
-import { readYaml } from '../../shared/project/read-yaml.ts';
+import { readYaml } from '../../shared/project/reading/read-yaml.ts';
 import { filtered, setFilters, useAddress } from '../app/router.tsx';
 import { usePipeline, useSession } from '../app/session.ts';
 import { Tabs } from '../ui/filters.tsx';

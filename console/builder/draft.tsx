@@ -1,7 +1,7 @@
 import { createContext, type ReactNode, use, useEffect, useState } from 'react';
 import type { ProjectFile } from '../../shared/api/calls.ts';
-import { asDogearError, type DogearError } from '../../shared/bookmarks/errors.ts';
-import type { Message } from '../../shared/bookmarks/messages.ts';
+import { asDogearError, type DogearError } from '../../shared/base/errors.ts';
+import type { Message } from '../../shared/base/messages.ts';
 import type { PipelineOutline } from '../../shared/project/outline.ts';
 import { api } from '../app/api.ts';
 import { useSession } from '../app/session.ts';

@@ -1,6 +1,6 @@
 import type { ProjectView } from '../../shared/api/calls.ts';
-import type { Message } from '../../shared/bookmarks/messages.ts';
-import type { Environment } from '../../shared/bookmarks/scope.ts';
+import type { Message } from '../../shared/base/messages.ts';
+import type { Environment } from '../../shared/base/scope.ts';
 import type { Pipeline } from '../../shared/project/model.ts';
 import type { PipelineOutline } from '../../shared/project/outline.ts';
 import { type Section, sections } from '../../shared/project/templates.ts';

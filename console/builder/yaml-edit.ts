@@ -13,7 +13,7 @@ import {
   YAMLMap,
   YAMLSeq,
 } from 'yaml';
-import { Refused } from '../../shared/bookmarks/errors.ts';
+import { Refused } from '../../shared/base/errors.ts';
 
 // Edits go through the Document API, which keeps comments. Printing a whole document would still re-space every
 // line, so only the entry that changed is taken from the print and put into the text as it was.

@@ -1,5 +1,5 @@
 import { type KeyboardEvent, memo, type ReactNode, useEffect, useRef } from 'react';
-import type { Message } from '../../shared/bookmarks/messages.ts';
+import type { Message } from '../../shared/base/messages.ts';
 import type { Draft } from './draft.tsx';
 
 const TOKENS =

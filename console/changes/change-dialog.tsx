@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
 import type { ChangeAsk, ChangePreview, ChangeView, PipelineRef } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { api } from '../app/api.ts';
 import { useAction } from '../app/use-action.ts';
 import { refreshAll, useQuery } from '../app/use-query.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Effect } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { Table } from '../ui/table.tsx';
 import { ParameterValues, Position } from '../ui/values.tsx';
 

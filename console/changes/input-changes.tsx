@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { BookmarkView, PipelineRef } from '../../shared/admin/operations.ts';
-import { canonical, pick, type Values } from '../../shared/bookmarks/scope.ts';
+import { canonical, pick, type Values } from '../../shared/base/scope.ts';
 import type { Input, Pipeline } from '../../shared/project/model.ts';
 import { useQuery } from '../app/use-query.ts';
 import { Choice, TextField } from '../ui/fields.tsx';

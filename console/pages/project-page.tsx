@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
 import { Link } from '../app/router.tsx';
 import { useSession } from '../app/session.ts';
 import { type Draft, useDraft } from '../builder/draft.tsx';

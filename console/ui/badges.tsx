@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Environment } from '../../shared/bookmarks/scope.ts';
+import type { Environment } from '../../shared/base/scope.ts';
 import { Icon, type IconName } from './icon.tsx';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'idle';

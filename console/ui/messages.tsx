@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { DogearError } from '../../shared/bookmarks/errors.ts';
-import type { Message } from '../../shared/bookmarks/messages.ts';
+import type { DogearError } from '../../shared/base/errors.ts';
+import type { Message } from '../../shared/base/messages.ts';
 import type { Tone } from './badges.tsx';
 import { Icon, type IconName } from './icon.tsx';
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Values } from '../../shared/bookmarks/scope.ts';
+import type { Values } from '../../shared/base/scope.ts';
 import type { Pipeline } from '../../shared/project/model.ts';
 import { SelectField, TextField } from './fields.tsx';
 

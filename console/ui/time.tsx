@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from 'react';
-import type { Instant } from '../../shared/bookmarks/scope.ts';
+import type { Instant } from '../../shared/base/scope.ts';
 
 const units: [string, number][] = [
   ['d', 86_400_000],

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import type { RunView } from '../../shared/admin/operations.ts';
-import { counted } from '../../shared/bookmarks/messages.ts';
+import { counted } from '../../shared/base/messages.ts';
+import type { Actor, Values } from '../../shared/base/scope.ts';
 import type { ShownPosition } from '../../shared/bookmarks/position.ts';
-import type { Actor, Values } from '../../shared/bookmarks/scope.ts';
 import { Link, runPath } from '../app/router.tsx';
 import { Icon } from './icon.tsx';
 

@@ -1,13 +1,13 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
+import { asFlags, canonical, type Environment, type Values } from '../base/scope.ts';
 import { currentSplit, matchInputs } from '../bookmarks/gate.ts';
 import type { Bookmark, Move } from '../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../bookmarks/inheritance.ts';
 import type { Position } from '../bookmarks/position.ts';
-import { asFlags, canonical, type Environment, type Values } from '../bookmarks/scope.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';
-import type { Services } from '../runs/services.ts';
+import type { Services } from '../runs/host.ts';
 import { finderAmong } from '../state/heads.ts';
-import { Ledger } from '../state/ledger.ts';
+import { Ledger } from '../state/ledger/ledger.ts';
 import { locate, type Snapshot, snapshot } from './lookup.ts';
 import type { BookmarkView, FileView, Operations } from './operations.ts';
 

@@ -1,12 +1,12 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
+import { asFlags, keepsBookmarks } from '../base/scope.ts';
 import type { Gate } from '../bookmarks/gate.ts';
 import type { Head } from '../bookmarks/head.ts';
-import { asFlags, keepsBookmarks } from '../bookmarks/scope.ts';
 import { advanceChanges, enqueue, submitChange, withdrawChange } from '../runs/changes/change-queue.ts';
 import { type ChangeFacts, firstEffects } from '../runs/changes/draft.ts';
 import { outcomeOf } from '../runs/changes/outcome.ts';
 import { shapeOf } from '../runs/definition.ts';
-import type { Services } from '../runs/services.ts';
+import type { Services } from '../runs/host.ts';
 import { type ChangeOrder, type ChangeRecord, getChange } from '../state/change-records.ts';
 import { listHeads } from '../state/heads.ts';
 import { runOfBatch } from '../state/keys.ts';

@@ -1,12 +1,12 @@
-import { asDogearError } from '../bookmarks/errors.ts';
-import { info, type Message } from '../bookmarks/messages.ts';
-import type { Values } from '../bookmarks/scope.ts';
+import { asDogearError } from '../base/errors.ts';
+import { info, type Message } from '../base/messages.ts';
+import type { Values } from '../base/scope.ts';
 import { checkInput } from '../inputs/check-input.ts';
 import { requiredParameters } from '../project/parameters.ts';
 import { triggerValues } from '../project/schedule.ts';
 import { batchContext, withScratch } from '../runs/contexts.ts';
-import type { Services } from '../runs/services.ts';
-import { factsOf } from '../runs/start-run.ts';
+import type { Services } from '../runs/host.ts';
+import { factsOf } from '../runs/triggers/start-run.ts';
 import { type Located, locateAll } from './lookup.ts';
 import type { Operations } from './operations.ts';
 import { sourceContext } from './source-context.ts';

@@ -1,12 +1,12 @@
-import { atNode, Refused } from '../bookmarks/errors.ts';
+import { atNode, Refused } from '../base/errors.ts';
+import { asFlags } from '../base/scope.ts';
 import { matchInputs } from '../bookmarks/gate.ts';
-import { asFlags } from '../bookmarks/scope.ts';
 import { explainFile } from '../inputs/files/explain-file.ts';
 import { explainRows } from '../inputs/rows/explain-rows.ts';
 import { resolveParameters } from '../project/parameters.ts';
+import { decided } from '../runs/checks/rename-checks.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';
-import { decided } from '../runs/gatekeeping.ts';
-import type { Services } from '../runs/services.ts';
+import type { Services } from '../runs/host.ts';
 import { locate, snapshot } from './lookup.ts';
 import type { Explanation, Operations } from './operations.ts';
 import { foreseenMemory, unfinishedNote } from './plan.ts';

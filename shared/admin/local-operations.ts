@@ -1,4 +1,4 @@
-import type { Services } from '../runs/services.ts';
+import type { Services } from '../runs/host.ts';
 import { getBackfill } from '../state/backfills.ts';
 import { getChange } from '../state/change-records.ts';
 import { backfillOperations, stopBackfill } from './backfills.ts';

@@ -1,10 +1,10 @@
+import { type Environment, environments, type Scope } from '../base/scope.ts';
 import { emptyGate, type Gate } from '../bookmarks/gate.ts';
 import type { Head } from '../bookmarks/head.ts';
-import { type Environment, environments, type Scope } from '../bookmarks/scope.ts';
 import type { Pipeline } from '../project/model.ts';
 import { pipelineNamed, shapeOf } from '../runs/definition.ts';
-import type { Services } from '../runs/services.ts';
-import { newRunId } from '../runs/start-run.ts';
+import type { Services } from '../runs/host.ts';
+import { newRunId } from '../runs/triggers/start-run.ts';
 import { getGate, listHeads } from '../state/heads.ts';
 import { TASKS } from '../state/keys.ts';
 import { findPipelineIds } from '../state/pipeline-ids.ts';

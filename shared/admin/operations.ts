@@ -1,8 +1,8 @@
-import type { Message } from '../bookmarks/messages.ts';
+import type { Message } from '../base/messages.ts';
+import type { Actor, Environment, Instant, Values } from '../base/scope.ts';
 import type { Tuple } from '../bookmarks/position.ts';
-import type { Actor, Environment, Instant, Values } from '../bookmarks/scope.ts';
-import type { Finding } from '../inputs/input-reader.ts';
-import type { Sample } from '../outputs/outputs.ts';
+import type { Finding } from '../inputs/input.ts';
+import type { Sample } from '../staging/staged.ts';
 import type { Progress, RunStatus, RunTrigger, InputResult as StoredInputResult } from '../state/run-records.ts';
 import type { Effect, TimelineEvent } from '../state/timeline.ts';
 

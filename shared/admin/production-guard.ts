@@ -1,4 +1,4 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
 import type { Input, Pipeline, Project } from '../project/model.ts';
 import { inputNamed } from '../runs/definition.ts';
 import type { ChangeRecord } from '../state/change-records.ts';

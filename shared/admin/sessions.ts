@@ -1,10 +1,10 @@
-import { distinct, type Instant, later, type Values } from '../bookmarks/scope.ts';
+import { distinct, type Instant, later, type Values } from '../base/scope.ts';
 import { requiredParameters, resolveParameters } from '../project/parameters.ts';
 import { isTick, previousTick, schedulesIn, ticksBetween, triggerValues } from '../project/schedule.ts';
-import { endDeadRuns } from '../runs/dead-runs.ts';
-import type { Services } from '../runs/services.ts';
-import { instantOf } from '../runs/start-run.ts';
-import { getPulse } from '../state/pulse.ts';
+import type { Services } from '../runs/host.ts';
+import { instantOf } from '../runs/triggers/start-run.ts';
+import { endDeadRuns } from '../runs/upkeep/dead-runs.ts';
+import { getPulse } from '../state/health.ts';
 import { listSessions } from '../state/sessions.ts';
 import { type Located, locate } from './lookup.ts';
 import type { Operations, SessionView } from './operations.ts';

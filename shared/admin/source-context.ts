@@ -1,11 +1,11 @@
-import type { Values } from '../bookmarks/scope.ts';
-import { timeAs } from '../bookmarks/time-text.ts';
-import type { InputContext } from '../inputs/input-reader.ts';
+import type { Values } from '../base/scope.ts';
+import { timeAs } from '../base/time-text.ts';
+import type { InputContext } from '../inputs/input.ts';
 import type { Input } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { previousTick } from '../project/schedule.ts';
 import { inputContext } from '../runs/contexts.ts';
-import type { Services } from '../runs/services.ts';
+import type { Services } from '../runs/host.ts';
 import type { Snapshot } from './lookup.ts';
 
 /** The context for looking at a source outside a run. Parameters that the input doesn't use may be left out. */

@@ -1,6 +1,6 @@
 import { advanceChanges } from '../runs/changes/change-queue.ts';
-import { tidyHeads } from '../runs/dead-runs.ts';
-import type { Services } from '../runs/services.ts';
+import type { Services } from '../runs/host.ts';
+import { tidyHeads } from '../runs/upkeep/dead-runs.ts';
 import { readTimeline, type TimelineEvent } from '../state/timeline.ts';
 import { type Located, locateAll } from './lookup.ts';
 import { newestFirst } from './newest-first.ts';

@@ -1,5 +1,5 @@
 import type { PipelineRef, RunView } from '../admin/operations.ts';
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
 import type { ApiHost } from './api-host.ts';
 import { type Caller, type CallName, call } from './calls.ts';
 import { callsFor, identityOf } from './calls-for.ts';

@@ -1,5 +1,5 @@
-import type { Environment } from '../bookmarks/scope.ts';
-import type { Services } from '../runs/services.ts';
+import type { Environment } from '../base/scope.ts';
+import type { Services } from '../runs/host.ts';
 import type { Calls } from './calls.ts';
 
 export interface SignIn {

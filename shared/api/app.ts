@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { asDogearError, Refused } from '../bookmarks/errors.ts';
+import { asDogearError, Refused } from '../base/errors.ts';
 import { answer } from './answer.ts';
 import type { ApiHost, SignIn } from './api-host.ts';
 import type { Caller } from './calls.ts';

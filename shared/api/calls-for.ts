@@ -1,6 +1,6 @@
 import { localOperations } from '../admin/local-operations.ts';
 import type { Identity, Operations } from '../admin/operations.ts';
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
 import type { ApiHost } from './api-host.ts';
 import type { Caller, Calls } from './calls.ts';
 import { environmentsOf, refuseElsewhere } from './environments.ts';

@@ -1,6 +1,6 @@
 import type { Identity, Operations, WithMessages } from '../admin/operations.ts';
-import type { ErrorKind } from '../bookmarks/errors.ts';
-import type { Environment } from '../bookmarks/scope.ts';
+import type { ErrorKind } from '../base/errors.ts';
+import type { Environment } from '../base/scope.ts';
 import type { Pipeline } from '../project/model.ts';
 import type { PipelineOutline } from '../project/outline.ts';
 import type { Role } from './roles.ts';

@@ -1,4 +1,4 @@
-import { Failed, Refused, reasonOf, Transient } from '../bookmarks/errors.ts';
+import { Failed, Refused, reasonOf, Transient } from '../base/errors.ts';
 import type { CallName, Calls, ErrorBody, TaskView } from './calls.ts';
 import { errorFrom } from './error-body.ts';
 import { type Route, routes, routeTable, takesKey } from './route-table.ts';

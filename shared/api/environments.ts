@@ -1,5 +1,5 @@
-import { Refused } from '../bookmarks/errors.ts';
-import { type Environment, environments } from '../bookmarks/scope.ts';
+import { Refused } from '../base/errors.ts';
+import { type Environment, environments } from '../base/scope.ts';
 import type { ApiHost } from './api-host.ts';
 
 /** The environments that a host runs. */

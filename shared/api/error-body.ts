@@ -1,4 +1,4 @@
-import { Busy, type DogearError, Failed, Refused, Stopped, Transient } from '../bookmarks/errors.ts';
+import { Busy, type DogearError, Failed, Refused, Stopped, Transient } from '../base/errors.ts';
 import type { ErrorBody } from './calls.ts';
 
 const kinds = { Refused, Failed, Transient, Busy, Stopped };

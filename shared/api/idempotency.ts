@@ -1,4 +1,4 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
 import { TASKS } from '../state/keys.ts';
 import type { State } from '../state/state.ts';
 import { createItem, keyHash } from '../state/stored.ts';

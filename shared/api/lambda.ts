@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
 import type { Project } from '../project/model.ts';
 import type { ApiHost, SignIn } from './api-host.ts';
 import { createApp, type Visit } from './app.ts';

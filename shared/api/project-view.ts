@@ -1,6 +1,6 @@
-import type { Environment } from '../bookmarks/scope.ts';
-import { shownPath, shownValue } from '../project/hidden-keys.ts';
+import type { Environment } from '../base/scope.ts';
 import type { Connection, Input, Project } from '../project/model.ts';
+import { shownPath, shownValue } from '../project/reading/hidden-keys.ts';
 import type { ProjectView } from './calls.ts';
 
 function mapValues<From, To>(record: Record<string, From>, map: (value: From, name: string) => To): Record<string, To> {

@@ -1,5 +1,5 @@
-import { Refused } from '../bookmarks/errors.ts';
-import { counted, problem } from '../bookmarks/messages.ts';
+import { Refused } from '../base/errors.ts';
+import { counted, problem } from '../base/messages.ts';
 import type { CallName } from './calls.ts';
 import { requestSchemas } from './request-schemas.ts';
 import { API_ROOT, type Route } from './route-table.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { environments } from '../bookmarks/scope.ts';
+import { environments } from '../base/scope.ts';
 import { eventKinds } from '../state/timeline.ts';
 import type { CallName, RequestOf } from './calls.ts';
 

@@ -1,4 +1,4 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
 
 /** Strongest first. Everyone with a role may read. Operators and changers each lack the other's rights. */
 export const roles = ['admin', 'operator', 'changer', 'viewer'] as const;

@@ -1,13 +1,13 @@
 import { localOperations } from '../admin/local-operations.ts';
 import type { Identity } from '../admin/operations.ts';
-import { asDogearError, Refused } from '../bookmarks/errors.ts';
-import { problem } from '../bookmarks/messages.ts';
-import { type Instant, later } from '../bookmarks/scope.ts';
-import type { Services } from '../runs/services.ts';
-import type { ItemKey } from '../state/item-store.ts';
+import { asDogearError, Refused } from '../base/errors.ts';
+import { problem } from '../base/messages.ts';
+import { type Instant, later } from '../base/scope.ts';
+import type { Services } from '../runs/host.ts';
 import { TASKS } from '../state/keys.ts';
 import type { State } from '../state/state.ts';
 import { createItem, getItem, getJson, putJson, updateItem } from '../state/stored.ts';
+import type { ItemKey } from '../state/stores/item-store.ts';
 import { type Caller, type CallName, call, type TaskView } from './calls.ts';
 import { errorBody } from './error-body.ts';
 import { requireRole } from './roles.ts';

@@ -1,6 +1,6 @@
+import type { Instant } from '../base/scope.ts';
 import type { Claim, Head } from './head.ts';
 import { listEverything } from './hints.ts';
-import type { Instant } from './scope.ts';
 
 /** A lease only says when a claim may be taken away. The token is what shuts the old run out. */
 export function hasLapsed(

@@ -1,7 +1,7 @@
-import { Refused } from './errors.ts';
-import { compareNumbers, isNumberText } from './number-text.ts';
+import { Refused } from '../base/errors.ts';
+import { compareNumbers, isNumberText } from '../base/number-text.ts';
+import { compareTimes, convertTime, parseTime, timeText } from '../base/time-text.ts';
 import type { CursorKind, Tuple } from './position.ts';
-import { compareTimes, convertTime, parseTime, timeText } from './time-text.ts';
 
 export interface CursorColumn {
   name: string;

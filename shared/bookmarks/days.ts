@@ -1,5 +1,5 @@
+import { addDays } from '../base/time-text.ts';
 import type { Days } from './position.ts';
-import { addDays } from './time-text.ts';
 
 /** The days that a dated input reads on `date`: those left from before, and any in between. */
 export function daysToRead(left: Days | undefined, date: string): Days {

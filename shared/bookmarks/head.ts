@@ -1,6 +1,6 @@
+import type { Actor, Instant, Values } from '../base/scope.ts';
 import { type Hints, noHints } from './hints.ts';
 import type { Position } from './position.ts';
-import type { Actor, Instant, Values } from './scope.ts';
 
 export interface Move {
   at: Instant;

@@ -1,4 +1,4 @@
-import type { Instant } from './scope.ts';
+import type { Instant } from '../base/scope.ts';
 
 export interface Hint {
   input: string;

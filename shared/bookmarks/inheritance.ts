@@ -1,6 +1,6 @@
+import { pick, type Values } from '../base/scope.ts';
 import { currentSplit, type Gate, type Shape } from './gate.ts';
 import type { Bookmark, Head, HeadIdentity } from './head.ts';
-import { pick, type Values } from './scope.ts';
 
 /** A bookmark was kept under parameters that are gone, and only a person can say what it is worth now. */
 export interface Undecided {

@@ -1,4 +1,4 @@
-import type { Column } from './columns.ts';
+import type { Column } from '../base/columns.ts';
 
 export type InputKind = 'rows' | 'files' | 'window';
 

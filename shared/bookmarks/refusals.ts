@@ -1,6 +1,6 @@
-import { Refused } from './errors.ts';
+import { Refused } from '../base/errors.ts';
+import { asFlags, type Environment, type Values } from '../base/scope.ts';
 import type { InputKind } from './position.ts';
-import { asFlags, type Environment, type Values } from './scope.ts';
 
 /** The bookmark that a message is about. */
 export interface Subject {

@@ -1,7 +1,7 @@
-import { Refused } from './errors.ts';
-import { info, type Message } from './messages.ts';
-import { type Instant, later } from './scope.ts';
-import { parseTime } from './time-text.ts';
+import { Refused } from '../base/errors.ts';
+import { info, type Message } from '../base/messages.ts';
+import { type Instant, later } from '../base/scope.ts';
+import { parseTime } from '../base/time-text.ts';
 
 type Precision = 'HOURLY' | 'DAILY' | 'MONTHLY';
 /** Lengths of time are in milliseconds. An HTTP input has a `lookback` only if it has a `key`. */

@@ -1,4 +1,4 @@
-import { Failed, reasonOf, Transient } from '../bookmarks/errors.ts';
+import { Failed, reasonOf, Transient } from '../base/errors.ts';
 
 interface Timeouts {
   connectionTimeout: number;

@@ -1,9 +1,9 @@
-import type { Surroundings } from '../bookmarks/surroundings.ts';
+import type { Surroundings } from '../base/surroundings.ts';
 import type { ConnectionSettings } from '../project/connections/index.ts';
+import type { Service } from './apis/api-service.ts';
 import type { Database } from './databases/database.ts';
 import type { TableWriter } from './databases/table-writer.ts';
 import type { FileStore } from './files/file-store.ts';
-import type { Service } from './services/service.ts';
 
 /** A connection as it stands in one environment. Its `{ env }` and `{ secret }` settings are still references. */
 export interface Endpoint {

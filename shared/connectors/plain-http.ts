@@ -1,4 +1,4 @@
-import { Failed } from '../bookmarks/errors.ts';
+import { Failed } from '../base/errors.ts';
 import { isLoopback } from './loopback.ts';
 
 /** Refuses an `http://` address off loopback, unless the connection says `tls: off`. Only the host is quoted. */

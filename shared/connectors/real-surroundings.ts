@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Clock } from '../bookmarks/surroundings.ts';
+import type { Clock } from '../base/surroundings.ts';
 
 export const systemClock: Clock = {
   now: () => new Date().toISOString(),

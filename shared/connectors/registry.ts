@@ -1,12 +1,12 @@
-import { Refused } from '../bookmarks/errors.ts';
-import type { Surroundings } from '../bookmarks/surroundings.ts';
+import { Refused } from '../base/errors.ts';
+import type { Surroundings } from '../base/surroundings.ts';
 import type { ConnectionType } from '../project/connections/index.ts';
+import type { Service } from './apis/api-service.ts';
 import type { Connectors, Endpoint, OpenContext } from './connectors.ts';
 import type { Database } from './databases/database.ts';
 import type { TableWriter } from './databases/table-writer.ts';
 import type { FileStore } from './files/file-store.ts';
 import { resolveSettings, type SettingSources } from './resolve-settings.ts';
-import type { Service } from './services/service.ts';
 
 type Open<Connection> = (settings: never, context: OpenContext) => Promise<Connection>;
 
@@ -14,10 +14,10 @@ type Open<Connection> = (settings: never, context: OpenContext) => Promise<Conne
 type Systems<Connection> = Partial<Record<ConnectionType, () => Promise<Open<Connection>>>>;
 
 const fileStores: Systems<FileStore> = {
-  folder: async () => (await import('./files/folder.ts')).openFolder,
-  s3: async () => (await import('./files/s3.ts')).openS3,
-  azure: async () => (await import('./files/azure.ts')).openAzure,
-  gcs: async () => (await import('./files/gcs.ts')).openGcs,
+  folder: async () => (await import('./files/folder/store.ts')).openFolder,
+  s3: async () => (await import('./files/s3/store.ts')).openS3,
+  azure: async () => (await import('./files/azure/store.ts')).openAzure,
+  gcs: async () => (await import('./files/gcs/store.ts')).openGcs,
   sftp: async () => (await import('./files/sftp/store.ts')).openSftp,
   smb: async () => (await import('./files/smb/store.ts')).openSmb,
 };
@@ -36,9 +36,9 @@ const tableWriters: Systems<TableWriter> = {
 };
 
 const services: Systems<Service> = {
-  http: async () => (await import('./services/http.ts')).openHttp,
-  'marketing-cloud': async () => (await import('./services/marketing-cloud.ts')).openMarketingCloud,
-  netsuite: async () => (await import('./services/netsuite.ts')).openNetSuite,
+  http: async () => (await import('./apis/http/http.ts')).openHttp,
+  'marketing-cloud': async () => (await import('./apis/marketing-cloud/marketing-cloud.ts')).openMarketingCloud,
+  netsuite: async () => (await import('./apis/netsuite/netsuite.ts')).openNetSuite,
 };
 
 export function createConnectors(surroundings: Surroundings, directory: string, sources: SettingSources): Connectors {

@@ -1,6 +1,6 @@
-import { Failed } from '../bookmarks/errors.ts';
+import { Failed } from '../base/errors.ts';
+import { isMap, own } from '../base/maps.ts';
 import type { Setting } from '../project/connections/setting.ts';
-import { isMap, own } from '../project/maps.ts';
 import type { Endpoint } from './connectors.ts';
 
 /** Where `{ env }` and `{ secret }` settings get their values. */

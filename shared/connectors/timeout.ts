@@ -1,4 +1,4 @@
-import { Failed } from '../bookmarks/errors.ts';
+import { Failed } from '../base/errors.ts';
 
 /** A connection's `timeout` setting, which is in seconds, as milliseconds. */
 export function timeoutOf(connection: string, seconds = '60'): number {

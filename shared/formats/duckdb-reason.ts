@@ -1,4 +1,4 @@
-import { reasonOf } from '../bookmarks/errors.ts';
+import { reasonOf } from '../base/errors.ts';
 
 /** These are about the query or the machine. Any other kind may quote a row. */
 const QUOTES_NO_ROW = /^(Binder|Parser|Catalog|IO|Permission|Out of Memory) Error: /;

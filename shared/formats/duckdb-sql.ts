@@ -1,4 +1,4 @@
-import type { ColumnType } from '../bookmarks/columns.ts';
+import type { ColumnType } from '../base/columns.ts';
 
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;

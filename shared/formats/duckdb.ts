@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { totalmem } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { reasonOf } from '../bookmarks/errors.ts';
+import { reasonOf } from '../base/errors.ts';
 import { quoteText } from './duckdb-sql.ts';
 
 export interface DuckColumn {

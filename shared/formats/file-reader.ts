@@ -1,4 +1,4 @@
-import type { Message } from '../bookmarks/messages.ts';
+import type { Message } from '../base/messages.ts';
 import type { ReadSettings } from '../project/model.ts';
 import type { Mark } from './read/beginning.ts';
 import type { Chunks, Stored } from './read/content.ts';

@@ -1,5 +1,5 @@
-import type { ColumnType } from '../bookmarks/columns.ts';
-import { Failed } from '../bookmarks/errors.ts';
+import type { ColumnType } from '../base/columns.ts';
+import { Failed } from '../base/errors.ts';
 import { TypedColumn } from './cells/typed-column.ts';
 import { JsonFields } from './json/json-fields.ts';
 import { JsonRows } from './json/json-rows.ts';

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
-import { Failed } from '../bookmarks/errors.ts';
-import { type MessageDetails, warning } from '../bookmarks/messages.ts';
+import { Failed } from '../base/errors.ts';
+import { type MessageDetails, warning } from '../base/messages.ts';
 import { CsvReader } from './csv/csv-reader.ts';
 import { textHead } from './csv/sample.ts';
 import type {

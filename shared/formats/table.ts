@@ -1,4 +1,4 @@
-import type { Column } from '../bookmarks/columns.ts';
+import type { Column } from '../base/columns.ts';
 
 /** About how large the files of one table grow before the next is begun. Each table makes one output file. */
 export const PART_BYTES = 32 << 20;

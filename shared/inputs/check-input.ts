@@ -1,15 +1,15 @@
-import type { Message } from '../bookmarks/messages.ts';
+import type { Message } from '../base/messages.ts';
 import { using } from '../connectors/connectors.ts';
 import type { SourceColumn } from '../connectors/databases/database.ts';
 import type { FilesInput, RowsInput } from '../project/model.ts';
 import { listMatching } from './files/find-files.ts';
 import { noFiles } from './files/plan-files.ts';
-import type { InputContext } from './input-reader.ts';
+import type { InputContext } from './input.ts';
 import { advice } from './rows/advice.ts';
-import { edgeShape } from './rows/edge-shape.ts';
-import { lookbackFrom } from './rows/lookback.ts';
+import { edgeShape } from './rows/edge/edge-shape.ts';
+import { lookbackFrom } from './rows/floor/lookback.ts';
+import { reasonForOverlap } from './rows/floor/overlap.ts';
 import { openRows } from './rows/open-rows.ts';
-import { reasonForOverlap } from './rows/overlap.ts';
 import { startBound } from './rows/rows-position.ts';
 import { filledInput } from './windows/window-request.ts';
 

@@ -2,7 +2,7 @@ import type { InputKind } from '../bookmarks/position.ts';
 import { kindChanged } from '../bookmarks/refusals.ts';
 import type { Input } from '../project/model.ts';
 import { filesReader } from './files/files-reader.ts';
-import type { InputContext, InputPlan, InputReader, PlanRequest } from './input-reader.ts';
+import type { InputContext, InputPlan, InputReader, PlanRequest } from './input.ts';
 import { rowsReader } from './rows/rows-reader.ts';
 import { windowReader } from './windows/window-reader.ts';
 

@@ -1,12 +1,12 @@
-import { Failed, Refused } from '../bookmarks/errors.ts';
+import { Failed, Refused } from '../base/errors.ts';
+import { addDays, parseTime, timeAs } from '../base/time-text.ts';
 import type { Bound, Days, Position, RowsPosition, Tuple } from '../bookmarks/position.ts';
 import { resetCommand, setCommand } from '../bookmarks/refusals.ts';
-import { addDays, parseTime, timeAs } from '../bookmarks/time-text.ts';
 import { parseWindowEnd } from '../bookmarks/windows.ts';
 import { using } from '../connectors/connectors.ts';
 import type { RowSource } from '../connectors/databases/database.ts';
 import type { RowsBookmark, WindowInput } from '../project/model.ts';
-import type { InputContext } from './input-reader.ts';
+import type { InputContext } from './input.ts';
 import { type OpenedRows, openRows } from './rows/open-rows.ts';
 import { blankPosition, cursorValues, kindsOf } from './rows/rows-position.ts';
 import { windowSource } from './windows/window-request.ts';

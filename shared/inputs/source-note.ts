@@ -1,9 +1,9 @@
-import { info, type Message, warning } from '../bookmarks/messages.ts';
+import { info, type Message, warning } from '../base/messages.ts';
 import type { SourceNote } from '../bookmarks/position.ts';
 import { placeText } from '../project/connection-place.ts';
 import { parseTemplate, textOf, type Variables } from '../project/variables.ts';
 import { keyHash } from '../state/stored.ts';
-import type { InputContext } from './input-reader.ts';
+import type { InputContext } from './input.ts';
 
 const LONGEST = 300;
 

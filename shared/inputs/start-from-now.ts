@@ -1,20 +1,20 @@
+import { Refused } from '../base/errors.ts';
+import type { Instant } from '../base/scope.ts';
 import { daysLeft } from '../bookmarks/days.ts';
-import { Refused } from '../bookmarks/errors.ts';
 import type { Days, FilesPosition, Position } from '../bookmarks/position.ts';
 import { setCommand } from '../bookmarks/refusals.ts';
-import type { Instant } from '../bookmarks/scope.ts';
 import { using } from '../connectors/connectors.ts';
 import { contentHash } from '../connectors/files/content-hash.ts';
 import { FileChanged } from '../connectors/files/file-store.ts';
 import type { FilesInput } from '../project/model.ts';
-import { appendToLedger } from '../state/ledger.ts';
-import type { LedgerEntry } from '../state/segment.ts';
+import { appendToLedger } from '../state/ledger/ledger.ts';
+import type { LedgerEntry } from '../state/ledger/segment.ts';
 import { mayGrowUnseen } from './files/earlier-versions.ts';
 import { trustedTag } from './files/file-fate.ts';
 import { daysToList, listMatching } from './files/find-files.ts';
 import { inOrder } from './files/in-order.ts';
 import { filesSource } from './files/plan-files.ts';
-import type { InputContext } from './input-reader.ts';
+import type { InputContext } from './input.ts';
 import { rowsNow } from './rows/rows-now.ts';
 import { positionAfter } from './set-position.ts';
 

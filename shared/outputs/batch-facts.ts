@@ -1,5 +1,5 @@
-import type { Environment, Values } from '../bookmarks/scope.ts';
-import type { BatchContext } from './outputs.ts';
+import type { Environment, Values } from '../base/scope.ts';
+import type { BatchContext } from '../staging/staged.ts';
 
 export interface BatchFacts {
   batchId: string;

@@ -2,15 +2,15 @@ import { existsSync } from 'node:fs';
 import { rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Readable } from 'node:stream';
-import { asDogearError } from '../bookmarks/errors.ts';
-import { type Message, warning } from '../bookmarks/messages.ts';
+import { asDogearError } from '../base/errors.ts';
+import { type Message, warning } from '../base/messages.ts';
 import { using } from '../connectors/connectors.ts';
 import type { FilesOutput, Output, TableOutput } from '../project/model.ts';
-import { named } from './column-types.ts';
-import { invoke } from './deliver-function.ts';
-import { joinPath } from './file-names.ts';
+import { named } from '../staging/column-types.ts';
+import type { BatchContext } from '../staging/staged.ts';
+import { joinPath } from './files/file-names.ts';
+import { invoke } from './function/deliver-function.ts';
 import { folderOf, tableLabel, tableOf } from './locate.ts';
-import type { BatchContext } from './outputs.ts';
 
 /** What stands in the way of a delivery to this output. It never throws. */
 export async function checkOutput(context: BatchContext, output: Output): Promise<Message[]> {

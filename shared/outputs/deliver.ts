@@ -1,14 +1,15 @@
-import { atNode } from '../bookmarks/errors.ts';
-import type { Message } from '../bookmarks/messages.ts';
+import { atNode } from '../base/errors.ts';
+import type { Message } from '../base/messages.ts';
 import type { FilesOutput, Output, TableOutput } from '../project/model.ts';
-import { type DeliveryHooks, deliverFiles } from './deliver-files.ts';
-import { deliverToFunction } from './deliver-function.ts';
-import { deliverToTable } from './deliver-table.ts';
-import { withDestination } from './destination.ts';
-import { accumulates, guardDestination } from './guard-destination.ts';
+import type { BatchContext } from '../staging/staged.ts';
+import { type DeliveryHooks, deliverFiles } from './files/deliver-files.ts';
+import { deliverToFunction } from './function/deliver-function.ts';
 import { rememberColumns } from './known-columns.ts';
 import { outputNamed } from './locate.ts';
-import type { BatchContext, Delivery, DeliveryOutcome } from './outputs.ts';
+import type { Delivery, DeliveryOutcome } from './output.ts';
+import { deliverToTable } from './table/deliver-table.ts';
+import { withDestination } from './writers/destination.ts';
+import { accumulates, guardDestination } from './writers/guard-destination.ts';
 
 export interface DeliverOptions {
   /** No other output has any of the batch, so a database that refuses the data may void it. */

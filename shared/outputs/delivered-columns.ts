@@ -1,8 +1,8 @@
 import { using } from '../connectors/connectors.ts';
 import type { Output } from '../project/model.ts';
+import type { BatchContext } from '../staging/staged.ts';
 import { knownColumns } from './known-columns.ts';
 import { tableOf } from './locate.ts';
-import type { BatchContext } from './outputs.ts';
 
 /** The names of the columns that the outputs have now. A table that isn't there has none. */
 export async function deliveredColumns(context: BatchContext, outputs: Output[]): Promise<string[]> {

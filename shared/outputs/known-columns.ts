@@ -1,16 +1,16 @@
-import type { ColumnType } from '../bookmarks/columns.ts';
-import { Failed } from '../bookmarks/errors.ts';
-import { info, type Message, warning } from '../bookmarks/messages.ts';
+import type { ColumnType } from '../base/columns.ts';
+import { Failed } from '../base/errors.ts';
+import { info, type Message, warning } from '../base/messages.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
 import type { FilesOutput, FunctionOutput, Output } from '../project/model.ts';
 import { referencesIn, textOf } from '../project/variables.ts';
-import type { ItemKey } from '../state/item-store.ts';
+import { named, plainColumn, widerInText, widerType } from '../staging/column-types.ts';
+import { BATCH_LINEAGE } from '../staging/relation.ts';
+import type { BatchContext, OutputColumn } from '../staging/staged.ts';
 import { scopeKey } from '../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../state/stored.ts';
-import { named, plainColumn, widerInText, widerType } from './column-types.ts';
-import { dataFiles } from './data-files.ts';
-import type { BatchContext, OutputColumn } from './outputs.ts';
-import { BATCH_LINEAGE } from './relation.ts';
+import type { ItemKey } from '../state/stores/item-store.ts';
+import { dataFiles } from './files/data-files.ts';
 
 // A folder or a function has no schema of its own, so Dogear remembers the columns that it has delivered there.
 // A database output needs no such memory: its table is the truth.

@@ -1,9 +1,9 @@
 import { posix, resolve } from 'node:path';
-import { Failed } from '../bookmarks/errors.ts';
+import { Failed } from '../base/errors.ts';
 import type { TableName } from '../connectors/databases/table-writer.ts';
 import type { FilesOutput, Output, TableOutput } from '../project/model.ts';
 import { fill, fillPath } from '../project/variables.ts';
-import type { BatchContext } from './outputs.ts';
+import type { BatchContext } from '../staging/staged.ts';
 
 const SCHEMES: Record<string, string> = { s3: 's3', gcs: 'gs', azure: 'azure', sftp: 'sftp', smb: 'smb' };
 

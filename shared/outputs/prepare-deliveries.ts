@@ -1,10 +1,11 @@
-import { atNode } from '../bookmarks/errors.ts';
-import { counted, type Message, warning } from '../bookmarks/messages.ts';
+import { atNode } from '../base/errors.ts';
+import { counted, type Message, warning } from '../base/messages.ts';
 import type { Output, TableOutput } from '../project/model.ts';
-import { isReadByPlace, requireSamePlaces } from './column-order.ts';
-import { named, widerType } from './column-types.ts';
-import { planFiles } from './file-plan.ts';
-import { checkCatalog } from './glue-catalog.ts';
+import { isReadByPlace, requireSamePlaces } from '../staging/column-order.ts';
+import { named, widerType } from '../staging/column-types.ts';
+import type { BatchContext, OutputColumn, Part } from '../staging/staged.ts';
+import { planFiles } from './files/file-plan.ts';
+import { checkCatalog } from './files/glue-catalog.ts';
 import {
   grownType,
   knownColumns,
@@ -15,8 +16,8 @@ import {
   untypedMessages,
 } from './known-columns.ts';
 import { locateOutput } from './locate.ts';
-import type { BatchContext, Delivery, DeliveryRequest, OutputColumn, Part } from './outputs.ts';
-import { checkNewColumns } from './table-checks.ts';
+import type { Delivery, DeliveryRequest } from './output.ts';
+import { checkNewColumns } from './table/table-checks.ts';
 
 /** Databases go first, because only they can refuse data. A function goes last, and so can count on the rest. */
 const ORDER: Output['kind'][] = ['table', 'files', 'function'];

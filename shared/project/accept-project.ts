@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { Refused, reasonOf } from '../bookmarks/errors.ts';
-import type { ProjectMessage } from './findings.ts';
+import { Refused, reasonOf } from '../base/errors.ts';
 import type { Project } from './model.ts';
 import type { ParsedProject } from './parse-project.ts';
+import type { ProjectMessage } from './reading/findings.ts';
 import { suggest } from './suggest.ts';
 
 // The parts of loading that need no parser, so that a host with a parsed project at hand can do without one.

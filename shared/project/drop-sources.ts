@@ -1,4 +1,4 @@
-import type { Environment } from '../bookmarks/scope.ts';
+import type { Environment } from '../base/scope.ts';
 import type { ConnectionSettings } from './connections/index.ts';
 import type { FilesInput, Project } from './model.ts';
 

@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
-import { Refused } from '../bookmarks/errors.ts';
-import type { Values } from '../bookmarks/scope.ts';
+import { Refused } from '../base/errors.ts';
+import { own } from '../base/maps.ts';
+import type { Values } from '../base/scope.ts';
 import { dateFrom, datePattern, escapeRegExp } from './date-pattern.ts';
-import { own } from './maps.ts';
 import type { FilesInput, Pipeline, Template } from './model.ts';
 import { valueProblem } from './parameters.ts';
 import { passedOverBy } from './passed-over.ts';

@@ -1,5 +1,5 @@
-import type { ColumnType } from '../bookmarks/columns.ts';
-import type { Environment } from '../bookmarks/scope.ts';
+import type { ColumnType } from '../base/columns.ts';
+import type { Environment } from '../base/scope.ts';
 import type { WindowBookmark } from '../bookmarks/windows.ts';
 import type { ConnectionSettings } from './connections/index.ts';
 

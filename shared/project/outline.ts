@@ -1,6 +1,6 @@
-import type { Place } from './findings.ts';
-import { isMap } from './maps.ts';
-import { mapAt } from './read-entries.ts';
+import { isMap } from '../base/maps.ts';
+import type { Place } from './reading/findings.ts';
+import { mapAt } from './reading/read-entries.ts';
 import { listed } from './suggest.ts';
 import { type Section, sections } from './templates.ts';
 

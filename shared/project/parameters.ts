@@ -1,6 +1,6 @@
-import { Refused } from '../bookmarks/errors.ts';
-import type { Values } from '../bookmarks/scope.ts';
-import { own } from './maps.ts';
+import { Refused } from '../base/errors.ts';
+import { own } from '../base/maps.ts';
+import type { Values } from '../base/scope.ts';
 import type { Parameter, Pipeline } from './model.ts';
 import { listed, suggest } from './suggest.ts';
 import { usedVariables } from './templates.ts';

@@ -1,21 +1,21 @@
 import { dirname, resolve } from 'node:path';
+import { own } from '../base/maps.ts';
 import { checkInputs } from './checks/inputs.ts';
 import { checkOutputs } from './checks/outputs.ts';
 import { checkLoops, checkReplacedPlaces } from './checks/overlaps.ts';
 import { checkReferences } from './checks/references.ts';
 import { checkTriggers } from './checks/triggers.ts';
 import { checkVariables } from './checks/variables.ts';
-import { type Finding, Place, type ProjectMessage } from './findings.ts';
-import { expandForEach } from './for-each.ts';
-import { own } from './maps.ts';
 import type { Project } from './model.ts';
 import type { PipelineOutline } from './outline.ts';
-import { readConnections } from './read-connections.ts';
-import { mapAt, settingsAt } from './read-entries.ts';
-import { type Draft, readPipeline } from './read-pipeline.ts';
-import { readYaml, type YamlFile } from './read-yaml.ts';
+import { type Finding, Place, type ProjectMessage } from './reading/findings.ts';
+import { expandForEach } from './reading/for-each.ts';
+import { readConnections } from './reading/read-connections.ts';
+import { mapAt, settingsAt } from './reading/read-entries.ts';
+import { type Draft, readPipeline } from './reading/read-pipeline.ts';
+import { readYaml, type YamlFile } from './reading/read-yaml.ts';
+import { validate } from './reading/validate.ts';
 import { projectFile } from './schema/project-file.ts';
-import { validate } from './validate.ts';
 
 export interface ParsedProject {
   /** Holds only the pipelines and connections that are free of errors. */

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
-import type { Environment, Instant, Values } from '../bookmarks/scope.ts';
-import { offsetAt } from '../bookmarks/zone-offset.ts';
+import type { Environment, Instant, Values } from '../base/scope.ts';
+import { offsetAt } from '../base/zone-offset.ts';
 import type { Pipeline, Trigger } from './model.ts';
 
 // Ticks follow EventBridge Scheduler when the clocks change: a time that is skipped has no tick, and a time that

@@ -1,4 +1,4 @@
-import { own } from './maps.ts';
+import { own } from '../base/maps.ts';
 import type { Action, Filter, Input, Output, Pipeline, Template } from './model.ts';
 import { type Reference, referencesIn } from './variables.ts';
 

@@ -1,4 +1,4 @@
-import { offsetAt } from '../bookmarks/zone-offset.ts';
+import { offsetAt } from '../base/zone-offset.ts';
 
 export function isTimeZone(name: string): boolean {
   try {

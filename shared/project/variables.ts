@@ -1,5 +1,5 @@
-import { Refused } from '../bookmarks/errors.ts';
-import { own } from './maps.ts';
+import { Refused } from '../base/errors.ts';
+import { own } from '../base/maps.ts';
 import type { Template } from './model.ts';
 
 /** A variable's value is text. Its type says how it is written in SQL, and whether it takes a format. */

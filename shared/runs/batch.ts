@@ -1,11 +1,11 @@
+import type { Instant, Values } from '../base/scope.ts';
 import { stampHolds } from '../bookmarks/guards.ts';
 import type { Bookmark, Head } from '../bookmarks/head.ts';
 import { withBookmarks } from '../bookmarks/head.ts';
 import { clearHints, type HintsUsed } from '../bookmarks/hints.ts';
 import type { Position } from '../bookmarks/position.ts';
-import type { Instant, Values } from '../bookmarks/scope.ts';
-import type { InputPlan } from '../inputs/input-reader.ts';
-import type { Delivery } from '../outputs/outputs.ts';
+import type { InputPlan } from '../inputs/input.ts';
+import type { Delivery } from '../outputs/output.ts';
 import { runOfBatch, stagingPrefix } from '../state/keys.ts';
 import type { RunRecord, RunResult } from '../state/run-records.ts';
 import type { BatchFacts } from './contexts.ts';

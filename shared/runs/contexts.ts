@@ -1,14 +1,14 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Instant, keepsBookmarks, pick, type Scope } from '../bookmarks/scope.ts';
-import type { InputContext } from '../inputs/input-reader.ts';
-import type { BatchContext } from '../outputs/outputs.ts';
+import { type Instant, keepsBookmarks, pick, type Scope } from '../base/scope.ts';
+import type { InputContext } from '../inputs/input.ts';
 import { atPlace, placeSettings } from '../project/connection-place.ts';
 import { type Input, isBookmarked, type Pipeline } from '../project/model.ts';
+import type { BatchContext } from '../staging/staged.ts';
 import type { RunFacts } from '../state/run-records.ts';
 import type { State } from '../state/state.ts';
 import { endpointOf, variablesOf } from './definition.ts';
-import type { Services } from './services.ts';
+import type { Services } from './host.ts';
 
 /** By connection: its type, and the settings that say where its files go. */
 export type Places = Record<string, { type: string; settings: Record<string, unknown> }>;

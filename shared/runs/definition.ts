@@ -1,8 +1,8 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
+import { own } from '../base/maps.ts';
+import type { Environment, Values } from '../base/scope.ts';
 import type { Shape } from '../bookmarks/gate.ts';
-import type { Environment, Values } from '../bookmarks/scope.ts';
 import type { Endpoint } from '../connectors/connectors.ts';
-import { own } from '../project/maps.ts';
 import { type Input, isBookmarked, type Pipeline, type Project } from '../project/model.ts';
 import { suggest } from '../project/suggest.ts';
 import type { Variables } from '../project/variables.ts';

@@ -1,17 +1,17 @@
+import { type Message, problem, warning } from '../base/messages.ts';
+import { asFlags, type Instant, type Scope } from '../base/scope.ts';
 import { hasLapsed, withoutRun } from '../bookmarks/claim.ts';
 import { type Head, remainingOutputs } from '../bookmarks/head.ts';
-import { type Message, problem, warning } from '../bookmarks/messages.ts';
-import { asFlags, type Instant, type Scope } from '../bookmarks/scope.ts';
 import { updateHead } from '../state/heads.ts';
+import { updatePulse, withRun } from '../state/health.ts';
 import { headKey, stagingPrefix } from '../state/keys.ts';
-import { updatePulse, withRun } from '../state/pulse.ts';
 import { closeRun, getRun, hasEnded, type RunRecord, totalOf, updateRun, withMessages } from '../state/run-records.ts';
 import { noteSession } from '../state/sessions.ts';
 import { deleteObjects } from '../state/stored.ts';
-import { continueBackfill } from './backfill.ts';
-import { settleOwed } from './owed.ts';
-import type { Services } from './services.ts';
-import { doesSession, launch, newRunId } from './start-run.ts';
+import { settleOwed } from './delivery/follow-ups.ts';
+import type { Services } from './host.ts';
+import { continueBackfill } from './triggers/backfill.ts';
+import { doesSession, launch, newRunId } from './triggers/start-run.ts';
 
 export interface Ending {
   /** A run whose batch is committed has succeeded, whatever this says. */

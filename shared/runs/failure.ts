@@ -1,5 +1,5 @@
-import { asDogearError, type ErrorKind } from '../bookmarks/errors.ts';
-import { type Message, problem } from '../bookmarks/messages.ts';
+import { asDogearError, type ErrorKind } from '../base/errors.ts';
+import { type Message, problem } from '../base/messages.ts';
 import type { RunState } from './step-table.ts';
 
 type Caught = NonNullable<RunState['error']>;

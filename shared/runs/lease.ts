@@ -1,10 +1,10 @@
-import { Stopped } from '../bookmarks/errors.ts';
+import { Stopped } from '../base/errors.ts';
+import { type Instant, later } from '../base/scope.ts';
 import { holdsToken } from '../bookmarks/guards.ts';
 import type { Head } from '../bookmarks/head.ts';
-import { type Instant, later } from '../bookmarks/scope.ts';
 import { updateHead } from '../state/heads.ts';
 import { hasEnded, type Progress, updateRun } from '../state/run-records.ts';
-import type { Services } from './services.ts';
+import type { Services } from './host.ts';
 import type { RunState } from './step-table.ts';
 
 /** A cancelled run notices, and a watched run shows progress, at least this often. */

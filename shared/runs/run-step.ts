@@ -1,7 +1,7 @@
 import { hasEnded, type RunRecord, updateRun } from '../state/run-records.ts';
 import { StepFailure } from './failure.ts';
+import type { Services } from './host.ts';
 import { claimLost, Heartbeat, renewed } from './lease.ts';
-import type { Services } from './services.ts';
 import type { Step } from './step.ts';
 import type { RunState, StepName } from './step-table.ts';
 import { claim } from './steps/claim.ts';

@@ -1,4 +1,4 @@
-import type { Scope } from '../bookmarks/scope.ts';
+import type { Scope } from '../base/scope.ts';
 
 export type StepName = 'Claim' | 'Plan' | 'Load' | 'Seal' | 'Deliver' | 'Commit' | 'FollowUp' | 'Release' | 'Abandon';
 

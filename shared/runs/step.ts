@@ -1,8 +1,8 @@
 import type { Pipeline } from '../project/model.ts';
 import { pinnedDefinition } from '../state/definitions.ts';
 import type { RunRecord } from '../state/run-records.ts';
+import type { Services } from './host.ts';
 import type { Heartbeat } from './lease.ts';
-import type { Services } from './services.ts';
 import type { RunState } from './step-table.ts';
 
 export interface StepContext {

@@ -1,6 +1,6 @@
 import { caught, type StepFailure } from './failure.ts';
+import type { Services } from './host.ts';
 import { runStep } from './run-step.ts';
-import type { Services } from './services.ts';
 import { type RunState, retryRule, type StepName, stepTable } from './step-table.ts';
 
 export interface WalkOptions {

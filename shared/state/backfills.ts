@@ -1,8 +1,8 @@
-import type { Message } from '../bookmarks/messages.ts';
-import type { Instant, Scope, Values } from '../bookmarks/scope.ts';
-import type { ItemKey } from './item-store.ts';
+import type { Message } from '../base/messages.ts';
+import type { Instant, Scope, Values } from '../base/scope.ts';
 import type { State } from './state.ts';
 import { getItem, listItems, updateItem } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 
 export interface BackfillRecord extends Scope {
   id: string;

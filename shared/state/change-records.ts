@@ -1,10 +1,10 @@
+import type { Message } from '../base/messages.ts';
+import type { Actor, Instant, Scope, Values } from '../base/scope.ts';
 import type { Shape } from '../bookmarks/gate.ts';
-import type { Message } from '../bookmarks/messages.ts';
 import type { Position } from '../bookmarks/position.ts';
-import type { Actor, Instant, Scope, Values } from '../bookmarks/scope.ts';
-import type { ItemKey } from './item-store.ts';
 import type { State } from './state.ts';
 import { createItem, getItem, updateItem } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 import type { Effect } from './timeline.ts';
 
 export interface Restored {

@@ -1,7 +1,7 @@
 import type { Pipeline } from '../project/model.ts';
-import type { ItemKey } from './item-store.ts';
 import type { State } from './state.ts';
 import { createItem, getItem, keyHash } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 
 const keyOf = (hash: string): ItemKey => ({ partition: `definition/${hash}`, sort: 'definition' });
 

@@ -1,8 +1,8 @@
-import { canonical, type Instant, type Scope, type Values } from '../bookmarks/scope.ts';
-import type { ItemKey } from './item-store.ts';
+import { canonical, type Instant, type Scope, type Values } from '../base/scope.ts';
 import { scopeKey } from './keys.ts';
 import type { State } from './state.ts';
 import { getItem, keyHash, updateItem } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 
 // What the state remembers about destinations. Every item only moves forward, so a late worker can't undo one.
 

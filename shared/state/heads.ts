@@ -1,11 +1,11 @@
+import type { Scope, Values } from '../base/scope.ts';
 import { currentSplit, emptyGate, type Gate, type Shape } from '../bookmarks/gate.ts';
 import { emptyHead, type Head, type HeadIdentity } from '../bookmarks/head.ts';
 import { type Found, findBookmark, lineage } from '../bookmarks/inheritance.ts';
-import type { Scope, Values } from '../bookmarks/scope.ts';
-import type { ItemKey } from './item-store.ts';
 import { headKey, scopeKey } from './keys.ts';
 import type { State } from './state.ts';
 import { getItem, listItems, updateItem } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 
 const headsOf = (scope: Scope): string => `heads/${scopeKey(scope)}`;
 const gateOf = (scope: Scope): ItemKey => ({ partition: `gate/${scopeKey(scope)}`, sort: 'gate' });

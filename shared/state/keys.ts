@@ -1,5 +1,5 @@
+import { canonical, type Instant, type Scope } from '../base/scope.ts';
 import type { HeadIdentity } from '../bookmarks/head.ts';
-import { canonical, type Instant, type Scope } from '../bookmarks/scope.ts';
 import type { State } from './state.ts';
 import { keyHash } from './stored.ts';
 

@@ -1,11 +1,11 @@
-import { Refused } from '../bookmarks/errors.ts';
+import { Refused } from '../base/errors.ts';
+import { type Environment, keepsBookmarks } from '../base/scope.ts';
 import { resetCommand } from '../bookmarks/refusals.ts';
-import { type Environment, keepsBookmarks } from '../bookmarks/scope.ts';
 import { isBookmarked, type Pipeline, type Project } from '../project/model.ts';
 import { namesIn, sourceOf } from '../project/templates.ts';
-import type { ItemKey } from './item-store.ts';
 import type { State } from './state.ts';
 import { getItem, keyHash, listItems, markFormat, requireKnownFormat, updateItem } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 
 /** A name that a pipeline has, or once had. */
 interface Alias {

@@ -1,10 +1,10 @@
-import { counted, type Message, warning } from '../bookmarks/messages.ts';
+import { counted, type Message, warning } from '../base/messages.ts';
+import type { Instant, Scope, Values } from '../base/scope.ts';
 import type { Position, Tuple } from '../bookmarks/position.ts';
-import type { Instant, Scope, Values } from '../bookmarks/scope.ts';
-import type { ItemKey } from './item-store.ts';
 import { scopeKey } from './keys.ts';
 import type { State } from './state.ts';
 import { createItem, getItem, listItems, requireKnownFormat, updateItem } from './stored.ts';
+import type { ItemKey } from './stores/item-store.ts';
 
 export type RunStatus = 'waiting' | 'running' | 'succeeded' | 'failed' | 'cancelled';
 export type RunTrigger = 'manual' | 'schedule' | 'drop' | 'retry' | 'backfill' | 'chain' | 'sweeper';

@@ -1,6 +1,6 @@
-import type { Surroundings } from '../bookmarks/surroundings.ts';
-import type { ItemStore } from './item-store.ts';
-import type { ObjectStore } from './object-store.ts';
+import type { Surroundings } from '../base/surroundings.ts';
+import type { ItemStore } from './stores/item-store.ts';
+import type { ObjectStore } from './stores/object-store.ts';
 
 export interface State extends Surroundings {
   items: ItemStore;

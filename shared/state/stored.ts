@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { Refused, Transient } from '../bookmarks/errors.ts';
-import type { ItemKey, ListOptions } from './item-store.ts';
-import type { ObjectEntry } from './object-store.ts';
+import { Refused, Transient } from '../base/errors.ts';
 import type { State } from './state.ts';
+import type { ItemKey, ListOptions } from './stores/item-store.ts';
+import type { ObjectEntry } from './stores/object-store.ts';
 
 /** The version of every item and object that this release writes. */
 export const FORMAT = 1;

@@ -1,5 +1,5 @@
+import type { Actor, Environment, Instant, Values } from '../base/scope.ts';
 import type { ShownPosition } from '../bookmarks/position.ts';
-import type { Actor, Environment, Instant, Values } from '../bookmarks/scope.ts';
 import type { State } from './state.ts';
 import { createItem, listItems } from './stored.ts';
 

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, it, vi } from 'vitest';
 import { openRemote } from '../../cli/remote.ts';
-import { Refused } from '../../shared/bookmarks/errors.ts';
+import { Refused } from '../../shared/base/errors.ts';
 import { startGateway } from './gateway.ts';
 import { openStack } from './stack.ts';
 

@@ -6,7 +6,7 @@ import { awsLimits } from '../../functions/settings.ts';
 import { executionName } from '../../functions/start-workflow.ts';
 import { loadProject } from '../../shared/project/load-project.ts';
 import { runStep } from '../../shared/runs/run-step.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { walk } from '../../shared/runs/walk.ts';
 import { filesIn, writeIn } from '../support/folder-host.ts';
 import { idsIn } from '../support/hosts.ts';

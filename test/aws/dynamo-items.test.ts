@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
-import { dynamoItems } from '../../shared/state/dynamo-items.ts';
+import { dynamoItems } from '../../shared/state/stores/dynamo-items.ts';
 import { dynamoTable } from '../support/aws/dynamo-table.ts';
 
 describe('items in DynamoDB', () => {

@@ -2,7 +2,7 @@
 import { DuckDBConnection } from '@duckdb/node-api';
 import { openLocalHost } from '../../cli/local-host.ts';
 import { loadProject } from '../../shared/project/load-project.ts';
-import { s3Objects } from '../../shared/state/s3-objects.ts';
+import { s3Objects } from '../../shared/state/stores/s3-objects.ts';
 import { now } from './recording-proxy.ts';
 
 const converting = [];

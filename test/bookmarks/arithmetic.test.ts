@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { compareNumbers, subtract } from '../../shared/base/number-text.ts';
+import { compareTimes, parseTime, shiftTime, timeAs } from '../../shared/base/time-text.ts';
 import { cursorValue } from '../../shared/bookmarks/cursor.ts';
 import { daysLeft, daysToRead, eachDay } from '../../shared/bookmarks/days.ts';
 import { nextFloor } from '../../shared/bookmarks/floor.ts';
-import { compareNumbers, subtract } from '../../shared/bookmarks/number-text.ts';
 import { spansToRead } from '../../shared/bookmarks/spans.ts';
-import { compareTimes, parseTime, shiftTime, timeAs } from '../../shared/bookmarks/time-text.ts';
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 3, numRuns: 300 });
 const order = (a, b) => Number(a > b) - Number(a < b);

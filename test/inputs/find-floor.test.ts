@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { findFloor } from '../../shared/inputs/rows/find-floor.ts';
+import { findFloor } from '../../shared/inputs/rows/floor/find-floor.ts';
 
 const id = { name: 'id', kind: 'number' };
 const at = { name: 'at', kind: 'date-time', time: 'zoned' };

@@ -4,8 +4,8 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { performAction } from '../../shared/actions/action.ts';
 import { contentHash } from '../../shared/connectors/files/content-hash.ts';
-import { performAction } from '../../shared/outputs/actions.ts';
 import { filesIn, project } from './support.ts';
 
 const summary = { run: 'r1', inputs: { source: { rows: 1200 } }, outputs: {}, files: {} };

@@ -4,7 +4,7 @@ import { S3 } from '@aws-sdk/client-s3';
 import { SESv2 } from '@aws-sdk/client-sesv2';
 import { SQS } from '@aws-sdk/client-sqs';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { performAction } from '../../shared/outputs/actions.ts';
+import { performAction } from '../../shared/actions/action.ts';
 import { checkOutput } from '../../shared/outputs/check-output.ts';
 import { deliver } from '../../shared/outputs/deliver.ts';
 import { startMoto } from '../support/aws/emulators.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { fitFor } from '../../shared/outputs/fit-value.ts';
+import { fitFor } from '../../shared/outputs/table/fit-value.ts';
 
 const whole = { kind: 'number', scale: 0 };
 const cents = { kind: 'number', scale: 2 };

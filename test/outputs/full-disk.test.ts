@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { asDogearError } from '../../shared/bookmarks/errors.ts';
-import { conversionFailure } from '../../shared/outputs/conversion-failure.ts';
+import { asDogearError } from '../../shared/base/errors.ts';
+import { conversionFailure } from '../../shared/staging/conversion-failure.ts';
 
 it("says plainly that the disk is full, whether Node's write failed or DuckDB's", async () => {
   const ofNode = new Error('ENOSPC: no space left on device, write');

@@ -4,9 +4,9 @@ import { onTestFinished } from 'vitest';
 import { createConnectors } from '../../shared/connectors/registry.ts';
 import { deliver } from '../../shared/outputs/deliver.ts';
 import { prepareDeliveries } from '../../shared/outputs/prepare-deliveries.ts';
-import { openStager } from '../../shared/outputs/stager.ts';
-import { folderObjects } from '../../shared/state/folder-objects.ts';
-import { openSqliteItems } from '../../shared/state/sqlite-items.ts';
+import { openStager } from '../../shared/staging/stager.ts';
+import { folderObjects } from '../../shared/state/stores/folder-objects.ts';
+import { openSqliteItems } from '../../shared/state/stores/sqlite-items.ts';
 import { surroundings, temporaryFolder } from '../support/surroundings.ts';
 
 const common = { from: 'source', lineage: false, onNewColumn: 'add', mode: 'append' };

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { comparisonsIn } from '../../shared/project/sql-equality.ts';
-import { sqlSyntax } from '../../shared/project/sql-syntax.ts';
+import { comparisonsIn } from '../../shared/project/sql/equality.ts';
+import { sqlSyntax } from '../../shared/project/sql/syntax.ts';
 
 const picks = (...templates) =>
   comparisonsIn(templates.map((template) => ({ template, syntax: sqlSyntax.postgres }))).some(

@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import Database from 'libsql';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { checkCondition } from '../../shared/project/sql-checks.ts';
-import { sqlSyntax } from '../../shared/project/sql-syntax.ts';
-import { fillSql } from '../../shared/project/sql-template.ts';
+import { checkCondition } from '../../shared/project/sql/checks.ts';
+import { sqlSyntax } from '../../shared/project/sql/syntax.ts';
+import { fillSql } from '../../shared/project/sql/template.ts';
 import { needs } from '../support/servers/needs.ts';
 import { texts } from './projects.ts';
 

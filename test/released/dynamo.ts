@@ -1,4 +1,4 @@
-import { dynamoItems } from '../../shared/state/dynamo-items.ts';
+import { dynamoItems } from '../../shared/state/stores/dynamo-items.ts';
 import { callService, startDynalite } from '../support/aws/emulators.ts';
 
 const TableName = 'state';

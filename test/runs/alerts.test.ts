@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openLocalHost } from '../../cli/local-host.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { csv, here, inbox } from '../support/scenario.ts';
 import { startWebServer } from '../support/servers/web-server.ts';
 import { copying, timedScenario } from './timed.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { later } from '../../shared/bookmarks/scope.ts';
+import { later } from '../../shared/base/scope.ts';
 import { codesIn, here, refusalOf } from '../support/scenario.ts';
 import { startHttpApi } from '../support/servers/http-api.ts';
 import { startMarketingCloud } from '../support/servers/marketing-cloud.ts';

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { localProcesses } from '../../cli/local/processes.ts';
 import { openLocalHost } from '../../cli/local-host.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { codesIn, csv, here, inbox, scenario } from '../support/scenario.ts';
 import { copies, copying } from './timed.ts';
 

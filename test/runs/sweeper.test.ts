@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { openLocalHost } from '../../cli/local-host.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { writeIn } from '../support/folder-host.ts';
 import { codesIn, here, inbox } from '../support/scenario.ts';
 import { copies, copying, timedScenario } from './timed.ts';

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemClock } from '../../shared/connectors/real-surroundings.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
-import { onDrops, onSchedule } from '../../shared/runs/triggers.ts';
+import { onDrops, onSchedule } from '../../shared/runs/triggers/triggers.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { here, scenario } from '../support/scenario.ts';
 
 /**

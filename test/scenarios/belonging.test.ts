@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { addDays } from '../../shared/bookmarks/time-text.ts';
+import { addDays } from '../../shared/base/time-text.ts';
 import { codesIn, csv, here, inbox, jsonl, messageIn, refusalOf, scenario } from '../support/scenario.ts';
 import { follow } from '../support/scenario-command.ts';
 import { postgresShop, table } from '../support/scenario-postgres.ts';

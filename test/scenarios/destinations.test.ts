@@ -1,7 +1,7 @@
 import { readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { Failed } from '../../shared/bookmarks/errors.ts';
+import { Failed } from '../../shared/base/errors.ts';
 import { anotherState, aroundFiles, outliveLeases } from '../support/destinations.ts';
 import { writeIn } from '../support/folder-host.ts';
 import { codesIn, csv, here, inbox, jsonl, messageIn, scenario } from '../support/scenario.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { sweep } from '../../shared/runs/sweeper.ts';
-import { onDrops, onSchedule } from '../../shared/runs/triggers.ts';
+import { onDrops, onSchedule } from '../../shared/runs/triggers/triggers.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { csv, here, jsonl } from '../support/scenario.ts';
 import { later, RAGGED, reading, TEN } from './file-input.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { listHeads, updateHead } from '../../shared/state/heads.ts';
 import { headKey, scopeKey } from '../../shared/state/keys.ts';
-import { appendToLedger, Ledger } from '../../shared/state/ledger.ts';
+import { appendToLedger, Ledger } from '../../shared/state/ledger/ledger.ts';
 import { findRun } from '../../shared/state/run-records.ts';
 import { listItems } from '../../shared/state/stored.ts';
 import { here, inbox, scenario } from '../support/scenario.ts';

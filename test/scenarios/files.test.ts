@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { Failed, Transient } from '../../shared/bookmarks/errors.ts';
-import { sweep } from '../../shared/runs/sweeper.ts';
+import { Failed, Transient } from '../../shared/base/errors.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { upTo } from '../support/hosts.ts';
 import { codesIn, csv, here, inbox, messageIn } from '../support/scenario.ts';
 import { later, names, RAGGED, reading, remove, TEN } from './file-input.ts';

@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { GetObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { Failed } from '../../shared/bookmarks/errors.ts';
+import { Failed } from '../../shared/base/errors.ts';
 import { anotherState, aroundFiles, outliveLeases } from '../support/destinations.ts';
 import { writeIn } from '../support/folder-host.ts';
 import { codesIn, csv, inbox, jsonl, scenario } from '../support/scenario.ts';

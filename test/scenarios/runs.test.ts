@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { onSchedule } from '../../shared/runs/triggers.ts';
+import { onSchedule } from '../../shared/runs/triggers/triggers.ts';
 import { upTo } from '../support/hosts.ts';
 import { codesIn, csv, here, inbox, jsonl, messageIn, refusalOf, scenario } from '../support/scenario.ts';
 import { follow } from '../support/scenario-command.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { onDrops } from '../../shared/runs/triggers.ts';
+import { onDrops } from '../../shared/runs/triggers/triggers.ts';
 import { csv, inbox, jsonl } from '../support/scenario.ts';
 import { editLedgers, forget, later, RAGGED, reading, remove } from './file-input.ts';
 

@@ -1,4 +1,4 @@
-import { Failed } from '../../shared/bookmarks/errors.ts';
+import { Failed } from '../../shared/base/errors.ts';
 import { DataRefused } from '../../shared/connectors/databases/table-writer.ts';
 import { linesOf } from './staging.ts';
 import { passingFault } from './worker.ts';

@@ -1,11 +1,11 @@
 import { afterEach, expect, it, vi } from 'vitest';
 import { acceptsChange, holdsToken, stampHolds } from '../../shared/bookmarks/guards.ts';
-import { planFiles } from '../../shared/outputs/file-plan.ts';
+import { planFiles } from '../../shared/outputs/files/file-plan.ts';
 import { deliverBatch } from '../../shared/runs/steps/deliver.ts';
 import { report, seedsFrom, simulate } from './simulate.ts';
 
 vi.mock('../../shared/bookmarks/guards.ts', { spy: true });
-vi.mock('../../shared/outputs/file-plan.ts', { spy: true });
+vi.mock('../../shared/outputs/files/file-plan.ts', { spy: true });
 vi.mock('../../shared/runs/steps/deliver.ts', { spy: true });
 
 afterEach(() => vi.resetAllMocks());
@@ -39,7 +39,7 @@ it('is caught out when Deliver leaves its staged parts behind', async () => {
 });
 
 it('is caught out when a replace leaves the earlier files', async () => {
-  const real = await vi.importActual('../../shared/outputs/file-plan.ts');
+  const real = await vi.importActual('../../shared/outputs/files/file-plan.ts');
   planFiles.mockImplementation(async (...args) => ({ ...(await real.planFiles(...args)), remove: [] }));
   expect((await firstFailure(seedsFrom(1, 100)))?.failure).toMatch(/^replaced_files.* too often/);
 });

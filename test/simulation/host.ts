@@ -1,4 +1,4 @@
-import { DogearError } from '../../shared/bookmarks/errors.ts';
+import { DogearError } from '../../shared/base/errors.ts';
 import { StepFailure } from '../../shared/runs/failure.ts';
 import { runStep } from '../../shared/runs/run-step.ts';
 import { walk } from '../../shared/runs/walk.ts';

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { localOperations } from '../../shared/admin/local-operations.ts';
-import { onDrops } from '../../shared/runs/triggers.ts';
+import { onDrops } from '../../shared/runs/triggers/triggers.ts';
 import { Deployment, ENVIRONMENT } from './deployment.ts';
 import { DAY, MINUTE, SECOND } from './scheduler.ts';
 import { ScratchFolders } from './staging.ts';

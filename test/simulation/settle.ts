@@ -1,4 +1,4 @@
-import { startRun } from '../../shared/runs/start-run.ts';
+import { startRun } from '../../shared/runs/triggers/start-run.ts';
 import { isOver } from './auditor.ts';
 import { ENVIRONMENT } from './deployment.ts';
 import { decideWhatIsUndecided } from './people.ts';

@@ -1,4 +1,4 @@
-import { onDrops } from '../../shared/runs/triggers.ts';
+import { onDrops } from '../../shared/runs/triggers/triggers.ts';
 import { CHOICES, ENVIRONMENT } from './deployment.ts';
 import { SECOND } from './scheduler.ts';
 import { wholeSecond } from './source-table.ts';

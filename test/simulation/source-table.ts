@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { sqlSyntax } from '../../shared/project/sql-syntax.ts';
+import { sqlSyntax } from '../../shared/project/sql/syntax.ts';
 import { SECOND } from './scheduler.ts';
 
 const COLUMNS = {

@@ -1,4 +1,4 @@
-import { objectMissing } from '../../shared/state/object-store.ts';
+import { objectMissing } from '../../shared/state/stores/object-store.ts';
 
 /** The item store. The auditor sees every write as it takes effect. */
 export class Items {

@@ -1,5 +1,5 @@
-import { sweep } from '../../shared/runs/sweeper.ts';
-import { onSchedule } from '../../shared/runs/triggers.ts';
+import { onSchedule } from '../../shared/runs/triggers/triggers.ts';
+import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
 import { ENVIRONMENT } from './deployment.ts';
 import { STANDING_LISTS } from './mart-model.ts';
 import * as people from './people.ts';

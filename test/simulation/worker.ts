@@ -1,4 +1,4 @@
-import { Transient } from '../../shared/bookmarks/errors.ts';
+import { Transient } from '../../shared/base/errors.ts';
 import { DAY, never, SECOND } from './scheduler.ts';
 
 export const LEASE_MS = 30 * SECOND;

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Bucket, EdgeWriter, entriesIn, isWholeEdge, MARK_PARTS } from '../../shared/state/edge.ts';
-import { saveEdge } from '../../shared/state/save-edge.ts';
+import { Bucket, EdgeWriter, entriesIn, isWholeEdge, MARK_PARTS } from '../../shared/state/edge/edge.ts';
+import { saveEdge } from '../../shared/state/edge/save-edge.ts';
 
 const scope = { pipelineId: 'p', environment: 'staging' };
 const shape = { columns: [], identity: { key: [], cursor: [] } };

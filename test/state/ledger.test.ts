@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { appendToLedger, Ledger, mergeSegments } from '../../shared/state/ledger.ts';
+import { appendToLedger, Ledger, mergeSegments } from '../../shared/state/ledger/ledger.ts';
 import { surroundings } from '../support/surroundings.ts';
 
 const scope = { pipelineId: 'orders', environment: 'staging' };

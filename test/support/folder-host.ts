@@ -12,7 +12,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { type LocalHost, openLocalHost } from '../../cli/local-host.ts';
 import { loadProject } from '../../shared/project/load-project.ts';
-import { onDrops, onSchedule } from '../../shared/runs/triggers.ts';
+import { onDrops, onSchedule } from '../../shared/runs/triggers/triggers.ts';
 import { Host } from './hosts.ts';
 
 export function writeIn(folder, path, text) {

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { BookmarkView, PipelineRef } from '../../../shared/admin/operations.ts';
-import { counted } from '../../../shared/bookmarks/messages.ts';
-import { asFlags, canonical } from '../../../shared/bookmarks/scope.ts';
+import { counted } from '../../../shared/base/messages.ts';
+import { asFlags, canonical } from '../../../shared/base/scope.ts';
 import { useAddress } from '../../app/router.tsx';
 import { useQuery } from '../../app/use-query.ts';
 import { Messages, Notice } from '../../ui/messages.tsx';

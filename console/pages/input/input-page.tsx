@@ -1,6 +1,6 @@
 import { type ComponentType, type ReactNode, useState } from 'react';
 import type { BookmarkView, PipelineRef } from '../../../shared/admin/operations.ts';
-import { keepsBookmarks } from '../../../shared/bookmarks/scope.ts';
+import { keepsBookmarks } from '../../../shared/base/scope.ts';
 import type { Input, Pipeline } from '../../../shared/project/model.ts';
 import { filtered, Link, pipelinePath, useAddress } from '../../app/router.tsx';
 import {

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { Explanation, InputResult, PipelineRef } from '../../../shared/admin/operations.ts';
-import { counted, type Message } from '../../../shared/bookmarks/messages.ts';
-import type { Values } from '../../../shared/bookmarks/scope.ts';
+import { counted, type Message } from '../../../shared/base/messages.ts';
+import type { Values } from '../../../shared/base/scope.ts';
 import type { Input, Pipeline } from '../../../shared/project/model.ts';
 import { api } from '../../app/api.ts';
 import { useAction } from '../../app/use-action.ts';

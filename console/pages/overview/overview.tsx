@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { PipelineStatus } from '../../../shared/admin/operations.ts';
-import { counted } from '../../../shared/bookmarks/messages.ts';
-import { environments } from '../../../shared/bookmarks/scope.ts';
+import { counted } from '../../../shared/base/messages.ts';
+import { environments } from '../../../shared/base/scope.ts';
 import { filtered, Link, pipelinePath, runPath, useAddress } from '../../app/router.tsx';
 import { usePipeline, useSession } from '../../app/session.ts';
 import { NewPipelineButton } from '../../builder/new-pipeline.tsx';

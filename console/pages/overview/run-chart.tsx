@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { PipelineStatus } from '../../../shared/admin/operations.ts';
-import { counted } from '../../../shared/bookmarks/messages.ts';
+import { counted } from '../../../shared/base/messages.ts';
 import { Link, runPath } from '../../app/router.tsx';
 import { labelOf, toneOf } from '../../ui/badges.tsx';
 import { utcText } from '../../ui/time.tsx';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { BackfillView, PipelineRef } from '../../../shared/admin/operations.ts';
-import { counted } from '../../../shared/bookmarks/messages.ts';
+import { counted } from '../../../shared/base/messages.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
 import { api } from '../../app/api.ts';
 import { setFilters } from '../../app/router.tsx';

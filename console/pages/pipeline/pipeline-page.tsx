@@ -1,6 +1,6 @@
 import { lazy, type ReactNode, Suspense, useState } from 'react';
 import type { PipelineRef } from '../../../shared/admin/operations.ts';
-import { environments } from '../../../shared/bookmarks/scope.ts';
+import { environments } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
 import { api } from '../../app/api.ts';
 import { filtered, pipelinePath, useAddress } from '../../app/router.tsx';

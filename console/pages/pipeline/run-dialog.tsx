@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { PipelineRef } from '../../../shared/admin/operations.ts';
-import { keepsBookmarks } from '../../../shared/bookmarks/scope.ts';
+import { keepsBookmarks } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
 import { api } from '../../app/api.ts';
 import { navigate, runPath } from '../../app/router.tsx';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { PipelineRef, SessionView } from '../../../shared/admin/operations.ts';
-import { canonical } from '../../../shared/bookmarks/scope.ts';
+import { canonical } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
 import { api } from '../../app/api.ts';
 import { filtered, useAddress } from '../../app/router.tsx';

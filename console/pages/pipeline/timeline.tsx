@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { PipelineRef, TimelineEventView } from '../../../shared/admin/operations.ts';
-import { asFlags, canonical } from '../../../shared/bookmarks/scope.ts';
+import { asFlags, canonical } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
 import { useAddress } from '../../app/router.tsx';
 import { useQuery } from '../../app/use-query.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { PipelineRef, RunStatus, RunView } from '../../../shared/admin/operations.ts';
-import { asFlags, type Environment, environments } from '../../../shared/bookmarks/scope.ts';
+import { asFlags, type Environment, environments } from '../../../shared/base/scope.ts';
 import { Link, pipelinePath, useAddress } from '../../app/router.tsx';
 import { useSession } from '../../app/session.ts';
 import { useQuery } from '../../app/use-query.ts';

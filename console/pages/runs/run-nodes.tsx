@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { columnsBlock } from '../../../shared/admin/columns-block.ts';
 import type { RunView } from '../../../shared/admin/operations.ts';
-import type { Sample } from '../../../shared/outputs/outputs.ts';
+import type { Sample } from '../../../shared/staging/staged.ts';
 import { Link, pipelinePath } from '../../app/router.tsx';
 import { Section } from '../../ui/page.tsx';
 import { Copyable } from '../../ui/states.tsx';

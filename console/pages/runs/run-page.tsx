@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { RunView } from '../../../shared/admin/operations.ts';
-import type { Message } from '../../../shared/bookmarks/messages.ts';
-import { keepsBookmarks } from '../../../shared/bookmarks/scope.ts';
+import type { Message } from '../../../shared/base/messages.ts';
+import { keepsBookmarks } from '../../../shared/base/scope.ts';
 import { api } from '../../app/api.ts';
 import { Link, navigate, pipelinePath, runPath } from '../../app/router.tsx';
 import { type Action, useAction } from '../../app/use-action.ts';

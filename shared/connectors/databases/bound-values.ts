@@ -1,5 +1,5 @@
-import { decimalSize } from '../../bookmarks/columns.ts';
-import { Refused } from '../../bookmarks/errors.ts';
+import { decimalSize } from '../../base/columns.ts';
+import { Refused } from '../../base/errors.ts';
 import type { Dialect, Field, Time } from './sql-system.ts';
 
 /**

@@ -1,5 +1,5 @@
-import { Transient } from '../../bookmarks/errors.ts';
-import type { Clock } from '../../bookmarks/surroundings.ts';
+import { Transient } from '../../base/errors.ts';
+import type { Clock } from '../../base/surroundings.ts';
 
 /** About half a minute in all. */
 const PAUSES_MS = [50, 100, 200, 400, 800, ...Array<number>(28).fill(1000)];

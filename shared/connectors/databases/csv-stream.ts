@@ -1,4 +1,4 @@
-import { Failed } from '../../bookmarks/errors.ts';
+import { Failed } from '../../base/errors.ts';
 import type { CsvStream, Row } from './sql-system.ts';
 
 const CHUNK = 1 << 16;

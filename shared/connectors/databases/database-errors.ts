@@ -1,4 +1,4 @@
-import { DogearError, Failed, reasonOf, Transient } from '../../bookmarks/errors.ts';
+import { DogearError, Failed, reasonOf, Transient } from '../../base/errors.ts';
 
 const TROUBLES = {
   unreachable: [

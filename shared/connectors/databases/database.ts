@@ -1,7 +1,7 @@
-import type { Column, PackedRows } from '../../bookmarks/columns.ts';
-import type { Message } from '../../bookmarks/messages.ts';
+import type { Column, PackedRows } from '../../base/columns.ts';
+import type { Message } from '../../base/messages.ts';
 import type { Bound, CursorKind, Digest, Tuple } from '../../bookmarks/position.ts';
-import type { SqlSyntax } from '../../project/sql-syntax.ts';
+import type { SqlSyntax } from '../../project/sql/syntax.ts';
 
 /** A table, or a query whose variables have been filled in. */
 export type Relation = { schema?: string; table: string } | { query: string };

@@ -1,6 +1,6 @@
-import { Failed } from '../../bookmarks/errors.ts';
-import { bareQuery } from '../../project/sql-checks.ts';
-import type { SqlSyntax } from '../../project/sql-syntax.ts';
+import { Failed } from '../../base/errors.ts';
+import { bareQuery } from '../../project/sql/checks.ts';
+import type { SqlSyntax } from '../../project/sql/syntax.ts';
 import type { Relation } from './database.ts';
 import type { Table } from './sql-system.ts';
 

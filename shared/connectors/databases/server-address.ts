@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { Failed } from '../../bookmarks/errors.ts';
+import { Failed } from '../../base/errors.ts';
 import type { PostgresSettings } from '../../project/connections/postgres.ts';
 import type { Resolved } from '../../project/connections/setting.ts';
 import type { OpenContext } from '../connectors.ts';

@@ -1,4 +1,4 @@
-import { type Message, warning } from '../../bookmarks/messages.ts';
+import { type Message, warning } from '../../base/messages.ts';
 import type { Bound, Tuple } from '../../bookmarks/position.ts';
 import type { Database, ReadRequest, RowSource, SourceRequest } from './database.ts';
 import { checkDistinct, relationName, tableSql } from './relation-sql.ts';

@@ -1,7 +1,7 @@
-import type { PackedRows } from '../../bookmarks/columns.ts';
-import type { Message } from '../../bookmarks/messages.ts';
+import type { PackedRows } from '../../base/columns.ts';
+import type { Message } from '../../base/messages.ts';
 import type { Digest } from '../../bookmarks/position.ts';
-import type { SqlSyntax } from '../../project/sql-syntax.ts';
+import type { SqlSyntax } from '../../project/sql/syntax.ts';
 import type {
   BlindSpot,
   Counter,

@@ -1,6 +1,6 @@
-import { decimalSize } from '../../bookmarks/columns.ts';
-import { Failed } from '../../bookmarks/errors.ts';
-import { checkCondition } from '../../project/sql-checks.ts';
+import { decimalSize } from '../../base/columns.ts';
+import { Failed } from '../../base/errors.ts';
+import { checkCondition } from '../../project/sql/checks.ts';
 import type { Relation, Selection, SourceColumn, SourceRequest } from './database.ts';
 import { conditions, keySql } from './predicate.ts';
 import { relationName, relationSql } from './relation-sql.ts';

@@ -1,4 +1,4 @@
-import type { Column, ColumnType } from '../../bookmarks/columns.ts';
+import type { Column, ColumnType } from '../../base/columns.ts';
 import type { TableMarks } from './writer-marks.ts';
 
 export interface TableName {

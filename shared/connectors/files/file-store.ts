@@ -1,4 +1,4 @@
-import type { Instant } from '../../bookmarks/scope.ts';
+import type { Instant } from '../../base/scope.ts';
 
 export interface FileEntry {
   /** From the connection's root, with `/` between folders and none in front. */

@@ -1,4 +1,4 @@
-import { Refused } from '../../bookmarks/errors.ts';
+import { Refused } from '../../base/errors.ts';
 
 /** Whether a file system, or a service that tidies URLs, would take the path to mean somewhere further up. */
 export function climbs(path: string): boolean {

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { reasonOf } from '../../bookmarks/errors.ts';
+import { reasonOf } from '../../base/errors.ts';
 
 const STALL_MILLISECONDS = 60_000;
 

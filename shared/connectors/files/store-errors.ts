@@ -1,4 +1,4 @@
-import { Failed, reasonOf, Transient } from '../../bookmarks/errors.ts';
+import { Failed, reasonOf, Transient } from '../../base/errors.ts';
 import { FileChanged } from './file-store.ts';
 
 /** The failures that every file store has, so that each has one code and one wording. */

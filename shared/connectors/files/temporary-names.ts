@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Surroundings } from '../../bookmarks/surroundings.ts';
+import type { Surroundings } from '../../base/surroundings.ts';
 import { splitPath } from './paths.ts';
 
 const TEMPORARY = /^\.dogear-([0-9a-f]{16})-(\d+)-[a-z0-9]+\.tmp$/;

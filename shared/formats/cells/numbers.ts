@@ -1,4 +1,4 @@
-import { type ColumnType, decimalSize } from '../../bookmarks/columns.ts';
+import { type ColumnType, decimalSize } from '../../base/columns.ts';
 import type { Problem } from '../read/fault.ts';
 import { type Digits, digitsOf, fitsDouble, fitsInteger, nearestDouble, placesOf, plainText } from './digits.ts';
 import { type Ambiguous, type Convention, notA, type Spelt } from './spelling.ts';

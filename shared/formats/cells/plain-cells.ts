@@ -1,4 +1,4 @@
-import { type ColumnType, decimalSize } from '../../bookmarks/columns.ts';
+import { type ColumnType, decimalSize } from '../../base/columns.ts';
 import { COLON, MINUS, PLUS, POINT, SPACE, ZERO } from '../read/ascii.ts';
 import { daysIn } from './dates.ts';
 import { MOST_DECIMAL_DIGITS } from './digits.ts';

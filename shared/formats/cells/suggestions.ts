@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 import { digitsOf, MOST_DECIMAL_DIGITS } from './digits.ts';
 import { isAmbiguous } from './spelling.ts';
 import { type CellSettings, TypedColumn } from './typed-column.ts';

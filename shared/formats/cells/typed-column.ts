@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 import type { ReadSettings } from '../../project/model.ts';
 import { jsonProblem } from '../json/json-text.ts';
 import { quoteCell } from '../read/part-table.ts';

@@ -1,5 +1,5 @@
 import { appendFileSync, readFileSync, rmSync, truncateSync } from 'node:fs';
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column } from '../../base/columns.ts';
 import { scratchPath } from '../read/content.ts';
 import { MEGABYTE } from '../read/limits.ts';
 import type { Joiner } from '../read/outbox.ts';

@@ -1,4 +1,4 @@
-import { counted, info } from '../../bookmarks/messages.ts';
+import { counted, info } from '../../base/messages.ts';
 import { Fault } from '../read/fault.ts';
 import type { Reading } from '../read/reading.ts';
 import { holdsDeclared, type Sampled } from './find-dialect.ts';

@@ -1,4 +1,4 @@
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column } from '../../base/columns.ts';
 import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_COLUMNS, rowTooLong, tooManyColumns } from '../read/limits.ts';

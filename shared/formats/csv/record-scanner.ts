@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 import { COMMA, CR, LF, QUOTE, SPACE, TAB } from '../read/ascii.ts';
 import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';

@@ -1,4 +1,4 @@
-import { counted, info } from '../../bookmarks/messages.ts';
+import { counted, info } from '../../base/messages.ts';
 import { isPlain, type PlainTest } from '../cells/plain-cells.ts';
 import { isAmbiguous } from '../cells/spelling.ts';
 import { TypedColumn } from '../cells/typed-column.ts';

@@ -1,4 +1,4 @@
-import { info, warning } from '../../bookmarks/messages.ts';
+import { info, warning } from '../../base/messages.ts';
 import { TypedColumn } from '../cells/typed-column.ts';
 import type { Chunks } from '../read/content.ts';
 import { nothingLeft } from '../read/names.ts';

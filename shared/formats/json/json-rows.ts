@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import { type Declarations, freeName, nothingLeft, refuseLineageName } from '../read/names.ts';
 import { writePart } from '../read/part-table.ts';

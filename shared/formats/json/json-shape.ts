@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 import { digitsOf, fitsDouble, fitsInteger, INTEGER_DIGITS, MOST_DECIMAL_DIGITS, plainText } from '../cells/digits.ts';
 import { quoteCell } from '../read/part-table.ts';
 import { compact, holdsNotFinite, stringOf } from './json-text.ts';

@@ -1,4 +1,4 @@
-import type { Column, ColumnType } from '../../bookmarks/columns.ts';
+import type { Column, ColumnType } from '../../base/columns.ts';
 import type { DuckColumn } from '../duckdb.ts';
 import { columnTypeOf, duckType, quoteName } from '../duckdb-sql.ts';
 

@@ -1,5 +1,5 @@
 import { link, rm, stat, writeFile } from 'node:fs/promises';
-import { info } from '../../bookmarks/messages.ts';
+import { info } from '../../base/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
 import { type DuckDb, openDuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';

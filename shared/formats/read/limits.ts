@@ -1,4 +1,4 @@
-import { counted } from '../../bookmarks/messages.ts';
+import { counted } from '../../base/messages.ts';
 import { Fault, type Place } from './fault.ts';
 
 export const MEGABYTE = 1024 * 1024;

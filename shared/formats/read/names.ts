@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 import { Fault } from './fault.ts';
 
 /** `Order ID`, `orderId` and `ORDER-ID` all give `order_id`. Letters of any script are kept. */

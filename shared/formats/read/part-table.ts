@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column } from '../../base/columns.ts';
 import { type CsvTable, FILE_LINEAGE, type Table } from '../table.ts';
 import { csvQuery } from '../write/csv-query.ts';
 import { keepFirstMark } from '../write/first-mark.ts';

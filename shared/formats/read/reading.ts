@@ -1,4 +1,4 @@
-import { counted, type Message } from '../../bookmarks/messages.ts';
+import { counted, type Message } from '../../base/messages.ts';
 import type { ReadSettings } from '../../project/model.ts';
 import { Suggestions } from '../cells/suggestions.ts';
 import type { ReadOptions } from '../file-reader.ts';

@@ -1,8 +1,8 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import type { Entry, ZipFile } from 'yauzl';
-import { reasonOf } from '../../bookmarks/errors.ts';
-import { counted } from '../../bookmarks/messages.ts';
+import { reasonOf } from '../../base/errors.ts';
+import { counted } from '../../base/messages.ts';
 import { type Chunks, type Content, type Stored, scratchPath } from './content.ts';
 import { damaged, Fault } from './fault.ts';
 import { MOST_ZIP_MEMBERS } from './limits.ts';

@@ -1,4 +1,4 @@
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column } from '../../base/columns.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { spelt, speltAsJson } from './spelling.ts';
 

@@ -1,4 +1,4 @@
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column } from '../../base/columns.ts';
 import { duckType, quoteName, quoteText } from '../duckdb-sql.ts';
 import type { CsvTable } from '../table.ts';
 import { fromSpelling } from './spelling.ts';

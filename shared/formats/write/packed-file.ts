@@ -1,11 +1,5 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
-import {
-  type Column,
-  type ColumnType,
-  decimalSize,
-  type PackedColumn,
-  type PackedRows,
-} from '../../bookmarks/columns.ts';
+import { type Column, type ColumnType, decimalSize, type PackedColumn, type PackedRows } from '../../base/columns.ts';
 import { duckType, quoteName, quoteText } from '../duckdb-sql.ts';
 import { fromSpelling } from './spelling.ts';
 import { type Struct, thriftOf, writeVarint } from './thrift.ts';

@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../bookmarks/columns.ts';
+import type { ColumnType } from '../../base/columns.ts';
 
 /** SQL for a value's exact text: ISO times with `Z` for a zone, hex for binary, and every digit of a number. */
 export function spelt(value: string, type: ColumnType): string {

@@ -1,4 +1,4 @@
-import { type ColumnType, decimalSize } from '../../bookmarks/columns.ts';
+import { type ColumnType, decimalSize } from '../../base/columns.ts';
 import { digitsOf, fitsDouble, placesOf, plainText } from '../cells/digits.ts';
 
 /** A sheet stores dates as numbers; only a cell's format tells them apart. `zeros` pads a code such as 00123. */

@@ -1,4 +1,4 @@
-import { warning } from '../../bookmarks/messages.ts';
+import { warning } from '../../base/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
 import { holdsDeclared, type Sampled } from '../csv/find-dialect.ts';
 import type { Dialect } from '../csv/record-scanner.ts';

@@ -1,9 +1,9 @@
-import { Failed } from '../../bookmarks/errors.ts';
-import { counted, type Message, warning } from '../../bookmarks/messages.ts';
+import { Failed } from '../../base/errors.ts';
+import { counted, type Message, warning } from '../../base/messages.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
 import type { FileNote } from '../../formats/file-reader.ts';
 import type { FilesInput } from '../../project/model.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { InputContext } from '../input.ts';
 
 /** Throws, unless the input says to load the whole line. */
 export function cutLine(

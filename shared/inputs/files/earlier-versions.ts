@@ -1,9 +1,9 @@
-import { type Instant, later } from '../../bookmarks/scope.ts';
+import { type Instant, later } from '../../base/scope.ts';
 import type { FileEntry } from '../../connectors/files/file-store.ts';
 import type { EarlierReading, SourceFile } from '../../formats/file-reader.ts';
 import { findBeginning } from '../../formats/read/beginning.ts';
 import { chunksOf } from '../../formats/read/content.ts';
-import type { LedgerEntry } from '../../state/segment.ts';
+import type { LedgerEntry } from '../../state/ledger/segment.ts';
 
 /** A file that grows all day has a version for each run, and it begins with all of them. */
 const MOST_EARLIER = 8;

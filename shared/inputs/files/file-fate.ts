@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { DogearError } from '../../bookmarks/errors.ts';
-import { type Instant, later } from '../../bookmarks/scope.ts';
+import { DogearError } from '../../base/errors.ts';
+import { type Instant, later } from '../../base/scope.ts';
 import { contentHasher, spellDigest } from '../../connectors/files/content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FilesInput } from '../../project/model.ts';
-import type { LedgerEntry } from '../../state/segment.ts';
+import type { LedgerEntry } from '../../state/ledger/segment.ts';
 import { keyHash } from '../../state/stored.ts';
 import { digestOf } from './earlier-versions.ts';
 

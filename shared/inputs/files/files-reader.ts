@@ -1,9 +1,9 @@
 import { daysLeft } from '../../bookmarks/days.ts';
 import type { FilesPosition } from '../../bookmarks/position.ts';
 import type { FilesInput } from '../../project/model.ts';
-import { appendToLedger } from '../../state/ledger.ts';
-import type { LedgerEntry } from '../../state/segment.ts';
-import type { InputContext, InputReader, Settled } from '../input-reader.ts';
+import { appendToLedger } from '../../state/ledger/ledger.ts';
+import type { LedgerEntry } from '../../state/ledger/segment.ts';
+import type { InputContext, InputReader, Settled } from '../input.ts';
 import { reloadedMessages } from './changed-files.ts';
 import { settingsMark } from './file-fate.ts';
 import type { FetchedFile, FilesResult, FilesShare, FilesWork } from './files-work.ts';

@@ -1,7 +1,7 @@
-import type { Message } from '../../bookmarks/messages.ts';
+import type { Message } from '../../base/messages.ts';
 import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
-import type { ReadFile } from '../../outputs/outputs.ts';
-import type { LedgerEntry } from '../../state/segment.ts';
+import type { ReadFile } from '../../staging/staged.ts';
+import type { LedgerEntry } from '../../state/ledger/segment.ts';
 
 /** `hash` is set if Plan hashed it; then only those contents may be read. */
 export interface PlannedFile extends ReadFile {

@@ -5,7 +5,7 @@ import { mentionsDate } from '../../project/dated.ts';
 import { fileMatcher, isTemporaryName, matchPath } from '../../project/file-match.ts';
 import type { FilesInput } from '../../project/model.ts';
 import { fillPath } from '../../project/variables.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { InputContext } from '../input.ts';
 import { onDay } from '../source-note.ts';
 import { inOrder } from './in-order.ts';
 

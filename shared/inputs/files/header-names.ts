@@ -1,13 +1,13 @@
-import { Failed, Transient } from '../../bookmarks/errors.ts';
-import { canonical, pick } from '../../bookmarks/scope.ts';
+import { Failed, Transient } from '../../base/errors.ts';
+import { canonical, pick } from '../../base/scope.ts';
 import { type NamedTitle, nameTitles, snakeCase, unitOf } from '../../formats/read/names.ts';
-import { nodesBelow } from '../../outputs/flow.ts';
 import type { FilesInput } from '../../project/model.ts';
 import { mentions } from '../../project/variables.ts';
-import type { ItemKey } from '../../state/item-store.ts';
+import { nodesBelow } from '../../staging/flow.ts';
 import { scopeKey } from '../../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../../state/stored.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { ItemKey } from '../../state/stores/item-store.ts';
+import type { InputContext } from '../input.ts';
 
 type Context = InputContext<FilesInput>;
 

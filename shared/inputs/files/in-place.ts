@@ -1,4 +1,4 @@
-import { Transient } from '../../bookmarks/errors.ts';
+import { Transient } from '../../base/errors.ts';
 import { contentHash, contentHasher } from '../../connectors/files/content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from '../../connectors/files/file-store.ts';
 import type { Fetched } from './fetch-file.ts';

@@ -1,13 +1,13 @@
 import { rm } from 'node:fs/promises';
-import { DogearError, Failed, Transient } from '../../bookmarks/errors.ts';
-import { type Message, warning } from '../../bookmarks/messages.ts';
+import { DogearError, Failed, Transient } from '../../base/errors.ts';
+import { type Message, warning } from '../../base/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FileNote, FileReader, SourceFile } from '../../formats/file-reader.ts';
-import { isRaw, nodesBelow, replaces } from '../../outputs/flow.ts';
-import { needsOrigins } from '../../outputs/value-rules.ts';
+import { needsOrigins } from '../../outputs/table/value-rules.ts';
 import type { FilesInput, Output } from '../../project/model.ts';
-import type { InputContext, Loaded, LoadTools } from '../input-reader.ts';
+import { isRaw, nodesBelow, replaces } from '../../staging/flow.ts';
+import type { InputContext, Loaded, LoadTools } from '../input.ts';
 import { cutLine } from './changed-files.ts';
 import { earlierReadings } from './earlier-versions.ts';
 import { type Fetched, fetchFile, IN_MEMORY_BYTES } from './fetch-file.ts';

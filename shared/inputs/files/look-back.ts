@@ -1,10 +1,10 @@
+import { addDays } from '../../base/time-text.ts';
 import { eachDay } from '../../bookmarks/days.ts';
 import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
-import { addDays } from '../../bookmarks/time-text.ts';
 import { pathMatcher } from '../../project/file-match.ts';
 import type { FilesInput } from '../../project/model.ts';
-import { Ledger } from '../../state/ledger.ts';
-import type { InputContext } from '../input-reader.ts';
+import { Ledger } from '../../state/ledger/ledger.ts';
+import type { InputContext } from '../input.ts';
 import { wasEdited } from '../source-note.ts';
 
 type Context = InputContext<FilesInput>;

@@ -1,13 +1,13 @@
-import { Failed } from '../../bookmarks/errors.ts';
-import { counted, info, type Message } from '../../bookmarks/messages.ts';
+import { Failed } from '../../base/errors.ts';
+import { counted, info, type Message } from '../../base/messages.ts';
 import type { FilesPosition, SourceNote } from '../../bookmarks/position.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { FileStore } from '../../connectors/files/file-store.ts';
 import type { FilesInput } from '../../project/model.ts';
 import { fillPath } from '../../project/variables.ts';
-import { byPath, Ledger } from '../../state/ledger.ts';
-import type { LedgerEntry } from '../../state/segment.ts';
-import type { InputContext, InputPlan, PlanRequest, ReadLimits } from '../input-reader.ts';
+import { byPath, Ledger } from '../../state/ledger/ledger.ts';
+import type { LedgerEntry } from '../../state/ledger/segment.ts';
+import type { InputContext, InputPlan, PlanRequest, ReadLimits } from '../input.ts';
 import { sourceMessages, sourceNote } from '../source-note.ts';
 import { earlierVersions } from './earlier-versions.ts';
 import { type Fate, FateJudge } from './file-fate.ts';

@@ -1,8 +1,8 @@
-import { type Message, warning } from '../../bookmarks/messages.ts';
+import { type Message, warning } from '../../base/messages.ts';
 import type { RowSource } from '../../connectors/databases/database.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import type { RowsInput } from '../../project/model.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { InputContext } from '../input.ts';
 import type { OpenedRows } from './open-rows.ts';
 
 /** What is worth saying once, at the first run or when the connection is checked. */

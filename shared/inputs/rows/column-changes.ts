@@ -1,12 +1,12 @@
-import { type Message, warning } from '../../bookmarks/messages.ts';
+import { type Message, warning } from '../../base/messages.ts';
 import type { Bound, RowsPosition } from '../../bookmarks/position.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
 import type { RowSource } from '../../connectors/databases/database.ts';
-import { nodesBelow } from '../../outputs/flow.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import type { RowsInput } from '../../project/model.ts';
-import type { InputContext } from '../input-reader.ts';
-import { namesOf } from './marked-rows.ts';
+import { nodesBelow } from '../../staging/flow.ts';
+import type { InputContext } from '../input.ts';
+import { namesOf } from './edge/marked-rows.ts';
 import type { OpenedRows } from './open-rows.ts';
 
 /** New names by old, for the columns that look renamed: an unknown name stands where a known one has gone. */

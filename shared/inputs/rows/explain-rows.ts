@@ -1,9 +1,9 @@
+import { counted } from '../../base/messages.ts';
 import { below } from '../../bookmarks/floor.ts';
-import { counted } from '../../bookmarks/messages.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { RowsInput } from '../../project/model.ts';
-import type { Finding, InputContext } from '../input-reader.ts';
+import type { Finding, InputContext } from '../input.ts';
 import { planInput } from '../readers.ts';
 import { countToDeliver } from './rows-reader.ts';
 import type { RowsShare, RowsWork } from './rows-work.ts';

@@ -1,7 +1,7 @@
-import type { Column } from '../../bookmarks/columns.ts';
+import type { Column } from '../../base/columns.ts';
+import { Failed, Refused } from '../../base/errors.ts';
+import { info, type Message, warning } from '../../base/messages.ts';
 import { daysToRead, eachDay } from '../../bookmarks/days.ts';
-import { Failed, Refused } from '../../bookmarks/errors.ts';
-import { info, type Message, warning } from '../../bookmarks/messages.ts';
 import type { Days, SourceNote } from '../../bookmarks/position.ts';
 import type {
   Database,
@@ -12,10 +12,10 @@ import type {
 } from '../../connectors/databases/database.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import type { RowsInput } from '../../project/model.ts';
-import type { SqlSyntax } from '../../project/sql-syntax.ts';
-import { fillSql } from '../../project/sql-template.ts';
+import type { SqlSyntax } from '../../project/sql/syntax.ts';
+import { fillSql } from '../../project/sql/template.ts';
 import { fill, type Variables } from '../../project/variables.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { InputContext } from '../input.ts';
 import { onDay, sourceNote } from '../source-note.ts';
 
 /** A database input as its database describes it today. */

@@ -1,26 +1,30 @@
+import { Refused } from '../../base/errors.ts';
+import { info, type Message } from '../../base/messages.ts';
+import { timeAs } from '../../base/time-text.ts';
 import { compareValues } from '../../bookmarks/cursor.ts';
 import { daysLeft } from '../../bookmarks/days.ts';
-import { Refused } from '../../bookmarks/errors.ts';
 import { sameBound } from '../../bookmarks/floor.ts';
-import { info, type Message } from '../../bookmarks/messages.ts';
 import type { Bound, Days, EdgeShape, RowsPosition } from '../../bookmarks/position.ts';
 import { hasEdge, type Span, spansToRead } from '../../bookmarks/spans.ts';
-import { timeAs } from '../../bookmarks/time-text.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { Database, RowSource, SourceColumn } from '../../connectors/databases/database.ts';
-import { nodesBelow } from '../../outputs/flow.ts';
 import type { RowsBookmark, RowsInput } from '../../project/model.ts';
-import type { InputContext, InputPlan, PlanRequest } from '../input-reader.ts';
+import { nodesBelow } from '../../staging/flow.ts';
+import type { InputContext, InputPlan, PlanRequest } from '../input.ts';
 import { sourceMessages, wasEdited } from '../source-note.ts';
 import { advice } from './advice.ts';
 import { outOfDateOutputs } from './column-changes.ts';
-import { type Comparing, type Comparison, compareWith, edgeBounds } from './comparison.ts';
-import { findFloor } from './find-floor.ts';
-import { behindFloor, lookbackFrom, lookbackMessages } from './lookback.ts';
-import { namesOf } from './marked-rows.ts';
-import { planNullRows } from './null-rows.ts';
+import { type Comparing, type Comparison, compareWith, edgeBounds } from './edge/comparison.ts';
+import { namesOf } from './edge/marked-rows.ts';
+import { planNullRows } from './edge/null-rows.ts';
+import { isCurrent, isUnchanged } from './edge/unchanged.ts';
+import { withEarlierZeroDates } from './edge/zero-dates.ts';
+import { checkZoneChange } from './edge/zone-change.ts';
+import { findFloor } from './floor/find-floor.ts';
+import { behindFloor, lookbackFrom, lookbackMessages } from './floor/lookback.ts';
+import { overlapNote, reasonForOverlap } from './floor/overlap.ts';
+import { type Survey, survey } from './floor/survey.ts';
 import { type OpenedRows, openRows } from './open-rows.ts';
-import { overlapNote, reasonForOverlap } from './overlap.ts';
 import { mayHaveReusedIds } from './reused-ids.ts';
 import {
   blankPosition,
@@ -33,11 +37,7 @@ import {
 } from './rows-position.ts';
 import type { RowsShare, RowsWork } from './rows-work.ts';
 import { cutShares } from './shares.ts';
-import { type Survey, survey } from './survey.ts';
-import { isCurrent, isUnchanged } from './unchanged.ts';
 import { checkCounter, checkDaysGoOn } from './went-back.ts';
-import { withEarlierZeroDates } from './zero-dates.ts';
-import { checkZoneChange } from './zone-change.ts';
 
 type Context = InputContext<RowsInput>;
 

@@ -1,11 +1,11 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Column, PackedRows } from '../../bookmarks/columns.ts';
+import type { Column, PackedRows } from '../../base/columns.ts';
 import { type CsvTable, PART_BYTES, type Table } from '../../formats/table.ts';
 import { csvQuery } from '../../formats/write/csv-query.ts';
 import { keepFirstMark } from '../../formats/write/first-mark.ts';
 import { PackedFile } from '../../formats/write/packed-file.ts';
-import type { Stager } from '../../outputs/outputs.ts';
+import type { Stager } from '../../staging/staged.ts';
 
 /** Gathers rows, as CSV or packed, into tables of about one part, and hands each to the stager. */
 export class RowParts {

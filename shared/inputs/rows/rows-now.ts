@@ -3,15 +3,15 @@ import { between } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { Selection } from '../../connectors/databases/database.ts';
 import type { RowsBookmark, RowsInput } from '../../project/model.ts';
-import { EdgeWriter, MOST_EDGE_ROWS } from '../../state/edge.ts';
+import { EdgeWriter, MOST_EDGE_ROWS } from '../../state/edge/edge.ts';
 import { newMemoryKey } from '../../state/keys.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { InputContext } from '../input.ts';
 import { setAt } from '../set-position.ts';
-import { edgeShape } from './edge-shape.ts';
-import { edgeTooLarge } from './edge-too-large.ts';
-import { readMarked } from './marked-rows.ts';
+import { edgeShape } from './edge/edge-shape.ts';
+import { edgeTooLarge } from './edge/edge-too-large.ts';
+import { readMarked } from './edge/marked-rows.ts';
+import { survey } from './floor/survey.ts';
 import { openRows } from './open-rows.ts';
-import { survey } from './survey.ts';
 
 /** The position at which all that the source holds now counts as read. */
 export function rowsNow(context: InputContext<RowsInput>, left: Days | undefined): Promise<RowsPosition> {

@@ -1,9 +1,9 @@
+import { Refused } from '../../base/errors.ts';
+import { parseTime, timeAs } from '../../base/time-text.ts';
 import { cursorValue, guessKind } from '../../bookmarks/cursor.ts';
-import { Refused } from '../../bookmarks/errors.ts';
 import { sameBound } from '../../bookmarks/floor.ts';
 import type { Bound, CursorKind, RowsPosition, Tuple } from '../../bookmarks/position.ts';
 import { kindChanged, type Subject } from '../../bookmarks/refusals.ts';
-import { parseTime, timeAs } from '../../bookmarks/time-text.ts';
 import type { SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsBookmark } from '../../project/model.ts';
 import type { OpenedRows } from './open-rows.ts';

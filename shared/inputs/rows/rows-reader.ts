@@ -1,16 +1,16 @@
-import { Stopped } from '../../bookmarks/errors.ts';
+import { Stopped } from '../../base/errors.ts';
 import type { EdgeRef } from '../../bookmarks/position.ts';
 import type { Span } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { RowSource } from '../../connectors/databases/database.ts';
 import type { RowsInput } from '../../project/model.ts';
-import { saveEdge } from '../../state/save-edge.ts';
-import type { InputContext, InputReader } from '../input-reader.ts';
+import { saveEdge } from '../../state/edge/save-edge.ts';
+import type { InputContext, InputReader } from '../input.ts';
+import { readMarked } from './edge/marked-rows.ts';
+import { Sieve } from './edge/sieve.ts';
 import { loadRows } from './load-rows.ts';
-import { readMarked } from './marked-rows.ts';
 import { planRows } from './plan-rows.ts';
 import type { RowsPlace, RowsResult, RowsShare, RowsWork } from './rows-work.ts';
-import { Sieve } from './sieve.ts';
 
 export const rowsReader: InputReader<RowsInput, RowsWork, RowsShare, RowsResult, RowsPlace> = {
   plan: planRows,

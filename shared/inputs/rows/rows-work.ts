@@ -1,10 +1,10 @@
-import type { Column } from '../../bookmarks/columns.ts';
-import type { Message } from '../../bookmarks/messages.ts';
+import type { Column } from '../../base/columns.ts';
+import type { Message } from '../../base/messages.ts';
 import type { EdgeShape, RowsPosition } from '../../bookmarks/position.ts';
 import type { Span } from '../../bookmarks/spans.ts';
 import type { SourceRequest } from '../../connectors/databases/database.ts';
-import type { EdgePieces } from '../../state/edge.ts';
-import type { Recall } from './sieve.ts';
+import type { EdgePieces } from '../../state/edge/edge.ts';
+import type { Recall } from './edge/sieve.ts';
 
 /** What Plan freezes for a database input. */
 export interface RowsWork {

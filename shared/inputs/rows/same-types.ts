@@ -1,8 +1,8 @@
-import { Failed } from '../../bookmarks/errors.ts';
+import { Failed } from '../../base/errors.ts';
 import type { Database } from '../../connectors/databases/database.ts';
 import { relationName } from '../../connectors/databases/relation-sql.ts';
-import { spellsAlike } from './edge-shape.ts';
-import { namesOf } from './marked-rows.ts';
+import { spellsAlike } from './edge/edge-shape.ts';
+import { namesOf } from './edge/marked-rows.ts';
 import type { RowsWork } from './rows-work.ts';
 
 /**

@@ -1,16 +1,16 @@
-import { Refused } from '../../bookmarks/errors.ts';
+import { Refused } from '../../base/errors.ts';
+import { compareNumbers } from '../../base/number-text.ts';
 import { below } from '../../bookmarks/floor.ts';
-import { compareNumbers } from '../../bookmarks/number-text.ts';
 import type { CounterNote, RowsPosition, Tuple } from '../../bookmarks/position.ts';
 import { resetCommand, type Subject, setCommand } from '../../bookmarks/refusals.ts';
 import { between } from '../../bookmarks/spans.ts';
 import type { Counter, Database, RowSource } from '../../connectors/databases/database.ts';
 import { mentionsDate } from '../../project/dated.ts';
-import { MARK_PARTS } from '../../state/edge.ts';
+import { MARK_PARTS } from '../../state/edge/edge.ts';
 import { wasEdited } from '../source-note.ts';
-import type { Comparing } from './comparison.ts';
-import { keptByEdge, spellsAlike } from './edge-shape.ts';
-import { readMarked } from './marked-rows.ts';
+import type { Comparing } from './edge/comparison.ts';
+import { keptByEdge, spellsAlike } from './edge/edge-shape.ts';
+import { readMarked } from './edge/marked-rows.ts';
 import { fromOrigin, isJustSet } from './rows-position.ts';
 
 /** The newest rows that are remembered, to tell a table that was filled anew from one that was only rewritten. */

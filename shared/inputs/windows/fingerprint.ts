@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
-import { Failed } from '../../bookmarks/errors.ts';
+import { Failed } from '../../base/errors.ts';
+import type { Instant } from '../../base/scope.ts';
 import type { RecordComparison } from '../../bookmarks/position.ts';
-import type { Instant } from '../../bookmarks/scope.ts';
-import type { JsonText } from '../../connectors/services/json-text.ts';
+import type { JsonText } from '../../connectors/apis/json-text.ts';
 import { Declarations } from '../../formats/read/names.ts';
 
 const HALF = 14;

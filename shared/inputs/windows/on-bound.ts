@@ -1,4 +1,4 @@
-import type { Instant } from '../../bookmarks/scope.ts';
+import type { Instant } from '../../base/scope.ts';
 
 const TIME_WITH_OFFSET = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?[+-]\d\d:?\d\d/g;
 /** A shorter text, such as an hour, could stand in a record by chance. */

@@ -1,5 +1,5 @@
+import type { Instant } from '../../base/scope.ts';
 import type { RecordsRef, WindowPosition } from '../../bookmarks/position.ts';
-import type { Instant } from '../../bookmarks/scope.ts';
 import type { State } from '../../state/state.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Failed } from '../../bookmarks/errors.ts';
+import { Failed } from '../../base/errors.ts';
+import type { Instant } from '../../base/scope.ts';
 import type { RecordComparison } from '../../bookmarks/position.ts';
-import type { Instant } from '../../bookmarks/scope.ts';
-import { JsonText } from '../../connectors/services/json-text.ts';
-import type { RecordPage } from '../../connectors/services/service.ts';
+import type { RecordPage } from '../../connectors/apis/api-service.ts';
+import { JsonText } from '../../connectors/apis/json-text.ts';
 import { fingerprinter, identityIn, requireKey } from './fingerprint.ts';
 import type { RecordMemory } from './record-memory.ts';
 

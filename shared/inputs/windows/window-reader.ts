@@ -1,8 +1,8 @@
-import { info, type Message } from '../../bookmarks/messages.ts';
+import { info, type Message } from '../../base/messages.ts';
 import type { RecordsRef, WindowPosition } from '../../bookmarks/position.ts';
 import { type NextWindow, nextWindow } from '../../bookmarks/windows.ts';
 import type { WindowInput } from '../../project/model.ts';
-import type { InputReader } from '../input-reader.ts';
+import type { InputReader } from '../input.ts';
 import { sourceMessages } from '../source-note.ts';
 import { loadWindow, type WindowPlace, type WindowResult, type WindowShare, type WindowWork } from './load-window.ts';
 import { windowSource } from './window-request.ts';

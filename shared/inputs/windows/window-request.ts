@@ -1,9 +1,9 @@
 import type { SourceNote } from '../../bookmarks/position.ts';
-import type { Window } from '../../connectors/services/service.ts';
-import { shownPath } from '../../project/hidden-keys.ts';
+import type { Window } from '../../connectors/apis/api-service.ts';
 import type { WindowInput } from '../../project/model.ts';
+import { shownPath } from '../../project/reading/hidden-keys.ts';
 import { fill, fillPath, type Variables } from '../../project/variables.ts';
-import type { InputContext } from '../input-reader.ts';
+import type { InputContext } from '../input.ts';
 import { sourceNote } from '../source-note.ts';
 
 export function windowSource(context: InputContext<WindowInput>): SourceNote {

@@ -1,4 +1,4 @@
-import type { Environment } from '../../bookmarks/scope.ts';
+import type { Environment } from '../../base/scope.ts';
 import type { Parameter, Pipeline } from '../model.ts';
 import type { Variables } from '../variables.ts';
 

@@ -1,6 +1,6 @@
-import type { Place } from '../findings.ts';
 import type { FilesInput, ReadSettings, RowsBookmark, RowsInput, WindowInput } from '../model.ts';
-import type { Draft } from '../read-pipeline.ts';
+import type { Place } from '../reading/findings.ts';
+import type { Draft } from '../reading/read-pipeline.ts';
 import { namesIn } from '../templates.ts';
 
 /** The formats that each setting means something for. */

@@ -1,7 +1,7 @@
-import type { Place } from '../findings.ts';
-import { own } from '../maps.ts';
+import { own } from '../../base/maps.ts';
 import type { Action, FilesOutput, Input, Output, Pipeline, TableOutput } from '../model.ts';
-import type { Draft } from '../read-pipeline.ts';
+import type { Place } from '../reading/findings.ts';
+import type { Draft } from '../reading/read-pipeline.ts';
 import { listed } from '../suggest.ts';
 import { isSessionVariable, namesIn, sourceOf, templatesIn } from '../templates.ts';
 

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
-import { DogearError } from '../../bookmarks/errors.ts';
-import { type Environment, environments } from '../../bookmarks/scope.ts';
+import { DogearError } from '../../base/errors.ts';
+import { own } from '../../base/maps.ts';
+import { type Environment, environments } from '../../base/scope.ts';
 import { examplePath, fileMatcher, isTemporaryName } from '../file-match.ts';
-import type { Place } from '../findings.ts';
-import { own } from '../maps.ts';
 import type { FilesInput, FilesOutput, Template } from '../model.ts';
-import type { Draft } from '../read-pipeline.ts';
+import type { Place } from '../reading/findings.ts';
+import type { Draft } from '../reading/read-pipeline.ts';
 import { fillPath, type Variables } from '../variables.ts';
 import { exampleVariables, exampleVariants } from './examples.ts';
 

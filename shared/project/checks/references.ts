@@ -1,7 +1,7 @@
+import { own } from '../../base/maps.ts';
 import { type ConnectionKind, writableDatabases } from '../connection-kinds.ts';
-import { own } from '../maps.ts';
 import { type DeclaredNode, takesFiles } from '../outline.ts';
-import type { Draft } from '../read-pipeline.ts';
+import type { Draft } from '../reading/read-pipeline.ts';
 import { suggest } from '../suggest.ts';
 
 /** Every name leads to something of the right kind, and no filter feeds itself. */

@@ -1,8 +1,8 @@
-import type { Place } from '../findings.ts';
-import { own } from '../maps.ts';
+import { own } from '../../base/maps.ts';
 import type { FilesInput, Trigger } from '../model.ts';
 import { requiredParameters } from '../parameters.ts';
-import type { Draft } from '../read-pipeline.ts';
+import type { Place } from '../reading/findings.ts';
+import type { Draft } from '../reading/read-pipeline.ts';
 import { suggest } from '../suggest.ts';
 import { namesIn } from '../templates.ts';
 

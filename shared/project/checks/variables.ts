@@ -1,11 +1,11 @@
+import { own } from '../../base/maps.ts';
 import { fileMatcher } from '../file-match.ts';
-import type { Place } from '../findings.ts';
-import { own } from '../maps.ts';
 import type { Input } from '../model.ts';
-import type { Draft } from '../read-pipeline.ts';
-import { bareQuery, checkExpression } from '../sql-checks.ts';
-import { type SqlSyntax, sqlSyntax } from '../sql-syntax.ts';
-import { fillSql } from '../sql-template.ts';
+import type { Place } from '../reading/findings.ts';
+import type { Draft } from '../reading/read-pipeline.ts';
+import { bareQuery, checkExpression } from '../sql/checks.ts';
+import { type SqlSyntax, sqlSyntax } from '../sql/syntax.ts';
+import { fillSql } from '../sql/template.ts';
 import { suggest } from '../suggest.ts';
 import { isSessionVariable, type TemplateUse, templatesIn } from '../templates.ts';
 import { fill, fillPath, type Reference, referencesIn, type Variables } from '../variables.ts';

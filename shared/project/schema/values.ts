@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { environments } from '../../bookmarks/scope.ts';
+import { environments } from '../../base/scope.ts';
 import { isTimeZone } from '../time-zone.ts';
 
 // A custom message finishes the sentence that starts with the setting's name. After a line break comes the hint.

@@ -1,8 +1,8 @@
-import { Refused } from '../../bookmarks/errors.ts';
+import { Refused } from '../../base/errors.ts';
+import type { Scope } from '../../base/scope.ts';
 import type { Gate, QueuedChange } from '../../bookmarks/gate.ts';
 import { acceptsChange } from '../../bookmarks/guards.ts';
 import { type Head, type SealedBatch, withBookmarks } from '../../bookmarks/head.ts';
-import type { Scope } from '../../bookmarks/scope.ts';
 import {
   type ChangeOrder,
   type ChangeRecord,
@@ -15,12 +15,12 @@ import { noteDecisions } from '../../state/destinations.ts';
 import { getGate, listHeads, openGate, openHead, updateGate } from '../../state/heads.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { recordEvents } from '../../state/timeline.ts';
+import { settleOwed } from '../delivery/follow-ups.ts';
 import { freeIfLapsed } from '../end-run.ts';
-import { settleOwed } from '../owed.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../host.ts';
 import { firstEffects, type HeadChange, type Outcome } from './draft.ts';
 import { outcomeOf } from './outcome.ts';
-import { requireMemory, unusedMemory } from './unused-memory.ts';
+import { requireMemory, unusedMemory } from './unreferenced-objects.ts';
 
 /** An outcome as it is stored. A refusal changes nothing, and a clean-up only deletes. */
 type Decided = (Outcome & { unused?: string[] }) | { refusal: Outcome['messages'] };

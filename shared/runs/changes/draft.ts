@@ -1,9 +1,9 @@
-import { Refused } from '../../bookmarks/errors.ts';
+import { Refused } from '../../base/errors.ts';
+import { type Message, warning } from '../../base/messages.ts';
+import type { Instant, Scope } from '../../base/scope.ts';
 import type { Gate } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head, HeadIdentity, Move } from '../../bookmarks/head.ts';
-import { type Message, warning } from '../../bookmarks/messages.ts';
 import { batchFinisher } from '../../bookmarks/refusals.ts';
-import type { Instant, Scope } from '../../bookmarks/scope.ts';
 import type { ChangeRecord } from '../../state/change-records.ts';
 import type { Decision } from '../../state/destinations.ts';
 import type { State } from '../../state/state.ts';

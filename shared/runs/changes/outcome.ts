@@ -1,14 +1,15 @@
+import type { Values } from '../../base/scope.ts';
 import { currentSplit, type Gate, type GateInput, matchInputs } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../../bookmarks/inheritance.ts';
 import { type Position, shown } from '../../bookmarks/position.ts';
-import type { Values } from '../../bookmarks/scope.ts';
 import type { ChangeOrder, Restored } from '../../state/change-records.ts';
 import type { Decision } from '../../state/destinations.ts';
 import { finderAmong } from '../../state/heads.ts';
 import { headKey } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
 import type { TimelineEvent } from '../../state/timeline.ts';
+import { keepUp, makeRoomFor } from './apply-definition.ts';
 import {
   type ChangeFacts,
   type Draft,
@@ -18,7 +19,6 @@ import {
   requireNoBatch,
   warnOfBatch,
 } from './draft.ts';
-import { keepUp, makeRoomFor } from './keep-up.ts';
 import { positionAfterSet, unite } from './positions.ts';
 import { skipOutput } from './skip-output.ts';
 

@@ -1,9 +1,9 @@
+import type { Scope } from '../../base/scope.ts';
 import { compareTuples } from '../../bookmarks/cursor.ts';
 import type { FilesPosition, Position, RowsPosition } from '../../bookmarks/position.ts';
-import type { Scope } from '../../bookmarks/scope.ts';
-import { Ledger, mergeSegments } from '../../state/ledger.ts';
+import { Ledger, mergeSegments } from '../../state/ledger/ledger.ts';
 import type { State } from '../../state/state.ts';
-import { changedValues } from '../shared-parameters.ts';
+import { changedValues } from '../checks/shared-parameters.ts';
 
 /** A union of more segments than this is merged, to keep heads small and look-ups quick. */
 const MOST_SEGMENTS = 12;

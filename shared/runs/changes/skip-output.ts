@@ -1,6 +1,6 @@
-import { Refused } from '../../bookmarks/errors.ts';
+import { Refused } from '../../base/errors.ts';
+import { warning } from '../../base/messages.ts';
 import { remainingOutputs } from '../../bookmarks/head.ts';
-import { warning } from '../../bookmarks/messages.ts';
 import { type Draft, record } from './draft.ts';
 
 export function skipOutput(draft: Draft, { batch, output }: { batch: string; output: string }): void {

@@ -1,9 +1,9 @@
+import { Busy, Failed } from '../../base/errors.ts';
+import { pick, type Values } from '../../base/scope.ts';
 import { takeClaim, withoutRun } from '../../bookmarks/claim.ts';
-import { Busy, Failed } from '../../bookmarks/errors.ts';
 import { currentSplit, type Gate, matchInputs, needsSplit } from '../../bookmarks/gate.ts';
 import type { Head, HeadIdentity } from '../../bookmarks/head.ts';
 import { withSplit } from '../../bookmarks/inheritance.ts';
-import { pick, type Values } from '../../bookmarks/scope.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import type { Pipeline } from '../../project/model.ts';
 import { resolveParameters } from '../../project/parameters.ts';
@@ -12,13 +12,13 @@ import { finderAmong, getGate, listHeads, openGate, openHead, updateHead } from 
 import { headKey } from '../../state/keys.ts';
 import { hasEnded, type RunRecord, updateRun } from '../../state/run-records.ts';
 import { advanceChanges, submitChange } from '../changes/change-queue.ts';
+import { decided, mayBeRenamed, refuseIfRenamed } from '../checks/rename-checks.ts';
 import { scopeOf } from '../contexts.ts';
 import { declaredValues, inputNamed, pipelineNamed, shapeOf } from '../definition.ts';
 import { freeIfLapsed } from '../end-run.ts';
-import { decided, mayBeRenamed, refuseIfRenamed } from '../gatekeeping.ts';
 import { newLease, renewed, updateHeld } from '../lease.ts';
-import { newRunId } from '../start-run.ts';
 import type { Step, StepContext } from '../step.ts';
+import { newRunId } from '../triggers/start-run.ts';
 
 type Outcome = Awaited<ReturnType<Step>>;
 type Obstacle = NonNullable<RunRecord['waitingFor']>;

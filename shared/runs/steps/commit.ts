@@ -1,4 +1,4 @@
-import { Failed } from '../../bookmarks/errors.ts';
+import { Failed } from '../../base/errors.ts';
 import type { Gate } from '../../bookmarks/gate.ts';
 import { stampHolds } from '../../bookmarks/guards.ts';
 import { type Head, remainingOutputs } from '../../bookmarks/head.ts';
@@ -6,8 +6,8 @@ import { getGate, getHead, updateHead } from '../../state/heads.ts';
 import { updateRun } from '../../state/run-records.ts';
 import { getJson } from '../../state/stored.ts';
 import { afterPlan, type Batch, stillApplies, withNullRows } from '../batch.ts';
+import { settleOwed } from '../delivery/follow-ups.ts';
 import { updateHeld } from '../lease.ts';
-import { settleOwed } from '../owed.ts';
 import type { Step, StepContext } from '../step.ts';
 
 /** One conditional write moves every input's position. */

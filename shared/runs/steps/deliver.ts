@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { type Message, warning } from '../../base/messages.ts';
 import { type Head, remainingOutputs, type SealedBatch } from '../../bookmarks/head.ts';
 import { listEverything } from '../../bookmarks/hints.ts';
-import { type Message, warning } from '../../bookmarks/messages.ts';
 import { type DeliverOptions, deliver } from '../../outputs/deliver.ts';
-import { isDestinationStop } from '../../outputs/guard-destination.ts';
-import type { DeliveryOutcome } from '../../outputs/outputs.ts';
-import { disclaims } from '../../outputs/withdraw.ts';
+import { disclaims } from '../../outputs/files/withdraw.ts';
+import type { DeliveryOutcome } from '../../outputs/output.ts';
+import { isDestinationStop } from '../../outputs/writers/guard-destination.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
 import { retireFiles } from '../../state/destinations.ts';
 import { stagingPrefix } from '../../state/keys.ts';
@@ -13,8 +13,8 @@ import { updateRun, withMessages } from '../../state/run-records.ts';
 import { deleteObjects, getJson } from '../../state/stored.ts';
 import type { Batch } from '../batch.ts';
 import { batchContext, withScratch } from '../contexts.ts';
-import { hasMoved, redirected } from '../corrected-place.ts';
-import { type Attempt, hooksOf, takeBackIfLate, updateAttempt } from '../delivery-attempt.ts';
+import { hasMoved, redirected } from '../delivery/corrected-place.ts';
+import { type Attempt, hooksOf, takeBackIfLate, updateAttempt } from '../delivery/delivery-attempt.ts';
 import { updateHeld } from '../lease.ts';
 import type { Step, StepContext } from '../step.ts';
 

@@ -1,8 +1,8 @@
 import { getHead } from '../../state/heads.ts';
+import { settleOwed } from '../delivery/follow-ups.ts';
+import { performOwedActions } from '../delivery/pending-actions.ts';
 import { endRun } from '../end-run.ts';
 import { failureMessages } from '../failure.ts';
-import { settleOwed } from '../owed.ts';
-import { performOwedActions } from '../owed-actions.ts';
 import type { Step } from '../step.ts';
 
 /** The run keeps its claim until its actions are done, so that the next run finds moved files gone. */

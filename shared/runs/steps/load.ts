@@ -1,14 +1,14 @@
-import { atNode } from '../../bookmarks/errors.ts';
-import type { LoadTools } from '../../inputs/input-reader.ts';
+import { atNode } from '../../base/errors.ts';
+import type { LoadTools } from '../../inputs/input.ts';
 import { readerFor } from '../../inputs/readers.ts';
 import { deliveredColumns } from '../../outputs/delivered-columns.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Plan, planPrefix } from '../batch.ts';
 import { batchContext, inputContext, withScratch } from '../contexts.ts';
 import { inputNamed } from '../definition.ts';
-import type { LoadRecord } from '../harvest.ts';
 import { updateHeld } from '../lease.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
+import type { LoadRecord } from './load-results.ts';
 
 /**
  * A share's Loads so far. Each link of the chain holds all the earlier ones, so whichever attempt writes the last

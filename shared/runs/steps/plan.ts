@@ -1,18 +1,18 @@
+import type { Message } from '../../base/messages.ts';
 import { type Gate, matchInputs } from '../../bookmarks/gate.ts';
-import type { Message } from '../../bookmarks/messages.ts';
 import type { Pipeline } from '../../project/model.ts';
 import { bookmarkFinder, getGate } from '../../state/heads.ts';
 import { updateRun, withMessages } from '../../state/run-records.ts';
 import { putJson } from '../../state/stored.ts';
 import { planPrefix } from '../batch.ts';
+import { refuseUnusedInputs } from '../checks/unused-inputs.ts';
 import { shapeOf } from '../definition.ts';
-import { finishQuietly, harvest } from '../harvest.ts';
+import { settleOwed } from '../delivery/follow-ups.ts';
+import { performOwedActions } from '../delivery/pending-actions.ts';
 import { updateHeld } from '../lease.ts';
-import { type Memory, makePlan } from '../make-plan.ts';
-import { settleOwed } from '../owed.ts';
-import { performOwedActions } from '../owed-actions.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
-import { refuseUnusedInputs } from '../unused-inputs.ts';
+import { finishQuietly, harvest } from './load-results.ts';
+import { type Memory, makePlan } from './make-plan.ts';
 
 export const plan: Step = async (context) => {
   const { services, run } = context;

@@ -1,22 +1,22 @@
-import { nodesBelow } from '../../outputs/flow.ts';
-import { refuseWrongDestination } from '../../outputs/guard-destination.ts';
 import { outputNamed } from '../../outputs/locate.ts';
-import type { Sample } from '../../outputs/outputs.ts';
 import { prepareDeliveries } from '../../outputs/prepare-deliveries.ts';
+import { refuseWrongDestination } from '../../outputs/writers/guard-destination.ts';
 import { isBookmarked, type Pipeline } from '../../project/model.ts';
+import { nodesBelow } from '../../staging/flow.ts';
+import type { Sample } from '../../staging/staged.ts';
 import { runPrefix, scopeKey } from '../../state/keys.ts';
 import { type RunFacts, type RunResult, updateRun, withMessages } from '../../state/run-records.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Batch, type Plan, planPrefix } from '../batch.ts';
+import { noteEarlierTables, withHistory } from '../checks/output-history.ts';
+import { refuseUnseenFolders } from '../checks/unseen-folder.ts';
 import { batchContext, pinPlaces, withScratch } from '../contexts.ts';
-import { finishQuietly, type Harvest, harvest, type LoadRecord, requireUnmoved } from '../harvest.ts';
+import { type Deliveries, withoutRepeats } from '../delivery/repeated-session.ts';
+import type { Services } from '../host.ts';
 import { updateHeld } from '../lease.ts';
-import { noteEarlierTables, withHistory } from '../output-history.ts';
-import { type Deliveries, withoutRepeats } from '../repeated-session.ts';
-import type { Services } from '../services.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
-import { refuseUnseenFolders } from '../unseen-folder.ts';
 import { chainKey, type LoadChain } from './load.ts';
+import { finishQuietly, type Harvest, harvest, type LoadRecord, requireUnmoved } from './load-results.ts';
 
 export const samplesKey = (run: string): string => `${runPrefix(run)}samples.json`;
 

@@ -8,7 +8,7 @@ import { contentHash } from '../../../shared/connectors/files/content-hash.ts';
 import { FileChanged } from '../../../shared/connectors/files/file-store.ts';
 import { createConnectors } from '../../../shared/connectors/registry.ts';
 import { connectionSettings } from '../../../shared/project/connections/index.ts';
-import { objectMissing } from '../../../shared/state/object-store.ts';
+import { objectMissing } from '../../../shared/state/stores/object-store.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { freePort } from '../../support/servers/process.ts';
 import { startProxy } from '../../support/servers/proxy.ts';

@@ -13,7 +13,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, vi } from 'vitest';
 import { FileChanged } from '../../../shared/connectors/files/file-store.ts';
-import { openFolder } from '../../../shared/connectors/files/folder.ts';
+import { openFolder } from '../../../shared/connectors/files/folder/store.ts';
 import { startFolder } from '../../support/servers/folder.ts';
 import { surroundings, temporaryFolder } from '../../support/surroundings.ts';
 import { entriesOf, failureOf, namesIn, patterned, textAt, uploadOf } from './bytes.ts';

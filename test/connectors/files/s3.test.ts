@@ -9,7 +9,7 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { s3Objects } from '../../../shared/state/s3-objects.ts';
+import { s3Objects } from '../../../shared/state/stores/s3-objects.ts';
 import { startMinio } from '../../support/servers/minio.ts';
 import { temporaryFolder } from '../../support/surroundings.ts';
 import { bytesAt, namesIn, patterned, textAt, uploadOf } from './bytes.ts';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, vi } from 'vitest';
-import { dynamoItems } from '../../../shared/state/dynamo-items.ts';
+import { dynamoItems } from '../../../shared/state/stores/dynamo-items.ts';
 import { createTable } from './create-resources.ts';
 import { callService, startDynalite } from './emulators.ts';
 

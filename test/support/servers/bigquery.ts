@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { sqlSyntax } from '../../../shared/project/sql-syntax.ts';
+import { sqlSyntax } from '../../../shared/project/sql/syntax.ts';
 import { missingTable, quoteName, quoteText, repeatedColumn, startEngine, translate } from './sql-stand-in.ts';
 
 // A stand-in for BigQuery, which has no emulator that can be installed here: jobs.query, jobs.getQueryResults,

@@ -1,6 +1,6 @@
 import { DuckDBInstance } from '@duckdb/node-api';
-import { sqlSyntax } from '../../../shared/project/sql-syntax.ts';
-import { isCode, sqlTokens } from '../../../shared/project/sql-tokens.ts';
+import { sqlSyntax } from '../../../shared/project/sql/syntax.ts';
+import { isCode, sqlTokens } from '../../../shared/project/sql/tokens.ts';
 
 // What the SQL Server and BigQuery stand-ins share. They run SQL by translating it for DuckDB, so they show that
 // statements mean what they should, and not that the real service accepts them.

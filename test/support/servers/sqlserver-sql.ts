@@ -1,5 +1,5 @@
-import { sqlSyntax } from '../../../shared/project/sql-syntax.ts';
-import { stringValue } from '../../../shared/project/sql-tokens.ts';
+import { sqlSyntax } from '../../../shared/project/sql/syntax.ts';
+import { stringValue } from '../../../shared/project/sql/tokens.ts';
 import { quoteName, quoteText, startEngine, translate, translateItems } from './sql-stand-in.ts';
 
 // The part of T-SQL that Dogear and its tests use. Each of SQL Server's time types has a DuckDB type of its own.

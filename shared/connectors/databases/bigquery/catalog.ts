@@ -1,8 +1,8 @@
-import { Failed } from '../../../bookmarks/errors.ts';
-import { type Message, warning } from '../../../bookmarks/messages.ts';
+import { Failed } from '../../../base/errors.ts';
+import { type Message, warning } from '../../../base/messages.ts';
 import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, SourceColumn, SourceRequest, Typing } from '../database.ts';
 import { relationName, relationSql } from '../relation-sql.ts';
 import type { Table } from '../sql-system.ts';

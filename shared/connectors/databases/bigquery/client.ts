@@ -1,5 +1,5 @@
 import { BigQuery, type BigQueryOptions } from '@google-cloud/bigquery';
-import { type DogearError, Failed, reasonOf, Transient } from '../../../bookmarks/errors.ts';
+import { type DogearError, Failed, reasonOf, Transient } from '../../../base/errors.ts';
 import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';

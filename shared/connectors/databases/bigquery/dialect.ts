@@ -1,4 +1,4 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction } from '../bound-values.ts';
 import { type Dialect, type Field, standardLimit } from '../sql-system.ts';
 

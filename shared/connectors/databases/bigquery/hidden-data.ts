@@ -1,4 +1,4 @@
-import { Failed } from '../../../bookmarks/errors.ts';
+import { Failed } from '../../../base/errors.ts';
 
 export interface JobStatistics {
   dataMaskingStatistics?: { dataMaskingApplied?: boolean };

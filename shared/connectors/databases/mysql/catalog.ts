@@ -1,5 +1,5 @@
 import type { FieldPacket } from 'mysql2/promise';
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, SourceColumn, Typing } from '../database.ts';
 import { duplicateColumn, relationSql, tableSql } from '../relation-sql.ts';
 import { indexesIn, type Table } from '../sql-system.ts';

@@ -1,5 +1,5 @@
 import mysql from 'mysql2/promise';
-import { type DogearError, reasonOf } from '../../../bookmarks/errors.ts';
+import { type DogearError, reasonOf } from '../../../base/errors.ts';
 import type { MysqlSettings } from '../../../project/connections/mysql.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';

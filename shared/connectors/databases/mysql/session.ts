@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
 import type { Connection as StreamingConnection } from 'mysql2';
 import type { Connection, FieldPacket } from 'mysql2/promise';
-import { Transient } from '../../../bookmarks/errors.ts';
+import { Transient } from '../../../base/errors.ts';
 import type { MysqlSettings } from '../../../project/connections/mysql.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
-import { mysqlWithAnsiQuotes, type SqlSyntax, sqlSyntax } from '../../../project/sql-syntax.ts';
+import { mysqlWithAnsiQuotes, type SqlSyntax, sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { onceCaughtUp } from '../catching-up.ts';
 import type { SourceRequest } from '../database.ts';

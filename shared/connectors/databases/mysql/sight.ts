@@ -1,6 +1,6 @@
 import type { FieldPacket } from 'mysql2/promise';
-import { DogearError } from '../../../bookmarks/errors.ts';
-import { bareQuery } from '../../../project/sql-checks.ts';
+import { DogearError } from '../../../base/errors.ts';
+import { bareQuery } from '../../../project/sql/checks.ts';
 import type { BlindSpot, Relation, SourceColumn } from '../database.ts';
 import { tableSql } from '../relation-sql.ts';
 import { blind, type Sight } from '../sight.ts';

@@ -1,5 +1,5 @@
-import { DogearError } from '../../../bookmarks/errors.ts';
-import type { Surroundings } from '../../../bookmarks/surroundings.ts';
+import { DogearError } from '../../../base/errors.ts';
+import type { Surroundings } from '../../../base/surroundings.ts';
 import type { OpenTransactions } from '../database.ts';
 import { databaseError } from '../database-errors.ts';
 import type { Row } from '../sql-system.ts';

@@ -1,4 +1,4 @@
-import { type ColumnType, decimalSize } from '../../../bookmarks/columns.ts';
+import { type ColumnType, decimalSize } from '../../../base/columns.ts';
 import type { Capacity } from '../table-writer.ts';
 
 const LARGEST_SCALE = 30;

@@ -1,6 +1,6 @@
 import type { ResultSetHeader } from 'mysql2/promise';
-import type { Column } from '../../../bookmarks/columns.ts';
-import { Failed, Transient } from '../../../bookmarks/errors.ts';
+import type { Column } from '../../../base/columns.ts';
+import { Failed, Transient } from '../../../base/errors.ts';
 import type { MysqlSettings } from '../../../project/connections/mysql.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, Typing } from '../database.ts';
 import { relationSql, tableSql } from '../relation-sql.ts';
 import { indexesIn, type Table } from '../sql-system.ts';

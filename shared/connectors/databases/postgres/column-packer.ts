@@ -1,4 +1,4 @@
-import { decimalSize, type PackedColumn } from '../../../bookmarks/columns.ts';
+import { decimalSize, type PackedColumn } from '../../../base/columns.ts';
 import type { Field } from '../sql-system.ts';
 import { unfitCell } from './unfit.ts';
 

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { type DogearError, Failed, reasonOf } from '../../../bookmarks/errors.ts';
+import { type DogearError, Failed, reasonOf } from '../../../base/errors.ts';
 import type { PostgresSettings } from '../../../project/connections/postgres.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';

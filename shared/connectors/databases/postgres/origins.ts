@@ -1,5 +1,5 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
-import { sqlTokens } from '../../../project/sql-tokens.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
+import { sqlTokens } from '../../../project/sql/tokens.ts';
 import type { Relation } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
 import type { Table } from '../sql-system.ts';

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { decimalSize, type PackedRows } from '../../../bookmarks/columns.ts';
+import { decimalSize, type PackedRows } from '../../../base/columns.ts';
 import type { Field } from '../sql-system.ts';
 import { ColumnPacker, WIRE } from './column-packer.ts';
 import { HEADER, messageEnd } from './copy-tap.ts';

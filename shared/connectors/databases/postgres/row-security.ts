@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { Failed } from '../../../bookmarks/errors.ts';
+import { Failed } from '../../../base/errors.ts';
 
 /** The server's refusal to filter a reading while `row_security` is off. Its message names the table. */
 export function hiddenRowsIn(cause: unknown, connection: string): Failed | undefined {

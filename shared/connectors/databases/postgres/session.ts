@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { Transient } from '../../../bookmarks/errors.ts';
+import { Transient } from '../../../base/errors.ts';
 import type { PostgresSettings } from '../../../project/connections/postgres.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';

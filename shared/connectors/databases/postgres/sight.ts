@@ -1,4 +1,4 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { BlindSpot, Relation, SourceColumn } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
 import { blind, type Sight } from '../sight.ts';

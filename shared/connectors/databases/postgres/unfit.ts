@@ -1,5 +1,5 @@
-import { type Failed, reasonOf } from '../../../bookmarks/errors.ts';
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { type Failed, reasonOf } from '../../../base/errors.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { unfitValue } from '../csv-stream.ts';
 import type { Field } from '../sql-system.ts';
 

@@ -1,4 +1,4 @@
-import type { ColumnType } from '../../../bookmarks/columns.ts';
+import type { ColumnType } from '../../../base/columns.ts';
 import type { Capacity } from '../table-writer.ts';
 
 const CREATED_AS: Partial<Record<ColumnType, string>> = {

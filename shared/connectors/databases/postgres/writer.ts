@@ -1,5 +1,5 @@
 import pg from 'pg';
-import type { Column } from '../../../bookmarks/columns.ts';
+import type { Column } from '../../../base/columns.ts';
 import type { PostgresSettings } from '../../../project/connections/postgres.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';

@@ -1,7 +1,7 @@
-import { reasonOf } from '../../../bookmarks/errors.ts';
-import { bareQuery } from '../../../project/sql-checks.ts';
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
-import { sqlTokens } from '../../../project/sql-tokens.ts';
+import { reasonOf } from '../../../base/errors.ts';
+import { bareQuery } from '../../../project/sql/checks.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
+import { sqlTokens } from '../../../project/sql/tokens.ts';
 import { parseTime } from '../bound-values.ts';
 import type { Description, Relation, Typing } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';

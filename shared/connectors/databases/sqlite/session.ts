@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import Libsql from 'libsql';
-import { type DogearError, reasonOf } from '../../../bookmarks/errors.ts';
+import { type DogearError, reasonOf } from '../../../base/errors.ts';
 import { databaseError } from '../database-errors.ts';
 import type { Row } from '../sql-system.ts';
 

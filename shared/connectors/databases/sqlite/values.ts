@@ -1,6 +1,6 @@
-import { decimalSize } from '../../../bookmarks/columns.ts';
-import type { Failed } from '../../../bookmarks/errors.ts';
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { decimalSize } from '../../../base/columns.ts';
+import type { Failed } from '../../../base/errors.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { unfitValue } from '../csv-stream.ts';
 import type { Field } from '../sql-system.ts';
 import type { Value } from './session.ts';

@@ -1,4 +1,4 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, Typing } from '../database.ts';
 import { duplicateColumn, relationSql, tableSql } from '../relation-sql.ts';
 import { indexesIn, type Row, type Table } from '../sql-system.ts';

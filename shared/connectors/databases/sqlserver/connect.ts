@@ -1,5 +1,5 @@
 import { Connection, ConnectionError, Request } from 'tedious';
-import { type DogearError, reasonOf } from '../../../bookmarks/errors.ts';
+import { type DogearError, reasonOf } from '../../../base/errors.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
 import type { OpenContext } from '../../connectors.ts';

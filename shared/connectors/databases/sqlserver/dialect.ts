@@ -1,4 +1,4 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction, digitsOf, numberLiteral } from '../bound-values.ts';
 import { binaryText, shortestFloat } from '../csv-stream.ts';
 import type { SourceColumn } from '../database.ts';

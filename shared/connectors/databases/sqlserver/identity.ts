@@ -1,4 +1,4 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Counter, SourceRequest } from '../database.ts';
 import { tableSql } from '../relation-sql.ts';
 import { firstBookmarkColumn } from '../sql-system.ts';

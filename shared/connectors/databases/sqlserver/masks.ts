@@ -1,4 +1,4 @@
-import { Failed } from '../../../bookmarks/errors.ts';
+import { Failed } from '../../../base/errors.ts';
 import type { Field } from '../sql-system.ts';
 import type { SqlServerSession, Value } from './session.ts';
 

@@ -1,4 +1,4 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Relation } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
 import type { Table } from '../sql-system.ts';

@@ -1,4 +1,4 @@
-import { Failed } from '../../../bookmarks/errors.ts';
+import { Failed } from '../../../base/errors.ts';
 import type { SourceRequest } from '../database.ts';
 import { describedSql } from './origin.ts';
 import type { SqlServerSession } from './session.ts';

@@ -1,4 +1,4 @@
-import { Failed } from '../../../bookmarks/errors.ts';
+import { Failed } from '../../../base/errors.ts';
 import type { BlindSpot, SourceRequest } from '../database.ts';
 import { firstBookmarkColumn } from '../sql-system.ts';
 import { hexText } from './dialect.ts';

@@ -1,5 +1,5 @@
 import { type Connection, Request } from 'tedious';
-import { Transient } from '../../../bookmarks/errors.ts';
+import { Transient } from '../../../base/errors.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
 import type { OpenContext } from '../../connectors.ts';

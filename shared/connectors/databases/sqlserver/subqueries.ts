@@ -1,5 +1,5 @@
-import { sqlSyntax } from '../../../project/sql-syntax.ts';
-import { isCode, type SqlToken, sqlTokens } from '../../../project/sql-tokens.ts';
+import { sqlSyntax } from '../../../project/sql/syntax.ts';
+import { isCode, type SqlToken, sqlTokens } from '../../../project/sql/tokens.ts';
 
 /** A token, or all that stands between a pair of brackets. */
 type Piece = SqlToken | Piece[];

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import ssh2, { type Client, type ConnectConfig, type ServerHostKeyAlgorithm } from 'ssh2';
-import { Failed } from '../../../bookmarks/errors.ts';
+import { Failed } from '../../../base/errors.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SftpSettings } from '../../../project/connections/sftp.ts';
 import { isPort } from '../../port.ts';

@@ -1,4 +1,4 @@
-import type { Clock } from '../../../bookmarks/surroundings.ts';
+import type { Clock } from '../../../base/surroundings.ts';
 import { splitPath } from '../paths.ts';
 import type { Listed, Opened } from './replies.ts';
 import { ACCESS, DISPOSITION, KIND, type Opening, SHARE } from './requests.ts';

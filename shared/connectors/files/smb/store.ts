@@ -1,4 +1,4 @@
-import { Refused } from '../../../bookmarks/errors.ts';
+import { Refused } from '../../../base/errors.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SmbSettings } from '../../../project/connections/smb.ts';
 import type { OpenContext } from '../../connectors.ts';

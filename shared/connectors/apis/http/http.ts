@@ -1,0 +1,127 @@
+import { Refused, Transient } from '../../../base/errors.ts';
+import type { HttpSettings } from '../../../project/connections/http.ts';
+import type { Resolved } from '../../../project/connections/setting.ts';
+import type { OpenContext } from '../../connectors.ts';
+import { climbs } from '../../files/paths.ts';
+import { ApiClient } from '../api-client.ts';
+import { type ApiErrors, reasonIn } from '../api-errors.ts';
+import type { Service } from '../api-service.ts';
+import { below } from '../exchange.ts';
+import { JsonText } from '../json-text.ts';
+import { type RequestFor, requestFor } from '../request-for.ts';
+import { endOf, recordsSkipped } from '../shifting-pages.ts';
+import { type Page, Pager, withParameter } from './paging.ts';
+import { type Place, placeFrom, placeText } from './place.ts';
+import { httpSignIn } from './sign-in.ts';
+
+type Request = RequestFor<'http'>;
+
+const CHECK_REQUEST = 'Check the input\'s "path" and "search", and the connection\'s "url".';
+
+export async function openHttp(settings: Resolved<HttpSettings>, context: OpenContext): Promise<Service> {
+  const client = new ApiClient(settings, context);
+  const { errors } = client;
+  const base = errors.address('url', settings.url);
+  const { headers, forgetToken, hint } = httpSignIn(settings, client);
+  const hints = { signIn: hint, other: CHECK_REQUEST };
+
+  async function readPage(url: URL, request: Request, action: string): Promise<Page> {
+    const send = async () => ({ url, headers: await headers() });
+    const reply = await client.send({ action, request: send, forgetToken, hints });
+    const body = reply.status === 204 ? new JsonText('null') : errors.json(action, reply.text);
+    if (reply.status === 202) throw errors.badReply(action, 'the API has not finished the request', CHECK_REQUEST);
+    throwReportedError(body, request, action, errors);
+    return { reply, body, records: reply.status === 204 ? [] : recordsIn(body, request, action, errors) };
+  }
+
+  return {
+    async *read(input, _window, saved) {
+      const request = requestFor('http', input);
+      const action = `read ${request.path.split('?')[0] || '/'}`;
+      const first = firstAddress(base, request, context.name);
+      const resumed = saved === undefined ? undefined : placeFrom(saved, first);
+      const pager = new Pager(request.paging, action, errors, resumed?.read);
+      let place: Place | undefined = resumed ?? { url: pager.numbered(first), read: pager.read };
+      while (place !== undefined) {
+        const { url, before }: Place = place;
+        const page = await readPage(url, request, action);
+        const next = pager.after(page);
+        const skipped =
+          before !== undefined && pager.counts(url)
+            ? await recordsSkipped(before.end, page.records, input.key, async () => {
+                return (await readPage(before.url, request, action)).records;
+              })
+            : [];
+        if (skipped === undefined) throw pagesShifted(context.name, action);
+        const end = endOf(page.records, input.key, before?.end);
+        place = next && { url: next, read: pager.read, before: end && { url, end } };
+        const records = [...skipped, ...page.records];
+        if (records.length > 0) yield { records, next: place && placeText(place, first, errors) };
+      }
+    },
+
+    /** Only the input's own request could show more, and that would read records. */
+    async check() {
+      const request = async () => ({ url: base, headers: await headers() });
+      await client.send({ action: `reach ${base.host}`, request, verdict: () => ({ status: 200 }), hints });
+    },
+
+    async close() {},
+  };
+}
+
+function pagesShifted(connection: string, action: string): Transient {
+  const text = `Connection ${connection}: couldn't ${action}: records moved between pages, so some would be missed or repeated`;
+  const hint =
+    'Run again. If it keeps happening, name the records\' "key" on the input, and ask the API for a fixed order.';
+  return new Transient('PAGES_SHIFTED', text, { hint });
+}
+
+function firstAddress(base: URL, { path, search }: Request, connection: string): URL {
+  const [route = ''] = path.split('?');
+  if (/^[a-z]+:\/\/|[#\p{Cc}]/iu.test(path) || climbs(route.replace(/%2e/gi, '.'))) {
+    throw new Refused('BAD_PATH', `Connection ${connection}: ${JSON.stringify(route)} is not a path below its "url"`, {
+      hint: 'Write only what follows that address, with no host, ".." or "#".',
+    });
+  }
+  const url = below(base, route);
+  url.search = [base.search.slice(1), path.slice(route.length + 1)].filter((query) => query !== '').join('&');
+  return Object.entries(search).reduce((sofar, [name, value]) => withParameter(sofar, name, value), url);
+}
+
+/** Unless the input says where errors are, the usual places are looked at. */
+function throwReportedError(body: JsonText, request: Request, action: string, errors: ApiErrors): void {
+  const places = request.errors === undefined ? ['error', 'errors'] : [request.errors];
+  const error = places
+    .filter((place) => place !== request.records)
+    .map((place) => (body.isObject || request.errors !== undefined ? body.at(place) : undefined))
+    .find((found) => found?.isEmpty === false);
+  const word = (name: string): string => body.members.get(name)?.scalar?.toLowerCase() ?? '';
+  const flagged =
+    word('ok') === 'false' || word('success') === 'false' || /^(error|fail(ed|ure)?)$/.test(word('status'));
+  if (error === undefined && !(flagged && request.errors === undefined)) return;
+  const hint = `${CHECK_REQUEST} If this is no error, name the field that does hold errors in "errors".`;
+  throw errors.reported(action, reasonIn(error) ?? reasonIn(body), hint);
+}
+
+function recordsIn(body: JsonText, { records: path }: Request, action: string, errors: ApiErrors): string[] {
+  const list = path === undefined ? body : body.at(path);
+  if (path !== undefined && list?.text === 'null') return [];
+  const records = list?.isList ? list.elements : undefined;
+  if (records?.every((record) => record.isObject)) return records.map((record) => record.line);
+  const choices = errors.quote(listsIn(body, '', 3).join(', '));
+  throw errors.badReply(
+    action,
+    `${path === undefined ? 'the reply' : `"${path}" in the reply`} is not a list of objects`,
+    body.isList && path !== undefined
+      ? 'The reply itself is a list. Remove "records".'
+      : `Set "records" to the field that holds them${choices === '' ? '' : `. There are lists at: ${choices}`}.`,
+  );
+}
+
+function listsIn(object: JsonText, prefix: string, depth: number): string[] {
+  if (depth === 0) return [];
+  return [...object.members].flatMap(([name, value]) =>
+    value.isList ? [prefix + name] : listsIn(value, `${prefix}${name}.`, depth - 1),
+  );
+}

@@ -1,0 +1,224 @@
+import { type BigIntStats, closeSync, fstatSync, openSync, read, readSync, realpathSync } from 'node:fs';
+import { rename, unlink } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { DogearError } from '../../../base/errors.ts';
+import type { FolderSettings } from '../../../project/connections/folder.ts';
+import type { Resolved } from '../../../project/connections/setting.ts';
+import { awaitedLater } from '../../awaited-later.ts';
+import type { OpenContext } from '../../connectors.ts';
+import type { FileEntry, FileStore, Upload } from '../file-store.ts';
+import { checkPath, folderPrefix } from '../paths.ts';
+import { type RenamingStore, removeAside } from '../remove-aside.ts';
+import { codeOf, fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
+import { temporaryNames } from '../temporary-names.ts';
+import { entriesIn, type FoundFile, filesUnder, statsOf } from './listing.ts';
+import { renameIfFree, unlessMissing, writeWhole } from './writing.ts';
+
+const PAGE_FILES = 1000;
+const PIECE_BYTES = 1024 * 1024;
+const READS_PER_TURN = 200;
+const BAD_NAME_TAG = 'bad-name';
+/** The kernel stamps files from a clock that ticks every few milliseconds. FAT keeps only every other second. */
+const FINE_RESOLUTION = 50;
+const COARSE_RESOLUTION = 2000;
+
+const NOT_A_FOLDER = 'A file stands where a folder is needed. Move the file, or correct the path.';
+const HINTS: Record<string, string> = {
+  ENOTDIR: NOT_A_FOLDER,
+  EEXIST: NOT_A_FOLDER,
+  EISDIR: 'A folder stands where a file is needed. Move the folder, or correct the path.',
+  ENOSPC: 'The disk is full. Free some space and run again.',
+  EDQUOT: 'The disk quota is used up. Free some space and run again.',
+  EROFS: 'The file system is read-only. Mount it for writing, or choose another folder.',
+  EILSEQ: 'Rename the folder.',
+  ENAMETOOLONG: 'Use a shorter name.',
+};
+
+export async function openFolder(settings: Resolved<FolderSettings>, context: OpenContext): Promise<FileStore> {
+  return new Folder(resolve(context.directory, settings.path), context);
+}
+
+/** Listing and small reads block, which is several times faster than the thread pool, and pause now and then. */
+class Folder implements FileStore, RenamingStore {
+  readonly defaultMinAge = 0;
+  readonly isLocal = true;
+  tagResolution = FINE_RESOLUTION;
+  readonly #root: string;
+  readonly #name: string;
+  readonly #errors: StoreErrors;
+  readonly #temporaryFor: (path: string) => Promise<string>;
+  #reads = 0;
+
+  constructor(root: string, context: OpenContext) {
+    this.#root = root;
+    this.#name = context.name;
+    this.#errors = storeErrors(context.name);
+    const names = (prefix: string): Iterable<string> => namesIn(this.#at(prefix));
+    this.#temporaryFor = temporaryNames({ names, remove: (path) => this.remove(path) }, context);
+    try {
+      this.#noteResolution(statsOf(root));
+    } catch (error) {
+      throw this.#explain('open', '', error);
+    }
+  }
+
+  locate(path: string): string {
+    return join(this.#root, path);
+  }
+
+  async *list(folder: string): AsyncGenerator<FileEntry[]> {
+    try {
+      let page: FileEntry[] = [];
+      for (const file of filesUnder(this.#realFolder(folder), folderPrefix(folder))) {
+        if (page.push(this.#entryOf(file)) < PAGE_FILES) continue;
+        yield page;
+        page = [];
+        await nextTurn();
+      }
+      if (page.length > 0) yield page;
+    } catch (error) {
+      throw this.#explain('list', folder, error);
+    }
+  }
+
+  stat(path: string): Promise<FileEntry | undefined> {
+    return this.#attempt('look at', path, async (location) => {
+      const stats = statsOf(location);
+      return stats?.isFile() ? this.#entryOf({ path, stats }) : undefined;
+    });
+  }
+
+  realPath(path: string): Promise<string | undefined> {
+    return this.#attempt('look at', path, async (location) => statsOf(location) && realpathSync(location));
+  }
+
+  async *read(entry: FileEntry): AsyncGenerator<Uint8Array> {
+    if (entry.tag === BAD_NAME_TAG) throw this.#errors.badFile(entry.path, "has a name that isn't UTF-8", 'Rename it.');
+    if (++this.#reads % READS_PER_TURN === 0) await nextTurn();
+    try {
+      yield* readExactly(this.#at(entry.path), entry);
+    } catch (error) {
+      if (['ENOENT', 'ENOTDIR', 'ESTALE'].includes(codeOf(error))) throw fileChanged(entry.path);
+      throw this.#explain('read', entry.path, error);
+    }
+  }
+
+  write(path: string, upload: Upload): Promise<void> {
+    return this.#attempt('write', path, async (target) =>
+      writeWhole(target, this.#at(await this.#temporaryFor(path)), upload),
+    );
+  }
+
+  async remove(path: string): Promise<void> {
+    await this.#attempt('remove', path, (location) => unlessMissing(unlink(location)));
+  }
+
+  removeVersion(entry: FileEntry, hash?: string): Promise<boolean> {
+    return removeAside(this, entry, hash);
+  }
+
+  rename(from: string, to: string): Promise<boolean> {
+    return this.#attempt('remove', from, (location) => unlessMissing(rename(location, this.#at(to))));
+  }
+
+  renameIfFree(from: string, to: string): Promise<boolean> {
+    return this.#attempt('put back', to, (location) => renameIfFree(this.#at(from), location));
+  }
+
+  async close(): Promise<void> {}
+
+  #at(path: string): string {
+    return this.locate(checkPath(path, this.#name));
+  }
+
+  #realFolder(folder: string): string {
+    const location = this.#at(folder);
+    if (statsOf(location) !== undefined) return realpathSync(location);
+    if (statsOf(this.#root) !== undefined) return location;
+    throw this.#errors.rootMissing(`the folder ${this.#root}`, 'Create or mount it, or correct "path".');
+  }
+
+  #entryOf({ path, stats, isLink }: FoundFile): FileEntry {
+    if (stats === undefined) return { path, size: 0, modifiedAt: new Date(0).toISOString(), tag: BAD_NAME_TAG };
+    this.#noteResolution(stats);
+    const modifiedAt = new Date(Number(stats.mtimeMs)).toISOString();
+    const entry = { path, size: Number(stats.size), modifiedAt, tag: tagOf(stats) };
+    return isLink ? { ...entry, isLink } : entry;
+  }
+
+  /** Programs can't set the change time, so a round one comes from a file system that keeps no finer times. */
+  #noteResolution(stats: BigIntStats | undefined): void {
+    if (stats !== undefined && stats.ctimeNs % 10_000_000n === 0n) this.tagResolution = COARSE_RESOLUTION;
+  }
+
+  async #attempt<T>(verb: string, path: string, work: (location: string) => Promise<T>): Promise<T> {
+    try {
+      return await work(this.#at(path));
+    } catch (error) {
+      throw this.#explain(verb, path, error);
+    }
+  }
+
+  #explain(verb: string, path: string, error: unknown): unknown {
+    const code = codeOf(error);
+    if (error instanceof DogearError || code === '') return error;
+    const place = verb === 'list' ? (error as NodeJS.ErrnoException).path : undefined;
+    const action = `${verb} ${place ?? this.locate(path)}`;
+    if (code === 'EACCES' || code === 'EPERM') {
+      return this.#errors.denied(action, 'Give the user that runs Dogear access to it and to the folders above it.');
+    }
+    if (['ENOENT', 'ESTALE', 'EIO', 'EBUSY', 'EMFILE'].includes(code)) return this.#errors.unavailable(action, error);
+    return this.#errors.failed(action, error, HINTS[code]);
+  }
+}
+
+function tagOf({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string {
+  return `${size.toString(36)}-${mtimeNs.toString(36)}-${ctimeNs.toString(36)}-${ino.toString(36)}`;
+}
+
+function* namesIn(location: string): Generator<string> {
+  for (const entry of entriesIn(location)) yield entry.name;
+}
+
+const PROBE = Buffer.alloc(1);
+
+async function* readExactly(location: string, { path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
+  const file = openSync(location, 'r');
+  const checkUnchanged = (): void => {
+    if (tagOf(fstatSync(file, { bigint: true })) !== tag) throw fileChanged(path);
+  };
+  const pieceAt = async (position: number): Promise<Buffer> => {
+    const piece = Buffer.allocUnsafe(Math.min(PIECE_BYTES, size - position));
+    const count =
+      size <= PIECE_BYTES
+        ? readSync(file, piece, 0, piece.length, position)
+        : (await promisify(read)(file, piece, 0, piece.length, position)).bytesRead;
+    if (count === 0 || position + count === size) checkUnchanged();
+    return piece.subarray(0, count);
+  };
+  let next: Promise<Buffer> | undefined;
+  try {
+    if (size > PIECE_BYTES || size === 0) checkUnchanged();
+    for (let position = 0; position < size; ) {
+      const piece = await (next ?? pieceAt(position));
+      if (piece.length === 0) return;
+      position += piece.length;
+      // The next piece is read while the caller works on this one.
+      next = position < size ? awaitedLater(pieceAt(position)) : undefined;
+      yield piece;
+    }
+    // A mounted file system may give too small a size.
+    if (readSync(file, PROBE, 0, 1, size) === 0) return;
+    for (let position = size, count = 1; count > 0; position += count) {
+      const piece = Buffer.allocUnsafe(PIECE_BYTES);
+      count = readSync(file, piece, 0, piece.length, position);
+      checkUnchanged();
+      if (count > 0) yield piece.subarray(0, count);
+    }
+  } finally {
+    await next?.catch(() => undefined);
+    closeSync(file);
+  }
+}

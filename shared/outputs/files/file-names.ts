@@ -1,0 +1,49 @@
+import { posix } from 'node:path';
+import { Failed } from '../../base/errors.ts';
+import type { BatchContext } from '../../staging/staged.ts';
+
+/** Below an output's folder: what Dogear keeps there about its own writes. */
+export const RECORD_FOLDER = '_dogear';
+
+const NO_VALUE = '__HIVE_DEFAULT_PARTITION__';
+const LONGEST_NAME = 255;
+const PART_PATH = /^([^/]+=[^/]*\/)*part-[^/]+-\d{5,}\.(parquet|jsonl|csv)(\.gz|\.zst)?$/;
+
+export function joinPath(...steps: (string | undefined)[]): string {
+  return steps.filter((step) => step !== undefined && step !== '').join('/');
+}
+
+/** Unique to the batch and the output. Names sort by batch, then by the order of the rows. */
+export function partName({ batchId }: BatchContext, output: string, index: number, extension: string): string {
+  return `part-${batchId}-${encodeURIComponent(output)}-${String(index + 1).padStart(5, '0')}${extension}`;
+}
+
+/** Whether a path below an output's folder is one that `partName` and `partitionFolder` could have made. */
+export function isPartPath(path: string): boolean {
+  return PART_PATH.test(path);
+}
+
+/** `a/b.csv` becomes `a/b.TAG.csv`, for a file whose own name is taken. */
+export function taggedPath(path: string, tag: string): string {
+  const name = posix.basename(path);
+  const dot = name.indexOf('.', 1);
+  const end = dot < 0 ? path.length : path.length - name.length + dot;
+  return `${path.slice(0, end)}.${tag}${path.slice(end)}`;
+}
+
+/** `name=value`, escaped as Hive does. It is always exactly one folder. */
+export function partitionFolder(name: string, value: string | null): string {
+  const escaped = (text: string): string =>
+    text.replace(/[\p{Cc}"#%'*/:=?\\{}[\]^<>|]|[. ]$/gu, (character) =>
+      Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
+    );
+  const folder = `${escaped(name)}=${value === null || value === '' ? NO_VALUE : escaped(value)}`;
+  if (Buffer.byteLength(folder) <= LONGEST_NAME) return folder;
+  throw new Failed('BAD_PARTITION', `A value of the partition ${name} is too long for the name of a folder`, {
+    hint: `Keep it under ${LONGEST_NAME} bytes, for example with left(…, 50).`,
+  });
+}
+
+export function partitionValues(place: string): string[] {
+  return place.split('/').map((folder) => decodeURIComponent(folder.slice(folder.indexOf('=') + 1)));
+}

@@ -1,0 +1,59 @@
+import { Failed } from '../../base/errors.ts';
+import { callAws, clientSettings } from '../../connectors/aws-call.ts';
+import type { FunctionOutput } from '../../project/model.ts';
+import { plainColumn } from '../../staging/column-types.ts';
+import type { BatchContext, Part } from '../../staging/staged.ts';
+import { batchFacts } from '../batch-facts.ts';
+import type { Delivery, DeliveryOutcome } from '../output.ts';
+
+const LONGEST_CALL = 15 * 60_000;
+
+export async function deliverToFunction(
+  context: BatchContext,
+  output: FunctionOutput,
+  { parts, rejected, rows, columns }: Delivery,
+): Promise<DeliveryOutcome> {
+  // An attempt that comes after the batch is over must not call the function with files that are gone.
+  const [first] = [...parts, ...rejected];
+  if (first !== undefined) await context.objects.get(first.object, { start: 0, end: 1 });
+  const fileOf = (part: Part): object => ({
+    location: context.objects.locate(part.object),
+    size: part.size,
+    rows: part.rows,
+  });
+  const event = {
+    ...batchFacts(context),
+    output: output.name,
+    format: output.format,
+    rows,
+    columns: columns.map(plainColumn),
+    files: parts.map(fileOf),
+    rejected: rejected.map(fileOf),
+  };
+  await invoke(output, event);
+  return { status: 'done', messages: [] };
+}
+
+/** With no event, it only finds out whether the function may be called. */
+export async function invoke({ function: name }: FunctionOutput, event?: object): Promise<void> {
+  const { InvokeCommand, LambdaClient } = await import('@aws-sdk/client-lambda');
+  const failure = {
+    code: 'FUNCTION_UNREACHABLE',
+    text: `The function ${name} can't be called`,
+    grants: 'lambda:InvokeFunction',
+  };
+  const command = new InvokeCommand({
+    FunctionName: name,
+    InvocationType: event === undefined ? 'DryRun' : 'RequestResponse',
+    Payload: JSON.stringify(event ?? {}),
+  });
+  const reply = await callAws(new LambdaClient(clientSettings(name, LONGEST_CALL)), failure, (client) =>
+    client.send(command),
+  );
+  if (reply.FunctionError === undefined) return;
+  // Only the kind of error is passed on, because its message may quote rows.
+  const kind = /"errorType"\s*:\s*"([\w.]{1,80})"/.exec(reply.Payload?.transformToString() ?? '')?.[1];
+  throw new Failed('FUNCTION_FAILED', `The function ${name} failed with ${kind ?? 'an error'}`, {
+    hint: `See its log for the request ${reply.$metadata.requestId}. The next run calls it again with the same batch.`,
+  });
+}

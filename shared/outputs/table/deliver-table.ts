@@ -1,0 +1,129 @@
+import { Failed } from '../../base/errors.ts';
+import { type Message, problem } from '../../base/messages.ts';
+import { asFlags } from '../../base/scope.ts';
+import { using } from '../../connectors/connectors.ts';
+import {
+  DataRefused,
+  type TableLoad,
+  type TableName,
+  type TableWriter,
+  type TargetColumn,
+} from '../../connectors/databases/table-writer.ts';
+import type { TableOutput } from '../../project/model.ts';
+import { named } from '../../staging/column-types.ts';
+import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
+import { isLineage, newColumnMessages, newColumnNames, untypedMessages } from '../known-columns.ts';
+import { tableLabel, tableOf } from '../locate.ts';
+import type { Delivery, DeliveryOutcome } from '../output.ts';
+import { lackingColumns, rememberMerged } from './merged-columns.ts';
+import { stagedRows } from './staged-rows.ts';
+import { widenColumns } from './widen-table.ts';
+
+/** The receipt in the database decides the outcome, so every attempt at a batch gives the same answer. */
+export function deliverToTable(
+  context: BatchContext,
+  output: TableOutput,
+  delivery: Delivery,
+  first: boolean,
+): Promise<DeliveryOutcome> {
+  const key = { table: tableOf(context, output), batch: context.batchId, output: output.name };
+  const refused = (reason: string): string => `The table ${tableLabel(key.table)} refused the rows: ${reason}`;
+
+  return using(context.connectors.tableWriter(context.endpoint(output.connection)), async (writer) => {
+    const messages: Message[] = [];
+    if ((await writer.receipt(key)) === undefined) {
+      try {
+        await writer.apply(key, await loadsOf({ context, writer, output, messages }, delivery));
+      } catch (error) {
+        if (!(error instanceof DataRefused)) throw error;
+        if (!first)
+          throw new Failed('DATA_REFUSED', refused(error.message), { hint: partlyDelivered(context, output) });
+        await writer.markVoid(key, error.message);
+      }
+    }
+    const receipt = await writer.receipt(key);
+    if (receipt?.status !== 'void') {
+      await rememberMerged(context, output, delivery.columns);
+      return { status: 'done', messages };
+    }
+    const hint =
+      'Nothing was delivered. Correct the source or alter the table, and the next run reads the rows afresh.';
+    const message = problem('DATA_REFUSED', refused(receipt.reason), { node: output.name, hint });
+    return { status: 'void', message, messages };
+  });
+}
+
+function partlyDelivered({ batchId, scope }: BatchContext, { name }: TableOutput): string {
+  const skip = `dogear batch skip ${batchId} --output ${name}${asFlags(scope.environment)}`;
+  return `Another output already has this batch. Alter the table so that it takes the rows and run again, or give up with "${skip}".`;
+}
+
+interface Writing {
+  context: BatchContext;
+  writer: TableWriter;
+  output: TableOutput;
+  messages: Message[];
+}
+
+async function loadsOf(writing: Writing, { parts, rejected, columns: staged }: Delivery): Promise<TableLoad[]> {
+  const { context, writer, output } = writing;
+  const table = tableOf(context, output);
+  const loads: TableLoad[] = [];
+  const existing = await writer.columns(table);
+  if (parts.length > 0) {
+    const declared = output.key.map((name) => keyColumn(staged, name));
+    if (existing.length === 0) await writer.create(table, staged, declared);
+    const widening = { writer, objects: context.objects, node: output.name, table, key: declared };
+    const listed = existing.length > 0 ? existing : await writer.columns(table);
+    writing.messages.push(...(await widenColumns(widening, listed, parts)));
+    const lacking = await lackingColumns(context, output, staged, await writer.columns(table));
+    const columns = [...(await targetColumns(writing, table, staged)), ...lacking];
+    const made = staged.filter(({ name }) => !named(existing, name) && named(columns, name));
+    writing.messages.push(...untypedMessages(output, made));
+    const key = output.mode === 'merge' ? declared.map((name) => keyColumn(columns, name)) : [];
+    loads.push({ table, mode: output.mode, key, columns, rows: stagedRows(context.objects, parts, columns, key) });
+  } else if (output.mode === 'replace' && existing.length > 0) {
+    loads.push({ table, mode: 'replace', key: [], columns: [], rows: stagedRows(context.objects, [], [], []) });
+  }
+  if (rejected[0] !== undefined) {
+    const beside = { ...table, name: `${table.name}_rejected` };
+    await writer.create(beside, rejected[0].columns, []);
+    const columns = await targetColumns(writing, beside, rejected[0].columns);
+    const rows = stagedRows(context.objects, rejected, columns, []);
+    loads.push({ table: beside, mode: 'append', key: [], columns, rows });
+  }
+  return loads;
+}
+
+function keyColumn(columns: { name: string }[], name: string): string {
+  const column = named(columns, name);
+  if (column === undefined) throw new DataRefused(`the key column ${name} is missing from the rows or the table`);
+  return column.name;
+}
+
+/** The table's columns that the rows have values for, after adding those that it should gain. */
+async function targetColumns(writing: Writing, table: TableName, staged: OutputColumn[]): Promise<TargetColumn[]> {
+  const { writer, output, messages } = writing;
+  const before = await writer.columns(table);
+  const unknown = newColumnNames(output, before, staged);
+  messages.push(...newColumnMessages(output, unknown));
+  const adding = staged.filter(
+    ({ name }) => !named(before, name) && (output.onNewColumn === 'add' || isLineage(output, name)),
+  );
+  for (const column of adding) await writer.addColumn(table, column);
+  const after = adding.length === 0 ? before : await writer.columns(table);
+  const lost = adding.find(({ name }) => !named(after, name));
+  if (lost) throw new DataRefused(`it takes ${lost.name} for the name of another column. Rename it in a filter`);
+  const columns = staged.flatMap(({ name }) => named(after, name) ?? []);
+  for (const { name, generated = '' } of columns) {
+    const needed = after.find(
+      (other) => !columns.includes(other) && generated.split(/[^\p{L}\p{N}_]/u).includes(other.name),
+    );
+    if (needed === undefined) continue;
+    throw new DataRefused(
+      `it generates column ${name} from ${needed.name}, which the rows lack. List ${name} under the input's "exclude"`,
+    );
+  }
+  if (columns.length === 0) throw new DataRefused('it has none of their columns');
+  return columns;
+}

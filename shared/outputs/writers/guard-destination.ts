@@ -1,0 +1,161 @@
+import { asDogearError } from '../../base/errors.ts';
+import { type Message, warning } from '../../base/messages.ts';
+import { canonical, type Instant, keepsBookmarks } from '../../base/scope.ts';
+import { type FilesOutput, type Input, isBookmarked, type Output, type TableOutput } from '../../project/model.ts';
+import { sourceOf } from '../../project/templates.ts';
+import { mentions } from '../../project/variables.ts';
+import type { BatchContext } from '../../staging/staged.ts';
+import { decidedAt, lastInSeries, lastTable, nextInSeries, noteTable } from '../../state/destinations.ts';
+import { locateOutput } from '../locate.ts';
+import { type Destination, tablePlace, withDestination } from './destination.ts';
+import { destinationAhead, destinationMissing, destinationShared, type Writer } from './destination-stops.ts';
+import { type Mark, markName, parseMarks, tag } from './marks.ts';
+
+/** A destination that has been looked at, and may be delivered to. */
+export interface Cleared {
+  /** Records that the batch is there. Gives a warning if the destination won't let it. */
+  record(destination: Destination): Promise<Message[]>;
+}
+
+/** A folder or table that keeps what earlier batches put there. */
+export function accumulates(output: Output): output is FilesOutput | TableOutput {
+  return output.kind !== 'function' && output.mode !== 'replace';
+}
+
+export async function writerOf(context: BatchContext, output: Output): Promise<Writer> {
+  const { pipeline, scope, variables } = context;
+  const input = sourceOf(pipeline, output.from) as Input;
+  const values = Object.fromEntries(pipeline.splitBy.map((name) => [name, variables[name]?.text ?? '']));
+  const subject = { pipeline: pipeline.name, input: input.name, environment: scope.environment, values };
+  return { node: output.name, location: await locateOutput(context, output.name), input, subject };
+}
+
+/** When a person last set or reset the bookmark that feeds an output. */
+export function decidedFor(context: BatchContext, { input, subject: { values } }: Writer): Promise<Instant> {
+  const decisions = [input.name, ...input.formerly].flatMap((name) => [{ input: name }, { input: name, values }]);
+  return decidedAt(context, context.scope, decisions);
+}
+
+/** Throws `Refused` if delivering would leave the destination wrong. Marks that outlived their table are removed. */
+export async function guardDestination(
+  context: BatchContext,
+  output: FilesOutput | TableOutput,
+  destination: Destination,
+): Promise<Cleared> {
+  const { pipeline, scope } = context;
+  const writer = await writerOf(context, output);
+  // Otherwise every run reads all that there is, whatever the state knows.
+  const isIncremental = isBookmarked(writer.input) || pipeline.usesSessions;
+  const remembers = isIncremental && keepsBookmarks(scope.environment) && output.mode !== 'replace';
+  const messages: Message[] = [];
+  const unlessDenied = <T>(work: Promise<T>): Promise<T | undefined> =>
+    work.catch((error: unknown) => {
+      if (!isDenial(error)) throw error;
+      messages.push(unrecorded(writer, error));
+      return undefined;
+    });
+
+  // The marks are read first. A table is made before its first mark, and a series is counted before each.
+  const names = output.mode === 'append' ? await unlessDenied(destination.marks()) : undefined;
+  const isGone = (await destination.table?.exists()) === false;
+  if (isGone && remembers && output.kind === 'table') await requireNeverDelivered(context, output, writer);
+  const ours = [pipeline.name, ...pipeline.formerly].map((name) => tag(name));
+  const found = parseMarks(names ?? []).filter((mark) => ours.includes(mark.pipeline));
+  const outdated = isGone && !destination.table?.isDated ? found : [];
+  const marks = outdated.length > 0 ? [] : found;
+
+  const other = marks.find(({ environment }) => environment !== scope.environment);
+  if (other !== undefined && output.shared !== true && !isOneRunsOwn(output))
+    throw destinationShared(writer, other, destination.howToRemove(`${other.pipeline}-${other.environment}-`));
+  const own = marks.filter(({ environment }) => environment === scope.environment);
+  const unknown = await unknownAmong(context, own);
+  if (remembers) await requireDecided(context, writer, unknown);
+  await tidy(destination, outdated);
+
+  return {
+    async record(reopened) {
+      if (output.kind === 'table' && output.mode !== 'replace')
+        await noteTable(context, scope, tablePlace(context, output), { location: writer.location, at: context.at });
+      if (names === undefined) return messages;
+      // Counting on in another state's series would make its marks look known.
+      const known = own.find((mark) => !unknown.some(({ series }) => series === mark.series));
+      const series = known?.series ?? tag(context.randomId());
+      const [source = '', ...earlier] = sourceTags(writer);
+      const number = await nextInSeries(context, series);
+      const mark = {
+        pipeline: tag(pipeline.name),
+        environment: scope.environment,
+        source,
+        series,
+        number,
+        at: context.at,
+      };
+      await unlessDenied(reopened.addMark(markName(mark)));
+      const replaced = own.filter((one) => one.source === source || earlier.includes(one.source));
+      if (messages.length === 0) await tidy(reopened, replaced);
+      return messages;
+    },
+  };
+}
+
+/** Looks before a batch is sealed. A destination that can't be reached is looked at again when its turn comes. */
+export async function refuseWrongDestination(context: BatchContext, output: Output): Promise<void> {
+  if (!accumulates(output)) return;
+  try {
+    await withDestination(context, output, (destination) => guardDestination(context, output, destination));
+  } catch (error) {
+    if (isDestinationStop(error)) throw error;
+  }
+}
+
+export function isDestinationStop(error: unknown): boolean {
+  return asDogearError(error).code.startsWith('DESTINATION_');
+}
+
+function isOneRunsOwn(output: FilesOutput | TableOutput): boolean {
+  return mentions(output.kind === 'files' ? output.path : output.table, 'run_id');
+}
+
+function sourceTags({ input, subject }: Writer): string[] {
+  return [input.name, ...input.formerly].map((name) => tag(name, canonical(subject.values)));
+}
+
+async function unknownAmong(context: BatchContext, marks: Mark[]): Promise<Mark[]> {
+  const counts = new Map<string, number>();
+  for (const series of new Set(marks.map((mark) => mark.series)))
+    counts.set(series, await lastInSeries(context, series));
+  return marks.filter(({ series, number }) => number > (counts.get(series) ?? 0));
+}
+
+/** A decision covers what was there when it was made. The rows of this very bookmark take a decision about it. */
+async function requireDecided(context: BatchContext, writer: Writer, unknown: Mark[]): Promise<void> {
+  if (unknown.length === 0) return;
+  const [forSource, forAny] = await Promise.all([decidedFor(context, writer), decidedAt(context, context.scope)]);
+  const sources = sourceTags(writer);
+  const undecided = unknown.filter(({ source, at }) => at > (sources.includes(source) ? forSource : forAny));
+  const [latest] = undecided.sort((a, b) => (a.at > b.at ? -1 : 1));
+  if (latest !== undefined) throw destinationAhead(writer, latest);
+}
+
+async function requireNeverDelivered(context: BatchContext, output: TableOutput, writer: Writer): Promise<void> {
+  const last = await lastTable(context, context.scope, tablePlace(context, output));
+  if (last?.location === writer.location && last.at > (await decidedFor(context, writer)))
+    throw destinationMissing(writer);
+}
+
+/** A mark that may not be removed does no harm by staying. */
+async function tidy(destination: Destination, marks: Mark[]): Promise<void> {
+  await destination.removeMarks(marks.map(markName)).catch((error: unknown) => {
+    if (!isDenial(error)) throw error;
+  });
+}
+
+function isDenial(error: unknown): boolean {
+  return ['ACCESS_DENIED', 'GRANT_MISSING'].includes(asDogearError(error).code);
+}
+
+function unrecorded({ node, location }: Writer, error: unknown): Message {
+  const text = `Dogear can't keep its record of who appends to ${location}. ${asDogearError(error).message}`;
+  const hint = 'Grant that, so that a run from another state or environment is stopped before it repeats rows.';
+  return warning('WRITERS_UNRECORDED', text, { node, hint });
+}

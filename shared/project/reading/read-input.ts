@@ -1,0 +1,179 @@
+import type { z } from 'zod';
+import type { ColumnType } from '../../base/columns.ts';
+import { isMap } from '../../base/maps.ts';
+import { DEFAULT_LOOKBACK, nextWindow } from '../../bookmarks/windows.ts';
+import type { ConnectionKind } from '../connection-kinds.ts';
+import type { FilesInput, HttpPaging, Input, RowsBookmark, RowsInput, WindowInput } from '../model.ts';
+import { type httpPaging, inputSchemas, rowsBookmark, type timeWindow } from '../schema/inputs.ts';
+import { milliseconds } from '../schema/values.ts';
+import type { Place } from './findings.ts';
+import { validate } from './validate.ts';
+
+type Kind = keyof typeof inputSchemas;
+type Written<Of extends Kind> = z.output<(typeof inputSchemas)[Of]>;
+type Types = Record<string, ColumnType>;
+
+/** The settings that give away an input's kind when its connection doesn't. */
+const TELLTALES: [string, Kind][] = [
+  ['table', 'rows'],
+  ['query', 'rows'],
+  ['dataExtension', 'marketing-cloud'],
+  ['target', 'netsuite'],
+  ['search', 'http'],
+  ['path', 'http'],
+];
+
+const FIRST_INSTANT = '1970-01-01T00:00:00.000Z';
+
+export function readInput(
+  name: string,
+  raw: unknown,
+  given: ConnectionKind | undefined,
+  place: Place,
+): Input | undefined {
+  const guess = TELLTALES.find(([key]) => isMap(raw) && key in raw)?.[1] ?? 'files';
+  const kind = given === undefined || given === 'email' ? guess : given;
+  const read = <Of extends Kind>(of: Of): Written<Of> | undefined =>
+    validate(inputSchemas[of], raw, place) as Written<Of> | undefined;
+  if (kind === 'rows') {
+    const written = read(kind);
+    return written && rowsInput(name, written, place);
+  }
+  if (kind === 'files') {
+    const written = read(kind);
+    return written && filesInput(name, written, place);
+  }
+  const written = read(kind);
+  return written && windowInput(name, written, place);
+}
+
+function common(
+  name: string,
+  written: Written<Kind>,
+): Pick<Input, 'name' | 'connection' | 'formerly' | 'exclude' | 'catchUp'> {
+  const { connection, formerly = [], exclude = [], catchUp } = written;
+  return { name, connection, formerly, exclude, catchUp };
+}
+
+function rowsInput(name: string, written: Written<'rows'>, place: Place): RowsInput {
+  const { schema, table, query, bookmark } = written;
+  if (table === undefined && query === undefined) place.lacks('"table" or "query"', 'Add one of them.');
+  if (query !== undefined && (table ?? schema) !== undefined) {
+    const other = table === undefined ? 'schema' : 'table';
+    place.key(other).error('CONFLICTING_SETTINGS', `has both "query" and "${other}"`, 'Remove one of them.');
+  }
+  const settings = bookmark === true ? rowsBookmark.parse({}) : bookmark || undefined;
+  return {
+    ...common(name, written),
+    ...{ kind: 'rows', schema, table, query: query?.replace(/[\s;]+$/, '') },
+    columns: written.columns as Types | undefined,
+    onBadRow: written.onBadRow,
+    bookmark: settings && readRowsBookmark(settings, place.at('bookmark')),
+    rowSecurity: written.rowSecurity,
+  };
+}
+
+function readRowsBookmark(written: z.output<typeof rowsBookmark>, place: Place): RowsBookmark {
+  const { column, columns, lookback, nulls, ...rest } = written;
+  if (column !== undefined && columns !== undefined) {
+    place.key('column').error('CONFLICTING_SETTINGS', 'has both "column" and "columns"', 'Remove one of them.');
+  }
+  return {
+    ...rest,
+    columns: columns ?? (column === undefined ? [] : [column]),
+    lookback: lookback === undefined ? undefined : readLookback(lookback),
+    nulls: nulls ?? (rest.startFrom === undefined ? 'load' : 'skip'),
+  };
+}
+
+/** A lookback of nothing suits any kind of column, so it is left out. */
+function readLookback(written: string): RowsBookmark['lookback'] {
+  if (!/[1-9]/.test(written)) return undefined;
+  return /^\d+$/.test(written) ? { ids: written } : { milliseconds: milliseconds(written) };
+}
+
+function filesInput(name: string, written: Written<'files'>, place: Place): FilesInput {
+  const { folder = '', pattern, file, bookmark, minAge, onBadFile, header, columns = {} } = written;
+  const { format, delimiter, encoding, footer, sheet, records, decimal, dateOrder, nullValues, onBadRow } = written;
+  if (pattern !== undefined && file !== undefined) {
+    place.key('file').error('CONFLICTING_SETTINGS', 'has both "pattern" and "file"', 'Remove one of them.');
+  }
+  if (header === false && Object.keys(columns).length === 0) {
+    place.lacks('"columns", as its files have no header', 'List every column in order, with its type.');
+  }
+  return {
+    ...common(name, written),
+    ...{ kind: 'files', folder, pattern, file, bookmark, minAge, onBadFile },
+    onCutLine: written.onCutLine,
+    read: {
+      ...{ format, delimiter, encoding, footer, sheet, records, decimal, dateOrder, nullValues, onBadRow },
+      header: header === true ? undefined : header,
+      columns: columns as Types,
+    },
+  };
+}
+
+function windowInput(
+  name: string,
+  written: Written<'http' | 'marketing-cloud' | 'netsuite'>,
+  place: Place,
+): WindowInput {
+  const source = windowSource(written, place);
+  const { bookmark } = source;
+  if (bookmark !== undefined) place.at('bookmark').attempt(() => nextWindow(bookmark, undefined, FIRST_INSTANT));
+  return { ...common(name, written), kind: 'window', columns: (written.columns ?? {}) as Types, ...source };
+}
+
+function windowSource(
+  written: Written<'http'> | Written<'marketing-cloud'> | Written<'netsuite'>,
+  place: Place,
+): Pick<WindowInput, 'request' | 'key' | 'bookmark'> {
+  if ('dataExtension' in written) {
+    const { dataExtension, bookmark } = written;
+    return {
+      request: { system: 'marketing-cloud', dataExtension },
+      bookmark: bookmark && { window: 'day', ...bookmark },
+    };
+  }
+  if ('target' in written) {
+    const settings = written.bookmark === true ? {} : written.bookmark || undefined;
+    return {
+      request: { system: 'netsuite', target: written.target },
+      bookmark: settings && { window: 'changed', ...settings },
+    };
+  }
+  const { path, search = {}, records, errors, paging, key, bookmark } = written;
+  return {
+    request: { system: 'http', path, search, records, errors, paging: paging && readPaging(paging, place) },
+    key,
+    bookmark: bookmark && readTimeWindow(bookmark, key, place.at('bookmark')),
+  };
+}
+
+function readTimeWindow(
+  written: z.output<typeof timeWindow>,
+  key: string[] | undefined,
+  place: Place,
+): WindowInput['bookmark'] {
+  if (written.precision !== undefined) {
+    for (const other of ['lookback', 'delay', 'fetchDays'] as const) {
+      if (written[other] === undefined) continue;
+      place.key(other).error('CONFLICTING_SETTINGS', `has both "precision" and "${other}"`, 'Remove one of them.');
+    }
+    return { window: 'time', ...written };
+  }
+  if (key !== undefined) return { window: 'time', ...written, lookback: written.lookback ?? DEFAULT_LOOKBACK };
+  if (written.lookback !== undefined) {
+    const hint = 'Give the input a "key", such as "key: id". If the API returns totals, use "delay" instead.';
+    place.key('lookback').error('BAD_SETTING', 'has a "lookback", but no "key" to recognise its records by', hint);
+  }
+  return { window: 'time', ...written };
+}
+
+function readPaging(paging: z.output<typeof httpPaging>, place: Place): HttpPaging | undefined {
+  const keys = Object.keys(paging).sort().join(' ');
+  if (['next', 'cursor parameter', 'page', 'first page', 'offset'].includes(keys)) return paging as HttpPaging;
+  const hint = 'Give "next", or "cursor" with "parameter", or "page" and perhaps "first", or "offset".';
+  place.at('paging').error('BAD_SETTING', 'has a "paging" that does not name one way of paging', hint);
+  return undefined;
+}

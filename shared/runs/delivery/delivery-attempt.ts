@@ -1,0 +1,73 @@
+import { Stopped } from '../../base/errors.ts';
+import { canonical } from '../../base/scope.ts';
+import type { SealedBatch } from '../../bookmarks/head.ts';
+import type { DeliveryHooks } from '../../outputs/files/deliver-files.ts';
+import { withdrawFiles } from '../../outputs/files/withdraw.ts';
+import { outputNamed } from '../../outputs/locate.ts';
+import type { Delivery } from '../../outputs/output.ts';
+import type { BatchContext } from '../../staging/staged.ts';
+import { areRetired, retireFiles } from '../../state/destinations.ts';
+import type { Batch } from '../batch.ts';
+import { updateHeld } from '../lease.ts';
+import type { StepContext } from '../step.ts';
+
+/** One worker's try at giving one output its share of a sealed batch. */
+export interface Attempt {
+  step: StepContext;
+  context: BatchContext;
+  batch: Batch;
+  /** The batch's key. A batch that is sent to a corrected place gets another. */
+  object: string;
+  delivery: Delivery;
+  /** The head's turn while the batch is on it. */
+  turn: number;
+}
+
+const SEVERAL = 'several';
+
+/** Changes the head's batch, if the run still holds the head and the batch is still the one in hand. */
+export async function updateAttempt(
+  { step, batch, object }: Attempt,
+  change: (sealed: SealedBatch) => SealedBatch,
+): Promise<void> {
+  await updateHeld(step.services, step.state, (head) => {
+    if (head.batch?.object === object) return { ...head, batch: change(head.batch) };
+    throw new Stopped('CLAIM_LOST', `Another worker has moved on from batch ${batch.id}`);
+  });
+}
+
+/** A worker says on the head that it is about to write, so a batch that none has touched is safe to drop. */
+export function hooksOf(attempt: Attempt): DeliveryHooks {
+  const { services, state } = attempt.step;
+  const self = services.randomId();
+  const setWriter = (next: (writer: SealedBatch['writer']) => SealedBatch['writer']): Promise<void> =>
+    updateAttempt(attempt, (batch) => ({ ...batch, writer: next(batch.writer) }));
+  return {
+    beforeWriting: () => setWriter((writer) => (writer === null || writer === self ? self : SEVERAL)),
+    wroteNothing: () => setWriter((writer) => (writer === self ? null : writer)),
+    async beforeReplacing() {
+      await retireFiles(services, state, replacedPlace(attempt), attempt.turn);
+      await updateAttempt(attempt, (batch) => batch);
+    },
+  };
+}
+
+/** What a batch's files take the place of: all in the folder, or those of its own session. */
+function replacedPlace({ step, context, batch, delivery }: Attempt): string {
+  const output = outputNamed(context, delivery.output);
+  const { session, parameters } = batch.run;
+  const isWhole = output.kind === 'files' && output.mode === 'replace';
+  const share = isWhole ? [] : [output.name, session?.time, canonical(parameters)];
+  return JSON.stringify([step.state.head, delivery.location, ...share]);
+}
+
+/**
+ * An upload that was under way can't be fenced, so a late worker takes its files back if they have been replaced or
+ * sent elsewhere meanwhile. It looks after writing, and files are retired before they are removed, so one of the two acts.
+ */
+export async function takeBackIfLate(attempt: Attempt): Promise<void> {
+  const { context, object, delivery, turn } = attempt;
+  if (delivery.kind !== 'files') return;
+  for (const place of [replacedPlace(attempt), object])
+    if (await areRetired(context, context.scope, place, turn)) return withdrawFiles(context, delivery);
+}

@@ -1,0 +1,77 @@
+import { counted, info } from '../../base/messages.ts';
+import type { Scope } from '../../base/scope.ts';
+import type { Head, Owed } from '../../bookmarks/head.ts';
+import { type Position, shown } from '../../bookmarks/position.ts';
+import { updateHead } from '../../state/heads.ts';
+import { headKey } from '../../state/keys.ts';
+import { type RunRecord, updateRun, withMessages } from '../../state/run-records.ts';
+import { noteSession } from '../../state/sessions.ts';
+import { getJson } from '../../state/stored.ts';
+import { recordEvents, type TimelineEvent } from '../../state/timeline.ts';
+import type { Batch } from '../batch.ts';
+import type { Services } from '../host.ts';
+import { oweActions } from './pending-actions.ts';
+
+/** Writes what commits have left owing on a head. Anyone may do it, any number of times. */
+export async function settleOwed(services: Services, scope: Scope, head: Head | undefined): Promise<void> {
+  if (head === undefined) return;
+  const key = headKey(head);
+  for (const owed of head.owed) {
+    const batch = await getJson<Batch>(services, owed.object);
+    const { session, parameters } = batch.run;
+    if (head.backfill === undefined)
+      await recordEvents(services, scope.pipelineId, owed.batch, movedEvents(batch, owed));
+    if (session !== undefined && batch.session !== undefined) {
+      const delivered = { object: owed.object, at: owed.at };
+      await noteSession(services, scope, {
+        time: session.time,
+        parameters,
+        status: 'succeeded',
+        run: owed.run,
+        batch: delivered,
+      });
+    }
+    if (batch.files !== undefined) await oweActions(services, scope, key, owed);
+    await updateRun(services, scope, owed.run, (run) => credited(run, batch, owed));
+    await updateHead(services, scope, key, (now) => ({
+      ...now,
+      owed: now.owed.filter((one) => one.batch !== owed.batch),
+    }));
+  }
+}
+
+function movedEvents(batch: Batch, owed: Owed): TimelineEvent[] {
+  return batch.moves
+    .filter((move) => owed.moved.includes(move.id))
+    .map(({ input, bookmark, after }) => ({
+      at: owed.at,
+      kind: 'moved',
+      input,
+      environment: batch.run.environment,
+      parameters: batch.values,
+      by: { run: owed.run },
+      before: shown(bookmark?.position),
+      after: shown(after),
+      note: filesReadAgain(batch.result.inputs[input]?.files, bookmark?.position, after),
+    }));
+}
+
+/** A position counts paths, so new contents under an old name leave it looking the same. */
+function filesReadAgain(read = 0, before: Position | null | undefined, after: Position): string | undefined {
+  const again = before?.kind === 'files' && after.kind === 'files' ? read - (after.files - before.files) : 0;
+  return again > 0 ? `Read new contents of ${counted(again, 'known file')}` : undefined;
+}
+
+function credited(run: RunRecord, batch: Batch, owed: Owed): RunRecord {
+  const outputs = Object.entries(batch.result.outputs).map(([name, output]) => [
+    name,
+    owed.skipped.includes(name) ? { ...output, rows: 0, files: output.files && 0 } : output,
+  ]);
+  const result = { ...batch.result, outputs: Object.fromEntries(outputs) };
+  if (batch.run.id === run.id) return { ...run, committed: true, result, left: batch.left };
+  const note = info(
+    'BATCH_FINISHED',
+    `This run first finished batch ${batch.id}, which run ${batch.run.id} had begun to deliver`,
+  );
+  return withMessages({ ...run, finished: { ...run.finished, [batch.id]: result } }, [note]);
+}

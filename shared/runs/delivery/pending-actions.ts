@@ -1,0 +1,122 @@
+import { performAction } from '../../actions/action.ts';
+import { isBadMessage } from '../../actions/queue.ts';
+import { asDogearError } from '../../base/errors.ts';
+import { own } from '../../base/maps.ts';
+import { type Message, warning } from '../../base/messages.ts';
+import type { Scope } from '../../base/scope.ts';
+import type { Owed } from '../../bookmarks/head.ts';
+import type { BatchSummary } from '../../outputs/output.ts';
+import type { Action, Pipeline } from '../../project/model.ts';
+import { pinnedDefinition } from '../../state/definitions.ts';
+import { scopeKey } from '../../state/keys.ts';
+import { createItem, getJson, listItems, updateItem } from '../../state/stored.ts';
+import type { ItemKey } from '../../state/stores/item-store.ts';
+import type { Batch } from '../batch.ts';
+import { batchContext, withScratch } from '../contexts.ts';
+import type { Services } from '../host.ts';
+
+/** A committed batch whose actions aren't all done. It has an item of its own, so that the head stays small. */
+interface OwedActions extends Owed {
+  head: string;
+  done: string[];
+  /** The actions that are left, once all of them send to queues. */
+  queued?: string[];
+}
+
+const actionsOf = (scope: Scope): string => `owed-actions/${scopeKey(scope)}`;
+const actionsKey = (scope: Scope, head: string, owed: Owed): ItemKey => ({
+  partition: actionsOf(scope),
+  sort: `${head}/${owed.at}/${owed.batch}`,
+});
+
+export async function oweActions(services: Services, scope: Scope, head: string, owed: Owed): Promise<void> {
+  await createItem<OwedActions>(services, actionsKey(scope, head, owed), { ...owed, head, done: [] });
+}
+
+export async function listOwedActions(services: Services, scope: Scope, head?: string): Promise<OwedActions[]> {
+  const all: OwedActions[] = [];
+  const prefix = head === undefined ? '' : `${head}/`;
+  for await (const { value } of listItems<OwedActions>(services, actionsOf(scope), { prefix })) all.push(value);
+  return all;
+}
+
+/** An action that fails stays owed, and comes back as a warning. */
+export async function performOwedActions(services: Services, scope: Scope, head: string): Promise<Message[]> {
+  const messages: Message[] = [];
+  // However many messages a queue that is down is owed, it is tried once, and they keep their order.
+  const queuesDown = new Set<string>();
+  for (const owed of await listOwedActions(services, scope, head)) {
+    if (owed.queued !== undefined && services.outOfTime()) continue;
+    if (owed.queued?.every((name) => queuesDown.has(name))) continue;
+    messages.push(...(await perform(services, scope, owed, queuesDown)));
+  }
+  return messages;
+}
+
+async function perform(
+  services: Services,
+  scope: Scope,
+  owed: OwedActions,
+  queuesDown: Set<string>,
+): Promise<Message[]> {
+  const batch = await getJson<Batch>(services, owed.object);
+  const pipeline = await pinnedDefinition(services, batch.definition);
+  const files = await getJson<BatchSummary['files']>(services, batch.files as string);
+  const summary: BatchSummary = { ...batch.result, run: batch.run.id, files };
+  const key = actionsKey(scope, owed.head, owed);
+  const messages: Message[] = [];
+  const left: Action[] = [];
+  for (const pinned of Object.values(pipeline.actions).filter(({ name }) => !owed.done.includes(name))) {
+    if (mustWait(pinned, left, queuesDown)) {
+      left.push(pinned);
+      continue;
+    }
+    const action = asItIsNow(services, pipeline, pinned);
+    try {
+      const act = (scratch: string): Promise<Message[]> =>
+        performAction(batchContext(services, pipeline, batch, scratch), action ?? pinned, summary);
+      messages.push(...(await withScratch(services, act)));
+      await updateItem<OwedActions>(
+        services,
+        key,
+        (now) => now && { ...now, done: [...new Set([...now.done, pinned.name])] },
+      );
+    } catch (error) {
+      if (action === undefined) {
+        const text = `${pinned.name} is no longer in the project, so the messages that it failed to send are given up`;
+        messages.push(warning('ACTION_DROPPED', text, { node: pinned.name }));
+        continue;
+      }
+      messages.push(stillOwed(action, batch, error));
+      left.push(action);
+      if (action.type === 'queue' && !isBadMessage(error)) queuesDown.add(action.name);
+    }
+  }
+  if (left.length === 0) await services.items.delete(key);
+  else if (left.every(({ type }) => type === 'queue') && left.length !== owed.queued?.length) {
+    await updateItem<OwedActions>(services, key, (now) => now && { ...now, queued: left.map(({ name }) => name) });
+  }
+  return messages;
+}
+
+/** A file mustn't be moved or deleted while an earlier action on it, such as a copy, is still owed. */
+function mustWait(action: Action, left: Action[], queuesDown: Set<string>): boolean {
+  if ('from' in action) return left.some((earlier) => 'from' in earlier && earlier.from === action.from);
+  return action.type === 'queue' && queuesDown.has(action.name);
+}
+
+/** A message goes to the queue that its action names today, so that a wrong name can be corrected. Undefined if it is gone. */
+function asItIsNow({ project }: Services, { name }: Pipeline, pinned: Action): Action | undefined {
+  if (pinned.type !== 'queue') return pinned;
+  const pipeline =
+    own(project.pipelines, name) ?? Object.values(project.pipelines).find(({ formerly }) => formerly.includes(name));
+  if (pipeline === undefined) return pinned;
+  const action = own(pipeline.actions, pinned.name);
+  return action?.type === 'queue' ? { ...pinned, queue: action.queue } : undefined;
+}
+
+function stillOwed({ name }: Action, batch: Batch, error: unknown): Message {
+  const { message, details } = asDogearError(error);
+  const hint = `${details.hint ?? ''} The data is delivered, and the action is tried again until it succeeds.`.trim();
+  return warning('ACTION_OWED', `${name} isn't done yet for batch ${batch.id}: ${message}`, { node: name, hint });
+}

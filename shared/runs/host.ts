@@ -1,0 +1,48 @@
+import type { Connectors } from '../connectors/connectors.ts';
+import type { OpenFileReader } from '../formats/file-reader.ts';
+import type { ReadLimits } from '../inputs/input.ts';
+import type { Project } from '../project/model.ts';
+import type { OpenStager } from '../staging/staged.ts';
+import type { Progress } from '../state/run-records.ts';
+import type { State } from '../state/state.ts';
+import type { RunState } from './step-table.ts';
+
+export interface Limits extends ReadLimits {
+  /** How long a claim or a waiting run lasts without a sign of life. */
+  leaseMs: number;
+  /** Seconds to sleep after the given number of waits, and how many waits a run may make. */
+  waitSeconds(waits: number): number;
+  mostWaits: number;
+  /** How many of a pipeline's latest runs are kept however old they are, if not the usual number. */
+  keptRuns?: number;
+}
+
+/** All that a host gives the engine. */
+export interface Services extends State {
+  project: Project;
+  connectors: Connectors;
+  openFileReader: OpenFileReader;
+  openStager: OpenStager;
+  limits: Limits;
+  /** Starts walking the step table, and doesn't wait for the end. Starting one run twice does nothing. */
+  startWorkflow(state: RunState): Promise<void>;
+  /** Where steps make their scratch folders. */
+  scratchRoot: string;
+  /** For a host that keeps scratch folders ready, instead of making and removing one for each step. */
+  lendScratch?<T>(work: (scratch: string) => Promise<T>): Promise<T>;
+  /** The project's folder, on a host that has one. */
+  directory?: string;
+  /** True once the current step should save its place and return. */
+  outOfTime(): boolean;
+  /** Where a host can tell that a process has died, its claims are freed without waiting for the lease. */
+  processes?: {
+    self: string;
+    isDead(process: string): boolean;
+    /** Whether a run whose lease has run out may only be paused, as by a laptop's sleep. */
+    mayWake?(run: string, lease: { process?: string; leaseUntil: string }): boolean;
+  };
+  /** Told of a run's progress more often than its record is. */
+  onProgress?(run: string, progress: Progress): void;
+}
+
+export type { Progress };

@@ -1,0 +1,151 @@
+import { atNode, Failed, Stopped } from '../../base/errors.ts';
+import { own } from '../../base/maps.ts';
+import type { Message } from '../../base/messages.ts';
+import { stampHolds } from '../../bookmarks/guards.ts';
+import type { Head } from '../../bookmarks/head.ts';
+import type { Position, Tuple } from '../../bookmarks/position.ts';
+import type { Settled } from '../../inputs/input.ts';
+import { readerFor } from '../../inputs/readers.ts';
+import { locateOutput } from '../../outputs/locate.ts';
+import type { BatchSummary } from '../../outputs/output.ts';
+import type { Input, Pipeline } from '../../project/model.ts';
+import { mentions } from '../../project/variables.ts';
+import type { Staged } from '../../staging/staged.ts';
+import {
+  type InputResult,
+  type RunFacts,
+  type RunRecord,
+  type RunResult,
+  updateRun,
+  withMessages,
+} from '../../state/run-records.ts';
+import { afterPlan, type Move, type Plan } from '../batch.ts';
+import { withSharedValues } from '../checks/shared-parameters.ts';
+import { batchContext, inputContext } from '../contexts.ts';
+import { inputNamed } from '../definition.ts';
+import type { Services } from '../host.ts';
+import { updateHeld } from '../lease.ts';
+import type { StepContext } from '../step.ts';
+
+/** What one invocation of Load did. */
+export interface LoadRecord {
+  input: string;
+  staged: Staged;
+  result: unknown;
+}
+
+/** What a plan and its Loads come to. */
+export interface Harvest extends Pick<Plan, 'id' | 'hints'> {
+  moves: Move[];
+  result: RunResult;
+  left: NonNullable<RunRecord['left']>;
+  files: BatchSummary['files'];
+  messages: Message[];
+}
+
+export function tupleOf(position: Position | null | undefined): Tuple | null {
+  return position == null || position.kind === 'files' ? null : position.value;
+}
+
+export async function harvest(
+  services: Services,
+  pipeline: Pipeline,
+  run: RunFacts,
+  plan: Plan,
+  loads: LoadRecord[],
+): Promise<Harvest> {
+  const rowsAt = (node: string): number => loads.reduce((sum, { staged }) => sum + (own(staged.rows, node) ?? 0), 0);
+  const result: RunResult = { batchId: null, more: false, inputs: {}, filters: {}, outputs: {} };
+  const messages = loads.flatMap(({ staged }) => staged.messages);
+  const all: Harvest = {
+    id: plan.id,
+    hints: plan.hints,
+    moves: [],
+    result,
+    left: { values: plan.values, positions: {} },
+    files: {},
+    messages,
+  };
+
+  for (const [name, { work, more, standing }] of Object.entries(plan.inputs)) {
+    const input = inputNamed(pipeline, name);
+    const results = loads.filter((load) => load.input === name).map((load) => load.result);
+    const reading = inputContext(services, pipeline, run, input);
+    const settled = await atNode(name, () => readerFor(input).settle(reading, work, results));
+    if (plan.session !== undefined && settled.deferred === true && isReadOnce(input)) throw sessionIncomplete(name);
+    const before = standing?.bookmark?.position ?? null;
+    const { after: reached = before, moved } = settled;
+    const after = reached && withSharedValues(reading, reached);
+    const changed = JSON.stringify(after) !== JSON.stringify(before);
+    if (standing !== undefined) all.left.positions[standing.id] = after;
+    if (standing !== undefined && after !== null && changed) all.moves.push({ ...standing, input: name, after, moved });
+    if (settled.files !== undefined) all.files[name] = settled.files;
+    if (all.hints !== undefined && (more || settled.deferred === true)) all.hints = { ...all.hints, listAgain: true };
+    // A run that got nowhere starts no other, or the chain would never end.
+    result.more ||= more && changed;
+    result.inputs[name] = inputResult(rowsAt(name), settled, before, after);
+    messages.push(...settled.messages.map((message) => ({ node: name, ...message })));
+  }
+  for (const name of Object.keys(pipeline.filters)) result.filters[name] = { rows: rowsAt(name) };
+  const context = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, services.scratchRoot);
+  for (const { name, kind } of Object.values(pipeline.outputs)) {
+    result.outputs[name] = {
+      rows: 0,
+      files: kind === 'table' ? undefined : 0,
+      location: await locateOutput(context, name),
+    };
+  }
+  return all;
+}
+
+/** With no bookmark, files that are named for a session or its day are looked at by no later run. */
+function isReadOnce(input: Input): boolean {
+  if (input.kind !== 'files' || input.bookmark) return false;
+  const names = ['session_time', 'last_session_time', 'date'];
+  return names.some((name) => [input.folder, input.pattern, input.file].some((path) => mentions(path, name)));
+}
+
+function sessionIncomplete(node: string): Failed {
+  const text = "Some of the session's files are too young or still changing, and no later session would read them";
+  const hint = 'Retry the run once they have settled. To have later runs collect them, set "bookmark: true".';
+  return new Failed('SESSION_INCOMPLETE', text, { node, hint });
+}
+
+function inputResult(
+  rows: number,
+  { files, suggestedColumns }: Settled,
+  before: Position | null,
+  after: Position | null,
+): InputResult {
+  if (files !== undefined) return { rows, files: files.length, suggestedColumns };
+  return { rows, before: tupleOf(before), after: tupleOf(after) };
+}
+
+/** Throws unless the head is still as the plan read it. */
+export function requireUnmoved(head: Head, plan: Plan): void {
+  const standings = Object.values(plan.inputs).flatMap(({ standing }) => standing ?? []);
+  if (
+    head.batch === undefined &&
+    head.turn === plan.turn &&
+    standings.every(({ id, stamp }) => stampHolds(head, id, stamp))
+  )
+    return;
+  throw new Stopped('PLAN_OUTDATED', 'The bookmark changed after this run had planned its work, so the run stopped', {
+    hint: 'Nothing is lost. Run again.',
+  });
+}
+
+/** Ends the work of a run that has nothing to deliver. It writes to the head only if something hidden changed. */
+export async function finishQuietly({ services, state, run }: StepContext, plan: Plan, all: Harvest): Promise<void> {
+  const { result, left, moves, messages } = all;
+  await updateRun(services, run, run.id, (now) =>
+    now.status !== 'running' || now.committed ? undefined : withMessages({ ...now, result, left }, messages),
+  );
+  if (run.mode === 'test') return;
+  await updateHeld(services, state, (head) => {
+    if (head.lastPlan === plan.id) return head;
+    requireUnmoved(head, plan);
+    const idle = moves.length === 0 && all.hints === undefined && head.firstDay === undefined;
+    return idle ? head : afterPlan(head, all, moves, undefined);
+  });
+}

@@ -1,0 +1,133 @@
+import { atNode } from '../../base/errors.ts';
+import { info, type Message } from '../../base/messages.ts';
+import { pick } from '../../base/scope.ts';
+import { type Gate, matchInputs } from '../../bookmarks/gate.ts';
+import { type Head, stampOf } from '../../bookmarks/head.ts';
+import { mustList } from '../../bookmarks/hints.ts';
+import type { Found } from '../../bookmarks/inheritance.ts';
+import type { PlanRequest } from '../../inputs/input.ts';
+import { planInput } from '../../inputs/readers.ts';
+import { type Input, isBookmarked, type Pipeline } from '../../project/model.ts';
+import type { RunFacts } from '../../state/run-records.ts';
+import { getSession } from '../../state/sessions.ts';
+import type { Plan, Standing } from '../batch.ts';
+import { historyWarnings } from '../checks/output-history.ts';
+import { decided } from '../checks/rename-checks.ts';
+import { checkSharedValues } from '../checks/shared-parameters.ts';
+import { inputContext } from '../contexts.ts';
+import { shapeOf } from '../definition.ts';
+import type { Services } from '../host.ts';
+import { sharesHeadAcrossPaths } from '../triggers/discovery.ts';
+import { coveringSession } from '../triggers/session-spans.ts';
+import { doesSession } from '../triggers/start-run.ts';
+
+/** The stored state that a Live run plans from. */
+export interface Memory {
+  gate: Gate;
+  head: Head;
+  find(inputId: string): Found;
+}
+
+/** Works out what a run will read, and writes nothing. A Test run has no memory. */
+export async function makePlan(
+  services: Services,
+  pipeline: Pipeline,
+  run: RunFacts,
+  memory?: Memory,
+): Promise<{ plan: Plan; messages: Message[] }> {
+  const { session, messages } = await sessionWork(services, pipeline, run);
+  const chosen = Object.values(pipeline.inputs).filter((input) => isRead(input, run, session));
+  const standings = chosen.map((input) => memory && standingOf(services, pipeline, run, input, memory));
+  const plan: Plan = {
+    id: `${run.id}-${services.randomId().slice(-5)}`,
+    at: services.clock.now(),
+    values: pick(run.parameters, pipeline.splitBy),
+    turn: memory?.head.turn ?? 0,
+    inputs: {},
+    shares: [],
+    session,
+  };
+  const hinted = memory !== undefined && run.trigger === 'drop' && hintsSuffice(pipeline, memory);
+  if (memory !== undefined && run.backfill === undefined && pipeline.triggers.some(({ kind }) => kind === 'drop')) {
+    const listed = hinted ? undefined : { at: plan.at, changes: memory.gate.changes };
+    plan.hints = { count: memory.head.hints.count, listed, listAgain: false };
+  }
+  for (const [index, input] of chosen.entries()) {
+    const standing = standings[index];
+    const firstDay = memory?.head.firstDay;
+    const request: PlanRequest = {
+      before: standing?.bookmark?.position ?? undefined,
+      daysOwed: firstDay === undefined || firstDay > run.date ? undefined : { from: firstDay, to: run.date },
+      hinted: hinted ? hintsFor(pipeline, input, memory.head) : undefined,
+      dropped: memory?.head.hints.paths.map(({ path }) => path),
+      range: run.backfill?.range,
+    };
+    const context = inputContext(services, pipeline, run, input);
+    messages.push(...checkSharedValues(context, request.before));
+    const planned = await atNode(input.name, () => planInput(context, request));
+    plan.inputs[input.name] = { ...planned, standing };
+    plan.shares.push(...planned.shares.map((_, share) => ({ input: input.name, share })));
+    messages.push(...planned.messages.map((message) => ({ node: input.name, ...message })));
+    messages.push(...(await historyWarnings(services, run, pipeline, input.name, standing?.bookmark)));
+  }
+  return { plan, messages };
+}
+
+async function sessionWork(
+  services: Services,
+  pipeline: Pipeline,
+  run: RunFacts,
+): Promise<{ session?: Plan['session']; messages: Message[] }> {
+  if (run.session === undefined || !doesSession(run)) return { messages: [] };
+  const { time, again } = run.session;
+  const known = await getSession(services, run, time, run.parameters);
+  const covering = known?.batch === undefined ? await coveringSession(services, pipeline, run, run.session) : undefined;
+  if (covering !== undefined) {
+    const text = `The session ${time} lies within the session ${covering.time}, which was loaded on an earlier schedule`;
+    return { messages: [info('SESSION_DONE', text)] };
+  }
+  if (known?.status !== 'succeeded' || again) return { session: { replaces: known?.batch?.object }, messages: [] };
+  const hint = `To run it again, and replace its files, pass --session ${time}.`;
+  return {
+    messages: [info('SESSION_DONE', `The session ${time} has already succeeded, in run ${known.run}`, { hint })],
+  };
+}
+
+/** An input with no bookmark is read once for each start or session, and a backfill leaves other bookmarks alone. */
+function isRead(input: Input, run: RunFacts, session: Plan['session']): boolean {
+  if (run.backfill?.range !== undefined) return input.name === run.backfill.range.input;
+  if (isBookmarked(input)) return run.backfill === undefined;
+  return run.trigger !== 'chain' && (run.mode === 'test' || run.session === undefined || session !== undefined);
+}
+
+function standingOf(
+  services: Services,
+  pipeline: Pipeline,
+  run: RunFacts,
+  input: Input,
+  memory: Memory,
+): Standing | undefined {
+  const { gate, head } = memory;
+  const { remembers, subject } = inputContext(services, pipeline, run, input);
+  if (!remembers) return undefined;
+  const match = matchInputs(gate, shapeOf(pipeline));
+  const id = match.ids[input.name] as string;
+  const { stamp: _, ...own } = head.slots[id] ?? { stamp: 0, generation: 0, position: null };
+  const bookmark = head.backfill === undefined ? decided(memory.find(id), subject, input.kind) : own;
+  return { id, stamp: stampOf(head, id), generation: match.inputs[id]?.generation ?? 0, bookmark };
+}
+
+/** A hint from after a rename names an input that a run from before it can't place, and would clear unread. */
+function hintsSuffice(pipeline: Pipeline, { head, gate }: Memory): boolean {
+  const names = Object.values(pipeline.inputs).flatMap((input) => [input.name, ...input.formerly]);
+  return !mustList(head.hints, gate.changes) && head.hints.paths.every((hint) => names.includes(hint.input));
+}
+
+/** Only an input that drops trigger can do without a listing. */
+function hintsFor(pipeline: Pipeline, input: Input, head: Head): string[] | undefined {
+  if (!pipeline.triggers.some((trigger) => trigger.kind === 'drop' && trigger.input === input.name)) return undefined;
+  // A run with other values may have cleared the hints that were meant for this one.
+  if (input.kind === 'files' && sharesHeadAcrossPaths(pipeline, input)) return undefined;
+  const names = [input.name, ...input.formerly];
+  return head.hints.paths.filter((hint) => names.includes(hint.input)).map(({ path }) => path);
+}

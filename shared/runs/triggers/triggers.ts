@@ -1,0 +1,159 @@
+import { Transient } from '../../base/errors.ts';
+import { own } from '../../base/maps.ts';
+import { canonical, type Environment, later, pick, type Values } from '../../base/scope.ts';
+import { timeAs } from '../../base/time-text.ts';
+import { hasLapsed } from '../../bookmarks/claim.ts';
+import { currentSplit, needsSplit } from '../../bookmarks/gate.ts';
+import type { Head } from '../../bookmarks/head.ts';
+import { addHints, type Hint, listEverything } from '../../bookmarks/hints.ts';
+import type { FilesInput, Pipeline, Trigger } from '../../project/model.ts';
+import { triggerValues } from '../../project/schedule.ts';
+import { openGate, openHead, updateHead } from '../../state/heads.ts';
+import { headKey, timedId } from '../../state/keys.ts';
+import { findRun, hasEnded, type RunFacts } from '../../state/run-records.ts';
+import { keyHash } from '../../state/stored.ts';
+import { shapeOf } from '../definition.ts';
+import type { Services } from '../host.ts';
+import { newLease } from '../lease.ts';
+import { discoverValues, valuesOfDrop } from './discovery.ts';
+import { recordFailedStart } from './failed-start.ts';
+import { launch, prepareRun, type RunOrder } from './start-run.ts';
+
+export interface Tick {
+  pipeline: string;
+  environment: Environment;
+  /** An index into the pipeline's triggers. */
+  trigger: number;
+  time: string;
+}
+
+export interface Drop {
+  connection: string;
+  environment: Environment;
+  /** From the connection's root. */
+  path: string;
+}
+
+/** Starts a run for each of the schedule's values. A repeated tick starts nothing more. Returns the runs' ids. */
+export async function onSchedule(services: Services, tick: Tick): Promise<string[]> {
+  const { environment } = tick;
+  const pipeline = own(services.project.pipelines, tick.pipeline);
+  const trigger = pipeline?.triggers[tick.trigger];
+  // A schedule can fire in the middle of the deploy that adds or removes it.
+  if (pipeline === undefined || trigger?.kind !== 'schedule' || trigger.environment !== environment) return [];
+  const time = later(tick.time, -(Date.parse(tick.time) % 60_000));
+  const orderFor = (parameters?: Values): RunOrder => ({
+    ...{ pipeline, environment, parameters, trigger: 'schedule' },
+    id: timedId(time, keyHash(JSON.stringify([time, pipeline.name, environment, parameters && canonical(parameters)]))),
+    date: timeAs(time, 'day', pipeline.timezone),
+    session: pipeline.usesSessions ? { time } : undefined,
+  });
+  const all = await valuesOfSchedule(services, pipeline, trigger).catch(async (error: unknown) => {
+    await recordFailedStart(services, orderFor(), error);
+    if (error instanceof Transient) throw error;
+    return [];
+  });
+  return startAll(all.map((parameters) => () => startTriggered(services, orderFor(parameters), [])));
+}
+
+/** Notes dropped files on their heads, and sees that a run will look at them. Throws if it should be repeated. */
+export function onDrops(services: Services, drops: Drop[]): Promise<string[]> {
+  const groups = new Map<string, { order: RunOrder; hints: Hint[] }>();
+  for (const pipeline of Object.values(services.project.pipelines)) {
+    for (const trigger of pipeline.triggers.filter((one) => one.kind === 'drop')) {
+      const { environment } = trigger;
+      const input = pipeline.inputs[trigger.input] as FilesInput;
+      for (const { path } of drops.filter(
+        (drop) => drop.connection === input.connection && drop.environment === environment,
+      )) {
+        for (const parameters of valuesOfDrop(pipeline, trigger, path)) {
+          const key = JSON.stringify([pipeline.name, environment, canonical(parameters)]);
+          const group = groups.get(key) ?? { order: { pipeline, environment, trigger: 'drop', parameters }, hints: [] };
+          group.hints.push({ input: input.name, path });
+          groups.set(key, group);
+        }
+      }
+    }
+  }
+  return startAll(
+    [...groups.values()].map(
+      ({ order, hints }) =>
+        () =>
+          startTriggered(services, order, hints),
+    ),
+  );
+}
+
+/**
+ * Starts a run, or merges into one that is waiting with the same parameters and so hasn't planned yet.
+ * Returns that run's id, or undefined if the pipeline is paused.
+ */
+export async function startTriggered(services: Services, order: RunOrder, hints: Hint[]): Promise<string | undefined> {
+  const facts = await prepareRun(services, order);
+  const shape = shapeOf(order.pipeline);
+  const gate = await openGate(services, facts, shape);
+  const repeat = order.id !== undefined && (await findRun(services, order.id)) !== undefined;
+  // The heads of a split that has yet to be made have never listed, so they need no hints.
+  if (repeat || needsSplit(gate, shape)) return gate.paused ? undefined : (await launch(services, facts)).id;
+
+  const identity = { split: currentSplit(gate), values: pick(facts.parameters, shape.splitBy) };
+  const merges = !gate.paused && facts.session === undefined;
+  const key = keyHash(canonical(facts.parameters) + facts.date);
+  const head = await openHead(services, facts, identity, (now) => {
+    const hinted = { ...now, hints: addHints(now.hints, hints) };
+    return merges ? withWaiting(services, hinted, facts, key) : hinted;
+  });
+  if (gate.paused) return undefined;
+  if (!merges || head.waiting?.key !== key) return (await launch(services, facts)).id;
+
+  // Whoever reserved the place may have died before starting its run, so everyone who merges starts it.
+  const waiting = await launch(services, { ...facts, id: head.waiting.run }, { head: headKey(identity) });
+  const isGone = hasEnded(waiting) || hasLapsed(waiting, services.clock.now(), services.processes?.isDead);
+  if (!isGone || waiting.id === facts.id) return waiting.id;
+  await updateHead(services, facts, headKey(identity), (now) =>
+    now.waiting?.run === waiting.id ? { ...now, waiting: undefined } : undefined,
+  );
+  return (await launch(services, facts)).id;
+}
+
+function withWaiting(services: Services, head: Head, facts: RunFacts, key: string): Head {
+  const { waiting } = head;
+  if (waiting === undefined || waiting.leaseUntil < services.clock.now()) {
+    return { ...head, waiting: { run: facts.id, key, leaseUntil: newLease(services) } };
+  }
+  // The waiting run may have been started by drops, and this start needs a listing.
+  const needsListing = waiting.key === key && waiting.run !== facts.id && facts.trigger !== 'drop';
+  return needsListing && head.hints.listAt === undefined && head.hints.count > 0
+    ? { ...head, hints: listEverything(head.hints) }
+    : head;
+}
+
+async function valuesOfSchedule(services: Services, pipeline: Pipeline, trigger: Trigger): Promise<Values[]> {
+  const names = Object.keys(trigger.parameters).filter((name) => trigger.parameters[name] === 'discover');
+  const all: Values[] = [];
+  for (const listed of triggerValues(trigger)) {
+    const found =
+      names.length === 0 ? [{}] : await discoverValues(services, pipeline, trigger.environment, names, listed);
+    all.push(...found.map((values) => ({ ...listed, ...values })));
+  }
+  return all;
+}
+
+/** One value that can't be started doesn't keep the others from starting. */
+export async function startAll(starts: (() => Promise<string | string[] | undefined>)[]): Promise<string[]> {
+  const ids = new Set<string>();
+  const errors: unknown[] = [];
+  const queue = starts.values();
+  const work = async (): Promise<void> => {
+    for (const start of queue) {
+      try {
+        for (const id of [(await start()) ?? []].flat()) ids.add(id);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: 8 }, work));
+  if (errors.length > 0) throw errors[0];
+  return [...ids];
+}

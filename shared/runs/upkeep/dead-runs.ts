@@ -1,0 +1,54 @@
+import { later, type Scope } from '../../base/scope.ts';
+import { hasLapsed } from '../../bookmarks/claim.ts';
+import type { Claim, Head } from '../../bookmarks/head.ts';
+import { listHeads } from '../../state/heads.ts';
+import { timePrefix } from '../../state/keys.ts';
+import { closeRun, getRun, hasEnded, listOpenRuns, type RunRecord } from '../../state/run-records.ts';
+import { settleOwed } from '../delivery/follow-ups.ts';
+import { died, endRun, freeIfLapsed } from '../end-run.ts';
+import type { Services } from '../host.ts';
+
+const DAY_MS = 86_400_000;
+
+/** Ends runs that have shown no sign of life, and repeats what should have followed a run's end. */
+export async function endDeadRuns(services: Services): Promise<void> {
+  for await (const { sort: id, value: scope } of listOpenRuns(services)) {
+    const run = await getRun(services, scope, id);
+    if (run === undefined && id < timePrefix(later(services.clock.now(), -DAY_MS))) await closeRun(services, id);
+    if (run !== undefined && isDead(services, run)) await endAsDead(services, run);
+  }
+}
+
+export async function endIfDead(services: Services, run: RunRecord): Promise<RunRecord> {
+  return hasEnded(run) || !isDead(services, run) ? run : endAsDead(services, run);
+}
+
+function isDead(services: Services, run: RunRecord): boolean {
+  return isPastWaking(services, run.id, run);
+}
+
+/** A run that is only paused keeps its claim until another run or a change wants it. */
+function isPastWaking(
+  { clock, processes }: Services,
+  run: string,
+  lease: Pick<Claim, 'leaseUntil' | 'process'>,
+): boolean {
+  return hasLapsed(lease, clock.now(), processes?.isDead) && processes?.mayWake?.(run, lease) !== true;
+}
+
+async function endAsDead(services: Services, run: RunRecord): Promise<RunRecord> {
+  return (await endRun(services, run, run.id, { ...died, onlyIf: (now) => isDead(services, now) })) ?? run;
+}
+
+/** Frees dead claims and writes what commits owe. It touches no source or output. Returns the heads. */
+export async function tidyHeads(services: Services, scope: Scope): Promise<Head[]> {
+  const heads: Head[] = [];
+  for (const listed of await listHeads(services, scope)) {
+    const { claim } = listed;
+    const head =
+      claim && isPastWaking(services, claim.run, claim) ? await freeIfLapsed(services, scope, listed) : listed;
+    await settleOwed(services, scope, head);
+    heads.push(head);
+  }
+  return heads;
+}

@@ -1,0 +1,140 @@
+import { asDogearError } from '../../base/errors.ts';
+import { distinct, type Environment, type Instant, later, type Scope, type Values } from '../../base/scope.ts';
+import { currentSplit } from '../../bookmarks/gate.ts';
+import type { Head } from '../../bookmarks/head.ts';
+import { hasWork } from '../../bookmarks/hints.ts';
+import type { FilesInput, Pipeline } from '../../project/model.ts';
+import { requiredParameters } from '../../project/parameters.ts';
+import { triggerValues } from '../../project/schedule.ts';
+import { getGate } from '../../state/heads.ts';
+import { type Pulse, updatePulse } from '../../state/health.ts';
+import { headKey } from '../../state/keys.ts';
+import { findPipelineIds, registerPipeline } from '../../state/pipeline-ids.ts';
+import { getRun, hasEnded } from '../../state/run-records.ts';
+import { getJson } from '../../state/stored.ts';
+import type { Batch } from '../batch.ts';
+import { advanceChanges } from '../changes/change-queue.ts';
+import { declaredValues } from '../definition.ts';
+import { listOwedActions, performOwedActions } from '../delivery/pending-actions.ts';
+import type { Services } from '../host.ts';
+import { sharesHeadAcrossPaths, valuesOfAllDrops } from '../triggers/discovery.ts';
+import { recordFailedStart } from '../triggers/failed-start.ts';
+import { startAll, startTriggered } from '../triggers/triggers.ts';
+import { alertsIn, sendAlerts } from './alerts.ts';
+import { cleanUpIfDue, cleanUpLeftovers } from './clean-up.ts';
+import { endDeadRuns, tidyHeads } from './dead-runs.ts';
+
+const HOUR_MS = 3_600_000;
+
+/** Finishes whatever was left half done, so that nothing waits on a person. Safe to run at any time, and twice at once. */
+export async function sweep(services: Services, environments: Environment[]): Promise<void> {
+  const errors: unknown[] = [];
+  const attempt = (what: string, work: () => Promise<unknown>): Promise<unknown> =>
+    work().catch((error: unknown) => {
+      services.log('sweep failed', { what, code: asDogearError(error).code });
+      errors.push(error);
+    });
+  await attempt('runs', () => endDeadRuns(services));
+  // Starting somewhere else each time, a sweep that runs out of time starves no pipeline.
+  const pipelines = Object.values(services.project.pipelines);
+  const start = Number.parseInt(services.randomId().slice(-4), 36) % Math.max(pipelines.length, 1);
+  for (const pipeline of [...pipelines.slice(start), ...pipelines.slice(0, start)]) {
+    for (const environment of environments) {
+      if (!services.outOfTime()) await attempt(pipeline.name, () => sweepPipeline(services, pipeline, environment));
+    }
+  }
+  await attempt('leftovers', () => cleanUpLeftovers(services));
+  if (errors.length > 0) throw errors[0];
+}
+
+async function sweepPipeline(services: Services, pipeline: Pipeline, environment: Environment): Promise<void> {
+  const isTriggered = pipeline.triggers.some((trigger) => trigger.environment === environment);
+  const { project } = services;
+  const pipelineId = isTriggered
+    ? await registerPipeline(services, project, pipeline, 'live', environment)
+    : (await findPipelineIds(services, project, pipeline))(environment).id;
+  if (pipelineId === undefined) return;
+  const scope = { pipelineId, environment };
+  const gate = await advanceChanges(services, scope);
+  if (gate === undefined && !isTriggered) return;
+  const heads = await tidyHeads(services, scope);
+  const pulse = await updatePulse(services, scope, (known) => known);
+  const now = services.clock.now();
+
+  const owing = (await listOwedActions(services, scope)).filter(({ at }) => later(at, services.limits.leaseMs) < now);
+  for (const key of new Set(owing.map(({ head }) => head))) {
+    if (heads.find((head) => headKey(head) === key)?.claim === undefined)
+      await performOwedActions(services, scope, key);
+  }
+  if (alertsIn(pipeline, scope).length > 0 || pulse.incidents.length > 0) await sendAlerts(services, pipeline, scope);
+  await cleanUpIfDue(services, pipeline, scope, pulse);
+  if (gate?.paused) return;
+  // The listing starts a run wherever there are drops.
+  const lists = isDue(pulse.listedAt, HOUR_MS, now);
+  await wakeHeads(services, pipeline, scope, lists ? heads.filter(({ batch }) => batch !== undefined) : heads, pulse);
+  if (lists) await listForDrops(services, pipeline, scope, heads);
+}
+
+function isDue(last: Instant | undefined, every: number, now: Instant): boolean {
+  return last === undefined || later(last, every) <= now;
+}
+
+/** Starts a run on each idle head that has an unfinished batch, or drops that nobody has looked at. */
+export async function wakeHeads(
+  services: Services,
+  pipeline: Pipeline,
+  scope: Scope,
+  heads: Head[],
+  pulse: Pulse,
+): Promise<void> {
+  const { environment } = scope;
+  const gate = await getGate(services, scope);
+  const drops = pipeline.triggers.filter((trigger) => trigger.kind === 'drop' && trigger.environment === environment);
+  const starts: (() => Promise<string | undefined>)[] = [];
+  for (const head of heads) {
+    const isIdle = head.claim === undefined && (head.waiting?.leaseUntil ?? '') < services.clock.now();
+    if (!isIdle || gate === undefined || head.split !== currentSplit(gate) || head.backfill !== undefined) continue;
+    const hasDrops = drops.length > 0 && hasWork(head.hints);
+    if ((head.batch === undefined && !hasDrops) || (await isFailing(services, scope, head, pulse))) continue;
+    const all =
+      head.batch === undefined
+        ? drops.flatMap(triggerValues).map((listed) => ({ ...listed, ...head.values }))
+        : [(await getJson<Batch>(services, head.batch.object)).run.parameters];
+    for (const parameters of distinct(all.map((values) => declaredValues(pipeline, values)))) {
+      if (!requiredParameters(pipeline).every((name) => Object.hasOwn(parameters, name))) continue;
+      starts.push(() => startTriggered(services, { pipeline, environment, trigger: 'sweeper', parameters }, []));
+    }
+  }
+  await startAll(starts);
+}
+
+/** A head that keeps failing is tried at every sweep for an hour, and after that once an hour. */
+async function isFailing(services: Services, scope: Scope, head: Head, pulse: Pulse): Promise<boolean> {
+  const first = pulse.failing[headKey(head)];
+  const run = first === undefined ? undefined : await getRun(services, scope, first);
+  const now = services.clock.now();
+  return run !== undefined && hasEnded(run) && isDue(run.endedAt, HOUR_MS, now) && !isDue(pulse.listedAt, HOUR_MS, now);
+}
+
+/** Events can be lost, so every value that hasn't listed its folder within the hour does so now. */
+async function listForDrops(services: Services, pipeline: Pipeline, scope: Scope, heads: Head[]): Promise<void> {
+  const { environment } = scope;
+  const now = services.clock.now();
+  const scheduled = pipeline.triggers.some(
+    (trigger) => trigger.kind === 'schedule' && trigger.environment === environment,
+  );
+  const fresh = scheduled ? heads.filter(({ hints }) => !isDue(hints.listed?.at, HOUR_MS, now)) : [];
+  for (const trigger of pipeline.triggers) {
+    if (trigger.kind !== 'drop' || trigger.environment !== environment) continue;
+    const order = { pipeline, environment, trigger: 'sweeper' as const };
+    const listedLately = (values: Values): boolean =>
+      !sharesHeadAcrossPaths(pipeline, pipeline.inputs[trigger.input] as FilesInput) &&
+      fresh.some((head) => pipeline.splitBy.every((name) => head.values[name] === values[name]));
+    const all = await valuesOfAllDrops(services, pipeline, trigger).catch((error: unknown) =>
+      recordFailedStart(services, order, error).then(() => []),
+    );
+    const due = all.filter((values) => !listedLately(values));
+    await startAll(due.map((parameters) => () => startTriggered(services, { ...order, parameters }, [])));
+  }
+  await updatePulse(services, scope, (known) => ({ ...known, listedAt: now }));
+}

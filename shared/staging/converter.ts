@@ -1,0 +1,204 @@
+import { availableParallelism } from 'node:os';
+import { atNode } from '../base/errors.ts';
+import { awaitedLater } from '../connectors/awaited-later.ts';
+import type { DuckDb } from '../formats/duckdb.ts';
+import { quoteName } from '../formats/duckdb-sql.ts';
+import { PART_BYTES, type Table } from '../formats/table.ts';
+import { csvQuery } from '../formats/write/csv-query.ts';
+import { spelt } from '../formats/write/spelling.ts';
+import { valueRules } from '../outputs/table/value-rules.ts';
+import type { Filter, Output } from '../project/model.ts';
+import { BadRows } from './bad-rows.ts';
+import { named, plainColumn } from './column-types.ts';
+import type { Conforming } from './conform.ts';
+import { conversionFailure } from './conversion-failure.ts';
+import { withDeclaredTypes } from './declared-types.ts';
+import { type ApplyFilter, compileFilter } from './filters.ts';
+import { isRaw, nodesBelow } from './flow.ts';
+import { type OutputStage, openOutputStage } from './output-stage.ts';
+import type { PartStore } from './part-store.ts';
+import { countRows, heldValue, type Relation, refuseClashes, relationOf } from './relation.ts';
+import { Spool } from './spool.ts';
+import type { OutputColumn, Part, Staged } from './staged.ts';
+
+const SAMPLE_ROWS = 20;
+/** Smaller tables are gathered until they add up to a part. Larger ones are converted straight from their files. */
+const SMALL_TABLE = 8 * 2 ** 20;
+/** Only a Parquet file makes so large a table. Nothing follows it soon, so it has both cores to itself. */
+const LARGE_TABLE = 64 * 2 ** 20;
+const WRITTEN_AT_ONCE = Math.min(availableParallelism(), 2);
+
+/** A table whose parts are being written. */
+interface Conversion {
+  /** The rows that leave each node. */
+  relations: Map<string, Relation>;
+  written: Promise<[Output, Part[]][]>;
+  /** Frees what the rows are read from. */
+  release(): Promise<void>;
+}
+
+/**
+ * Takes tables through the filters to each output's parts, and keeps the tally in `staged`. Tables are shaped and
+ * tallied in their order, and written side by side. Each call must end before the next.
+ */
+export class Converter {
+  readonly #work: Conforming;
+  readonly #db: DuckDb;
+  readonly #staged: Staged;
+  readonly #spool: Spool;
+  readonly #badRows: BadRows;
+  readonly #filters: [Filter, ApplyFilter][] = [];
+  readonly #outputs: [Output, OutputStage][] = [];
+  /** Every column that the input has had, so that a filter still works on a file that lacks one. */
+  readonly #seen: OutputColumn[] = [];
+  readonly #started: Conversion[] = [];
+
+  private constructor(work: Conforming, store: PartStore, staged: Staged) {
+    this.#badRows = new BadRows(work, store, staged, () => this.#waitUntilFewerThan(1));
+    this.#work = work;
+    this.#db = work.db;
+    this.#staged = staged;
+    this.#spool = new Spool(work.db);
+  }
+
+  static async open(work: Conforming, store: PartStore, staged: Staged): Promise<Converter> {
+    const { context, options, db } = work;
+    const converter = new Converter(work, store, staged);
+    const { filters, outputs } = nodesBelow(context.pipeline, options.input);
+    for (const filter of filters) {
+      converter.#filters.push([filter, await atNode(filter.name, () => compileFilter(db, context.variables, filter))]);
+    }
+    for (const output of outputs.filter((each) => !isRaw(each))) {
+      converter.#outputs.push([output, await atNode(output.name, () => openOutputStage(work, store, output))]);
+    }
+    return converter;
+  }
+
+  /** `size` is that of the table's files. `release` is called once they are no longer needed. */
+  async add(table: Table, size: number, release: () => Promise<void>): Promise<void> {
+    const { input } = this.#work.options;
+    if (table.columns.length === 0) return release();
+    refuseClashes(table.columns, input);
+    const relation = relationOfTable(table, size);
+    const small = size < SMALL_TABLE;
+    if (!small || !this.#spool.accepts(relation)) await this.#startSpooled();
+    if (size >= LARGE_TABLE) return this.#convertAlone(relation, release);
+    if (!small) return this.#start(relation, release);
+    await this.#explaining(new Map([[input, relation]]), () => this.#spool.add(relation, size));
+    await release();
+    if (this.#spool.bytes >= PART_BYTES) await this.#startSpooled();
+  }
+
+  async finish(): Promise<void> {
+    await this.#startSpooled();
+    await this.#waitUntilFewerThan(1);
+  }
+
+  /** Resolves once nothing is being written, whether or not it worked. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.#started.map(({ written }) => written));
+  }
+
+  async #convertAlone(source: Relation, release: () => Promise<void>): Promise<void> {
+    await this.#waitUntilFewerThan(1);
+    await this.#db.run(`SET threads = ${WRITTEN_AT_ONCE}`);
+    await this.#start(source, release);
+    await this.#waitUntilFewerThan(1);
+    await this.#db.run('SET threads = 1');
+  }
+
+  async #startSpooled(): Promise<void> {
+    const gathered = this.#spool.take();
+    if (gathered !== undefined) await this.#start(gathered.relation, gathered.drop);
+  }
+
+  async #start(source: Relation, release: () => Promise<void>): Promise<void> {
+    await this.#waitUntilFewerThan(WRITTEN_AT_ONCE);
+    const { input, test } = this.#work.options;
+    const { context } = this.#work;
+    const relations = new Map([[input, source]]);
+    const rowsOf = (node: string): Relation => relations.get(node) ?? source;
+    await this.#explaining(relations, async () => {
+      const typed = await withDeclaredTypes(context.pipeline.inputs[input], source, this.#badRows);
+      relations.set(input, this.#withSeenColumns(typed));
+      for (const [{ name, from }, apply] of this.#filters) relations.set(name, await apply(rowsOf(from)));
+      for (const [output, stage] of this.#outputs) {
+        const from = rowsOf(output.from);
+        const taken = await this.#badRows.without(output.name, from, valueRules(context, output, from.columns));
+        relations.set(output.name, await stage.shape(taken));
+      }
+    });
+    const written = test ? Promise.resolve([]) : awaitedLater(this.#write(rowsOf));
+    this.#started.push({ relations, written, release });
+  }
+
+  async #write(rowsOf: (node: string) => Relation): Promise<[Output, Part[]][]> {
+    const written: [Output, Part[]][] = [];
+    for (const [output, stage] of this.#outputs) written.push([output, await stage.write(rowsOf(output.name))]);
+    return written;
+  }
+
+  async #waitUntilFewerThan(count: number): Promise<void> {
+    while (this.#started.length >= count) {
+      const oldest = this.#started.shift() as Conversion;
+      await this.#explaining(oldest.relations, () => this.#tally(oldest));
+      await oldest.release();
+    }
+  }
+
+  async #tally({ relations, written }: Conversion): Promise<void> {
+    const { test } = this.#work.options;
+    const counts = new Map<string, number>();
+    for (const [output, parts] of await written) {
+      this.#staged.parts[output.name]?.push(...parts);
+      const rows = parts.reduce((sum, part) => sum + part.rows, 0);
+      counts.set(output.name, rows);
+      if (this.#staged.rejected[output.name] === undefined) counts.set(output.from, rows);
+    }
+    for (const [node, relation] of relations) {
+      const rows = counts.get(node) ?? (await countRows(this.#db, relation, test));
+      this.#staged.rows[node] = (this.#staged.rows[node] ?? 0) + rows;
+      if (test) await this.#sample(node, relation);
+    }
+  }
+
+  #withSeenColumns(source: Relation): Relation {
+    const lacking = this.#seen.filter(({ name }) => !named(source.columns, name));
+    const fresh = source.columns.filter(({ name }) => !named(this.#seen, name));
+    this.#seen.push(...fresh.map((column) => ({ ...column, untyped: true as const })));
+    return lacking.length === 0
+      ? source
+      : relationOf(`(${source.sql})`, [...source.columns, ...lacking], source.lineage);
+  }
+
+  async #sample(node: string, { sql, columns }: Relation): Promise<void> {
+    const sample = this.#staged.samples[node] ?? { columns: [], rows: [] };
+    this.#staged.samples[node] = sample;
+    if (sample.rows.length >= SAMPLE_ROWS) return;
+    sample.columns.push(...columns.filter(({ name }) => !named(sample.columns, name)).map(plainColumn));
+    const values = sample.columns.map(({ name }) => {
+      const column = named(columns, name);
+      return column === undefined || column.untyped ? 'NULL' : spelt(quoteName(column.name), column.type);
+    });
+    const rows = await this.#db.all(
+      `SELECT ${values.join(', ')} FROM (${sql}) LIMIT ${SAMPLE_ROWS - sample.rows.length}`,
+    );
+    sample.rows = [...sample.rows, ...rows].map((row) => sample.columns.map((_, index) => row[index] ?? null));
+  }
+
+  async #explaining(relations: Map<string, Relation>, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      throw await conversionFailure(this.#db, this.#work.context.pipeline, relations, error);
+    }
+  }
+}
+
+function relationOfTable(table: Table, size: number): Relation {
+  if (table.kind === 'csv') return { sql: csvQuery(table, size), columns: table.columns, lineage: false };
+  const columns = table.columns.map((column): OutputColumn => {
+    return table.untyped?.includes(column.name) ? { ...column, untyped: true } : column;
+  });
+  return relationOf(`(${table.sql}\n)`, columns, table.lineage, heldValue);
+}

@@ -1,0 +1,104 @@
+import { Failed } from '../base/errors.ts';
+import { counted } from '../base/messages.ts';
+import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
+import { copyStatement, extensionOf } from '../formats/write/copy-statement.ts';
+import { spelt } from '../formats/write/spelling.ts';
+import { partitionFolder } from '../outputs/files/file-names.ts';
+import type { Output } from '../project/model.ts';
+import { converted } from './column-types.ts';
+import { type Conforming, conformer } from './conform.ts';
+import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
+import { fileFormatOf } from './flow.ts';
+import type { PartStore } from './part-store.ts';
+import type { Relation } from './relation.ts';
+import type { OutputColumn, Part } from './staged.ts';
+
+const MOST_PARTITIONS = 10_000;
+const PLACE = '"dogear partition"';
+
+/** One output's share of staging. */
+export interface OutputStage {
+  /** The rows as the output is to get them. With partitions, the query has one more column that names each row's. */
+  shape(from: Relation): Promise<Relation>;
+  /** May be called again before it resolves. */
+  write(shaped: Relation): Promise<Part[]>;
+}
+
+export async function openOutputStage(work: Conforming, store: PartStore, output: Output): Promise<OutputStage> {
+  const { context, db } = work;
+  const node = output.name;
+  const file = fileFormatOf(output);
+  const conform = await conformer(work, output);
+  const partitionBy = output.kind === 'files' ? output.partitionBy : {};
+  const partitions = await Promise.all(
+    Object.values(partitionBy).map((template) =>
+      expressionOf(db, context.variables, { node, template, kind: 'value' }),
+    ),
+  );
+
+  /** SQL for a JSON list of a row's partition values. */
+  async function placeOf(from: Relation): Promise<string> {
+    const values = partitions.map((expression) => `(${expression})`);
+    // No condition may give several values for a row, as unnest does, and a partition that did would repeat the row.
+    const clauses = {
+      values: values.join(', '),
+      after: `WHERE ${values.map((value) => `${value} IS NULL`).join(' OR ')}`,
+    };
+    const types = (await describeValues(db, node, from, clauses)).map(outputColumnOf);
+    const texts = values.map((value, index) => `(${spelt(value, types[index]?.type ?? 'text')})::VARCHAR`);
+    return `to_json([${texts.join(', ')}])::VARCHAR`;
+  }
+
+  async function writeOne(sql: string, columns: OutputColumn[], place?: string): Promise<Part[]> {
+    const staged = await store.stage(extensionOf(file), async (path) => {
+      const rows = await db.runBeside(copyStatement(sql, columns, file, path));
+      return rows === 0 ? undefined : rows;
+    });
+    return staged === undefined ? [] : [{ ...staged, columns, ...(place === undefined ? {} : { place }) }];
+  }
+
+  /** DuckDB's own partitioned writer doesn't keep the order of rows. */
+  async function writePartitions({ sql, columns }: Relation): Promise<Part[]> {
+    // Parts are written side by side, so each needs a table of its own.
+    const placed = quoteName(`placed ${context.randomId()}`);
+    await db.runBeside(`CREATE TABLE ${placed} AS ${sql}`);
+    const places = await db.all(`SELECT DISTINCT ${PLACE} FROM ${placed} ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`);
+    if (places.length > MOST_PARTITIONS) throw tooManyPartitions(node);
+    const parts: Part[] = [];
+    for (const place of places.map(([text]) => text ?? '')) {
+      const values = JSON.parse(place) as (string | null)[];
+      const folders = Object.keys(partitionBy).map((name, index) => partitionFolder(name, values[index] ?? null));
+      parts.push(
+        ...(await writeOne(`FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folders.join('/'))),
+      );
+    }
+    await db.run(`DROP TABLE ${placed}`);
+    return parts;
+  }
+
+  return {
+    async shape(from) {
+      const conformed = await conform(from);
+      const columns = conformed.columns.map((column) => storedAs(output, column));
+      const values = columns.map(({ name, type }, index) => {
+        const value = converted(`(${conformed.values[index]})`, conformed.columns[index]?.type ?? type, type);
+        return `${value} AS ${quoteName(name)}`;
+      });
+      if (partitions.length > 0) values.push(`${await placeOf(from)} AS ${PLACE}`);
+      return { sql: `SELECT ${values.join(', ')} FROM (${from.sql})`, columns, lineage: false };
+    },
+    write: (shaped) => (partitions.length > 0 ? writePartitions(shaped) : writeOne(shaped.sql, shaped.columns)),
+  };
+}
+
+/** Athena's tables have no type for a time of day. */
+function storedAs(output: Output, column: OutputColumn): OutputColumn {
+  const catalogued = output.kind === 'files' && output.catalog !== undefined;
+  return catalogued && column.type === 'time' ? { ...column, type: 'text' } : column;
+}
+
+function tooManyPartitions(node: string): Failed {
+  return new Failed('BAD_PARTITION', `${node} would write to more than ${counted(MOST_PARTITIONS, 'folder')} at once`, {
+    hint: 'Partition by something coarser, such as a date in place of a time.',
+  });
+}

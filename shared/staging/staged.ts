@@ -1,0 +1,92 @@
+import type { Column } from '../base/columns.ts';
+import type { Message } from '../base/messages.ts';
+import type { Instant, Scope } from '../base/scope.ts';
+import type { Connectors, Endpoint } from '../connectors/connectors.ts';
+import type { FileEntry } from '../connectors/files/file-store.ts';
+import type { RejectedRow, SourceFile } from '../formats/file-reader.ts';
+import type { Table } from '../formats/table.ts';
+import type { Pipeline } from '../project/model.ts';
+import type { Variables } from '../project/variables.ts';
+import type { State } from '../state/state.ts';
+
+/** What one batch's staging, delivery and actions work with. A later run that finishes the batch gets the same. */
+export interface BatchContext extends State {
+  scope: Scope;
+  batchId: string;
+  /** When the batch was planned: `_loaded_at`. */
+  at: Instant;
+  pipeline: Pipeline;
+  variables: Variables;
+  connectors: Connectors;
+  endpoint(connection: string): Endpoint;
+  /** The project's folder, on a host that has one. Mail with no server is written under its `.dogear/`. */
+  directory?: string;
+  /** An empty folder that is removed after the step. */
+  scratch: string;
+  /** True once the step should save its place and return. */
+  outOfTime(): boolean;
+}
+
+/** `untyped`: it has held only NULL, so its type is a stand-in. */
+export type OutputColumn = Column & { untyped?: true };
+
+/** A staged file, in the form in which it is delivered. */
+export interface Part {
+  object: string;
+  size: number;
+  rows: number;
+  columns: OutputColumn[];
+  /** Hive-style folders, or for a raw copy the file's path below its input's folder. */
+  place?: string;
+}
+
+export interface Sample {
+  columns: Column[];
+  rows: (string | null)[][];
+}
+
+/** What one stager did. It is plain JSON. */
+export interface Staged {
+  /** Rows that left the input, and each filter and output below it, by node. */
+  rows: Record<string, number>;
+  /** By output, in the order of the rows. */
+  parts: Record<string, Part[]>;
+  /** Rejected rows, by output. */
+  rejected: Record<string, Part[]>;
+  /** A Test run's first few rows, by node. */
+  samples: Record<string, Sample>;
+  messages: Message[];
+}
+
+/** Takes one input's rows through its filters and stages them for each output that they reach. */
+export interface Stager {
+  /** Says that rows are on their way, so that DuckDB can start while they are read. */
+  expectTable(): void;
+  /** Resolves once there is room for another table, so that reading overlaps converting. Later rows win a merge. */
+  add(table: Table): Promise<void>;
+  /** For `raw` outputs. Leaves the file in place. `name` is its path below the input's folder. */
+  addRaw(file: SourceFile, name: string): Promise<void>;
+  /** Takes back the copy of a file that proved bad, since it will be tried again. */
+  dropRaw(path: string): void;
+  reject(rows: RejectedRow[]): Promise<void>;
+  finish(): Promise<Staged>;
+  /** Stops work and frees memory. Always called, last. */
+  close(): Promise<void>;
+}
+
+export interface StagerOptions {
+  input: string;
+  /** Every staged object's key starts with this. It is unique to the attempt. */
+  prefix: string;
+  /** Count and sample, and stage nothing. */
+  test: boolean;
+}
+
+export type OpenStager = (context: BatchContext, options: StagerOptions) => Promise<Stager>;
+
+/** A file that a batch read. `hash` is set where a tag isn't a version. */
+export interface ReadFile extends FileEntry {
+  hash?: string;
+  /** Its path below the input's folder. */
+  name: string;
+}

@@ -1,0 +1,107 @@
+import { randomBytes } from 'node:crypto';
+import { copyFile, type FileHandle, mkdir, open, readdir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, sep } from 'node:path';
+import { Failed, reasonOf } from '../../base/errors.ts';
+import { type ObjectStore, objectMissing } from './object-store.ts';
+
+const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
+/** The object store of one machine. */
+export function folderObjects(root: string): ObjectStore {
+  async function place(key: string, fill: (temporary: string) => Promise<void>): Promise<void> {
+    const path = join(root, key);
+    const temporary = `${path}.${randomBytes(4).toString('hex')}.tmp`;
+    try {
+      await inFolder(dirname(path), () => fill(temporary));
+      await flush(temporary);
+      await rename(temporary, path);
+      if (process.platform !== 'win32') await flush(dirname(path), 'r');
+    } catch (error) {
+      await rm(temporary, { force: true }).catch(() => undefined);
+      throw new Failed('STATE_UNAVAILABLE', `Dogear can't write to its state in ${root}: ${reasonOf(error)}`, {
+        cause: error,
+        hint: 'Check that the folder is writable and the disk is not full.',
+      });
+    }
+  }
+
+  const openObject = (key: string): Promise<FileHandle> =>
+    open(join(root, key)).catch((error: unknown) =>
+      Promise.reject(codeOf(error) === 'ENOENT' ? objectMissing(key) : error),
+    );
+
+  return {
+    put: (key, bytes) => place(key, (temporary) => writeFile(temporary, bytes)),
+    putFile: (key, path) => place(key, (temporary) => move(path, temporary)),
+    async get(key, range) {
+      const file = await openObject(key);
+      try {
+        if (range === undefined) return await file.readFile();
+        const { buffer, bytesRead } = await file.read(Buffer.alloc(range.end - range.start), { position: range.start });
+        return buffer.subarray(0, bytesRead);
+      } finally {
+        await file.close();
+      }
+    },
+    upload: (key, size) => ({
+      size,
+      localPath: join(root, key),
+      open: async () => (await openObject(key)).createReadStream({ highWaterMark: 1 << 20 }),
+    }),
+    locate: (key) => join(root, key),
+    async *list(prefix) {
+      const entries = await readdir(join(root, prefix), { recursive: true, withFileTypes: true }).catch(ifGone([]));
+      for (const entry of entries.filter((found) => found.isFile())) {
+        const path = join(entry.parentPath, entry.name);
+        const facts = await stat(path).catch(ifGone(undefined));
+        const key = relative(root, path).replaceAll(sep, '/');
+        if (facts !== undefined) yield { key, size: facts.size, modifiedAt: facts.mtime.toISOString() };
+      }
+    },
+    async delete(keys) {
+      for (const key of keys) await rm(join(root, key), { force: true });
+      for (const folder of new Set(keys.map(dirname))) await removeEmpty(root, folder);
+    },
+  };
+}
+
+function ifGone<T>(fallback: T): (error: unknown) => T {
+  return (error) => {
+    if (codeOf(error) === 'ENOENT') return fallback;
+    throw error;
+  };
+}
+
+/** Another process may remove the folder, as empty, between making it and using it. */
+async function inFolder(folder: string, work: () => Promise<void>, attempts = 3): Promise<void> {
+  try {
+    await mkdir(folder, { recursive: true });
+    await work();
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT' || attempts === 1) throw error;
+    await inFolder(folder, work, attempts - 1);
+  }
+}
+
+async function removeEmpty(root: string, folder: string): Promise<void> {
+  try {
+    for (let inner = folder; inner.includes('/'); inner = dirname(inner)) await rmdir(join(root, inner));
+  } catch {
+    // It holds something else, or has gone already.
+  }
+}
+
+async function move(from: string, to: string): Promise<void> {
+  try {
+    await rename(from, to);
+  } catch (error) {
+    if (codeOf(error) !== 'EXDEV') throw error;
+    await copyFile(from, to);
+    await rm(from);
+  }
+}
+
+async function flush(path: string, flags = 'r+'): Promise<void> {
+  const file = await open(path, flags);
+  await file.sync().finally(() => file.close());
+}
