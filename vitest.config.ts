@@ -7,6 +7,14 @@ const sharing = [
   'test/outputs/!(aws).test.ts',
 ];
 
+/** Whole stacks, browsers, killed processes and extra servers. `npm run test:slow` runs these, and `npm test` the rest. */
+const slow = [
+  'test/{aws,infra,processes,simulation}/**/*.test.ts',
+  'test/console/!(yaml-edit).test.ts',
+  'test/scenarios/sources/*.test.ts',
+  'test/**/*{random-migrations,-replicas,installed,.slow}.test.ts',
+];
+
 const common = {
   setupFiles: ['test/support/loopback-only.ts'],
   testTimeout: 120_000,
@@ -15,14 +23,16 @@ const common = {
 };
 
 const usual = [
-  { test: { ...common, name: 'apart', include: ['test/**/*.test.ts'], exclude: sharing } },
-  { test: { ...common, name: 'together', include: sharing, isolate: false, unstubEnvs: true } },
+  { test: { ...common, name: 'apart', include: ['test/**/*.test.ts'], exclude: [...sharing, ...slow] } },
+  { test: { ...common, name: 'together', include: sharing, exclude: slow, isolate: false, unstubEnvs: true } },
 ];
+const slowOnes = { test: { ...common, name: 'slow', include: slow } };
+const long = [{ test: { ...common, include: ['test/**/*.long.ts'] } }];
 
 export default defineConfig(({ mode }) => ({
   test: {
     globalSetup: ['test/support/global-setup.ts'],
     reporters: ['default', './test/support/skip-reporter.ts'],
-    projects: mode === 'long' ? [{ test: { ...common, include: ['test/**/*.long.ts'] } }] : usual,
+    projects: mode === 'long' ? long : [...usual, slowOnes],
   },
 }));

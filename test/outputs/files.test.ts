@@ -139,7 +139,7 @@ describe('loading files', () => {
     };
     const share = Object.entries(files).map(([path, text]) => ({ path, name: path, size: text?.length ?? 1 }));
     const tools = { scratch: context.scratch, openFileReader: open, advance() {}, outOfTime: () => false };
-    const reading = { ...context, input, connectors: { files: async () => store } };
+    const reading = { ...context, input, subject: { values: {} }, connectors: { files: async () => store } };
     return lake.run([], { context, also: (stager) => loadFiles(reading, { deferred }, share, { ...tools, stager }) });
   }
 

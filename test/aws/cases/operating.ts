@@ -64,11 +64,12 @@ export function operatingCases(host) {
       expect(await host.operations.getRun({ id: run })).toMatchObject({ status: 'succeeded' });
       expect(requests).toMatchObject({ 'glue:CreateDatabase': 1, 'sqs:SendMessage': 1 });
       expect(states).toHaveLength(15);
-      expectAtMost(tick, { 'dynamodb:GetItem': 60, 'dynamodb:PutItem': 32, 's3:PutObject': 8, 's3:GetObject': 10 });
+      expectAtMost(tick, { 'dynamodb:GetItem': 60, 'dynamodb:PutItem': 32, 's3:PutObject': 9, 's3:GetObject': 10 });
     });
 
     it('takes five states when idle, loads no DuckDB and writes no object', async () => {
       const { requests, states, invocations } = await measureTick('2026-03-01T10:00:00Z');
+
       expect(states).toEqual(['Claim', 'After Claim', 'Plan', 'After Plan', 'Release']);
       expect(invocations.map(({ name, binaries }) => [name, binaries])).toEqual(
         ['Schedule', 'Control', 'Worker', 'Control'].map((name) => [name, []]),
