@@ -27,6 +27,26 @@ export interface BatchContext extends State {
   outOfTime(): boolean;
 }
 
+/** What the outputs that an input feeds ask of it. It is all that an input knows about them. */
+export interface Needs {
+  /** The outputs' names, for messages. */
+  outputs: string[];
+  /** Files must be parsed into rows. False if every output only copies them. */
+  rows: boolean;
+  /** An output takes each file as it is, through `Stager.addRaw`. */
+  copies: boolean;
+  /** Rows must come oldest first, because the last row with a key wins a merge. */
+  order: boolean;
+  /** A row that is sent twice does no harm, because every output merges. */
+  takesRepeats: boolean;
+  /** An output is replaced by what is read, so nothing of the source may be left out. */
+  whole: boolean;
+  /** Each row of a file must say which file and line it came from. */
+  origins: boolean;
+  /** The `splitBy` parameters whose values each write to a place of their own, in every output. */
+  separatedBy: string[];
+}
+
 /** `untyped`: it has held only NULL, so its type is a stand-in. */
 export type OutputColumn = Column & { untyped?: true };
 

@@ -2,6 +2,7 @@ import { atNode } from '../../base/errors.ts';
 import type { LoadTools } from '../../inputs/input.ts';
 import { readerFor } from '../../inputs/readers.ts';
 import { deliveredColumns } from '../../outputs/delivered-columns.ts';
+import { nodesBelow } from '../../staging/flow.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Plan, planPrefix } from '../batch.ts';
 import { batchContext, inputContext, withScratch } from '../contexts.ts';
@@ -66,7 +67,7 @@ async function readShare(
     stager,
     scratch,
     openFileReader: services.openFileReader,
-    deliveredColumns: (outputs) => deliveredColumns(staging, outputs),
+    deliveredColumns: () => deliveredColumns(staging, nodesBelow(pipeline, node).outputs),
     outOfTime: () => services.outOfTime(),
     advance({ rows = 0, files = 0 }) {
       done.rows += rows;
