@@ -3,11 +3,19 @@ import { dirname } from 'node:path';
 
 const fromHere = createRequire(import.meta.url);
 
-/** Where Dogear itself is installed. */
+/** Where a package is installed. Throws if it isn't. */
+export function folderOf(name: string): string {
+  return dirname(fromHere.resolve(`${name}/package.json`));
+}
+
 export function packageRoot(): string {
-  return dirname(fromHere.resolve('dogear/package.json'));
+  return folderOf('dogear');
 }
 
 export function packageVersion(): string {
-  return (fromHere('dogear/package.json') as { version: string }).version;
+  return manifest().version;
+}
+
+export function manifest(): { version: string; peerDependencies: Record<string, string> } {
+  return fromHere('dogear/package.json');
 }

@@ -7,6 +7,7 @@ import { BundlingOutput, DockerImage, FileSystem } from 'aws-cdk-lib';
 import { Code } from 'aws-cdk-lib/aws-lambda';
 import type { Deployment } from '../functions/deployment.ts';
 
+const fromHere = createRequire(import.meta.url);
 const DUCKDB_PACKAGE = '@duckdb/node-bindings-linux-x64';
 
 /** Lambda unpacks every layer under /opt. */
@@ -14,7 +15,7 @@ export const DEPLOYMENT_FILE = '/opt/dogear/deployment.json';
 export const CONSOLE_DIRECTORY = '/opt/console';
 
 function built(folder: string): string {
-  return join(dirname(createRequire(import.meta.url).resolve('dogear/package.json')), 'dist', folder);
+  return join(dirname(fromHere.resolve('dogear/package.json')), 'dist', folder);
 }
 
 /** An asset that `write` makes, unless cdk.out already has one for this `identity`. Docker is never used. */
@@ -65,8 +66,7 @@ function fetchPackage(specifier: string, prefix: string): void {
 }
 
 export function duckdbCode(): Code {
-  const api = createRequire(import.meta.url).resolve('@duckdb/node-api');
-  const manifest = createRequire(api).resolve('@duckdb/node-bindings/package.json');
+  const manifest = fromHere.resolve('@duckdb/node-bindings/package.json');
   const { version } = JSON.parse(readFileSync(manifest, 'utf8')) as { version: string };
   const installed = `${dirname(manifest)}-linux-x64`;
   const specifier = `${DUCKDB_PACKAGE}@${version}`;

@@ -1,21 +1,54 @@
 // Builds everything into dist/, or just the parts named: node scripts/build.mjs [cli] [aws] [console]
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { rmSync, writeFileSync } from 'node:fs';
+import { tsImport } from 'tsx/esm/api';
+import buildConsole from './build-console.mjs';
+import { bundle, manifest, root } from './bundle.mjs';
 
-const PARTS = ['cli', 'console', 'aws'];
+const HANDLERS = ['step', 'schedule', 'drops', 'sweeper', 'api', 'task'];
+const PUBLIC_TYPES = ['infra/index.ts', 'infra/dogear.ts', 'infra/props.ts', 'shared/base/scope.ts'];
 
-const asked = process.argv.slice(2);
-const unknown = asked.filter((part) => !PARTS.includes(part));
-if (unknown.length > 0) {
-  console.error(`There is no part "${unknown[0]}" to build. Use ${PARTS.join(', ')}, or none for all.`);
+/** Only packages with a binary are installed beside Dogear. The rest are bundled. */
+const installed = Object.keys(manifest.dependencies);
+
+async function buildCli() {
+  await bundle('cli', {
+    entryPoints: ['cli/dogear.ts'],
+    external: installed,
+    // With no `navigator`, as on Node 20, pg loads all of fetch just to learn which runtime it is on.
+    define: { DOGEAR_BUILD: JSON.stringify(randomUUID()), navigator: '{ "userAgent": "Node.js" }' },
+  });
+  const { projectJsonSchema } = await tsImport('../shared/project/schema/project-file.ts', import.meta.url);
+  writeFileSync('dist/dogear.schema.json', `${JSON.stringify(projectJsonSchema(), null, 1)}\n`);
+}
+
+async function buildAws() {
+  await bundle('functions', {
+    entryPoints: HANDLERS.map((name) => `functions/${name}.ts`),
+    outExtension: { '.js': '.mjs' },
+    // SQLite is refused at synth. DuckDB's binary comes from a layer.
+    external: ['libsql'],
+  });
+  await bundle('cdk', {
+    entryPoints: ['infra/index.ts', 'infra/app.ts'],
+    external: [...installed, ...Object.keys(manifest.peerDependencies)],
+    // Node prints the line of an uncaught error, which must not be the whole bundle.
+    minifyWhitespace: false,
+  });
+  rmSync('dist/types', { recursive: true, force: true });
+  const flags = ['--ignoreConfig', '--declaration', '--emitDeclarationOnly', '--noCheck', '--noResolve'];
+  const tsc = ['node_modules/typescript/bin/tsc', ...flags, '--rootDir', '.', '--outDir', 'dist/types'];
+  execFileSync(process.execPath, [...tsc, ...PUBLIC_TYPES], { stdio: 'inherit' });
+}
+
+const parts = { cli: buildCli, console: buildConsole, aws: buildAws };
+const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
+const unknown = asked.find((part) => !Object.hasOwn(parts, part));
+if (unknown !== undefined) {
+  console.error(`There is no part "${unknown}" to build. Use ${Object.keys(parts).join(', ')}, or none for all.`);
   process.exit(2);
 }
 
-const scriptOf = (part) => new URL(`build-${part}.mjs`, import.meta.url);
-const parts = asked.length > 0 ? asked : PARTS;
-const results = await Promise.allSettled(parts.map(async (part) => (await import(scriptOf(part))).default()));
-
-for (const [index, { status, reason }] of results.entries()) {
-  if (status === 'fulfilled') continue;
-  // esbuild has already printed its own errors.
-  console.error(`Building ${parts[index]} failed.`, reason.errors === undefined ? reason : '');
-  process.exitCode = 1;
-}
+process.chdir(root);
+await Promise.all(asked.map((part) => parts[part]()));

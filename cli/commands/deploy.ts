@@ -1,13 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { Failed, Refused } from '../../shared/base/errors.ts';
 import { environments as allEnvironments } from '../../shared/base/scope.ts';
 import type { Project } from '../../shared/project/model.ts';
 import { type CommandSpec, outcome } from '../command.ts';
 import type { Context } from '../context.ts';
-import { packageRoot } from '../package-root.ts';
+import { folderOf, manifest, packageRoot } from '../package-root.ts';
 
 interface Options {
   context?: string[];
@@ -65,9 +64,23 @@ async function refuseUndeployable(project: Project, stacks: string[]): Promise<v
   if (first !== undefined) throw new Refused(first.code, first.text, { hint: first.hint, also });
 }
 
+/** The CDK command's path. The hint names the lowest version of each peer, as those are tested together. */
+function installedCdk(): string {
+  const peers = Object.entries(manifest().peerDependencies);
+  try {
+    for (const [name] of peers) folderOf(name);
+    return join(folderOf('aws-cdk'), 'bin/cdk');
+  } catch {
+    const packages = peers.map(([name, range]) => `${name}@${range.replace('^', '')}`).join(' ');
+    throw new Refused('CDK_NOT_INSTALLED', 'Deploying needs the AWS CDK, installed beside Dogear', {
+      hint: `Run: npm install ${packages}`,
+    });
+  }
+}
+
 /** CDK runs beside the project file, so it reads the context of a cdk.json there. All that it says goes to stderr. */
 async function runCdk(projectFile: string, words: string[]): Promise<void> {
-  const cdk = join(dirname(createRequire(import.meta.url).resolve('aws-cdk/package.json')), 'bin/cdk');
+  const cdk = installedCdk();
   const app = `node "${join(packageRoot(), 'dist/cdk/app.js')}"`;
   const args = [...words, '--app', app, '--context', `project=${projectFile}`, '--output', OUTPUT, '--no-notices'];
   const child = spawn(process.execPath, [cdk, ...args], { cwd: dirname(projectFile), stdio: [0, 2, 2] });

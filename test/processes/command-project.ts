@@ -18,6 +18,7 @@ export const csvOf = (ids) => `id\n${ids.join('\n')}\n`;
 /** A project for the built command, with the connections `shop` (PostgreSQL), `inbox` and `lake` (folders). */
 export class CommandProject {
   folder = mkdtempSync(join(tmpdir(), 'dogear-processes-'));
+  command = BUILT;
 
   constructor(url, pipelines, others = {}) {
     const folders = { inbox: { type: 'folder', path: 'inbox' }, lake: { type: 'folder', path: 'lake' } };
@@ -31,7 +32,7 @@ export class CommandProject {
    * that tells. Gives the command's JSON, with the last step that the run reached.
    */
   async dogear(line, { stopAt = {}, onNews = (_news, _child) => {}, env = {} } = {}) {
-    const child = spawn(process.execPath, ['--import', WATCH, BUILT, ...line.split(' '), '--json'], {
+    const child = spawn(process.execPath, ['--import', WATCH, this.command, ...line.split(' '), '--json'], {
       cwd: this.folder,
       env: { ...process.env, STOP_AT: JSON.stringify(stopAt), ...env },
       stdio: ['pipe', 'pipe', 'pipe', 'pipe'],

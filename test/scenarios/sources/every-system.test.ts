@@ -3,6 +3,7 @@ import { connectionSettings } from '../../../shared/project/connections/index.ts
 import { CommandProject, csvOf, jsonl } from '../../processes/command-project.ts';
 import { DeployedStack } from '../../support/aws/deployed-stack.ts';
 import { idsIn } from '../../support/hosts.ts';
+import { installCommand } from '../../support/install-command.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { fileStores, recordSources } from './systems.ts';
 
@@ -98,6 +99,7 @@ needs(
   beforeAll(async () => {
     for (const [type, start] of Object.entries(starts)) systems[type] = await start();
     project = new CommandProject(systems.postgres.settings.url, pipelinesFor('staging'), connectionsOf('staging'));
+    project.command = installCommand(project.folder);
     await deploy();
     for (const ids of [FIRST, SECOND]) {
       await addEverywhere(ids);

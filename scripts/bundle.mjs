@@ -1,0 +1,78 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, posix, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+export const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+/** Bundled CommonJS packages expect these. Some modules declare a `__filename` of their own, so ours has another name. */
+const COMMON_JS_GLOBALS = [
+  "import { createRequire as __createRequire } from 'node:module';",
+  'const require = __createRequire(import.meta.url);',
+  "const __chunkFile = require('node:url').fileURLToPath(import.meta.url);",
+  "const __chunkFolder = require('node:path').dirname(__chunkFile);",
+].join('');
+
+/**
+ * A chunk made of a CommonJS package has only a default export. import() waits on a module that has a `then`, so a
+ * wrapper with one can hand over the package with its named exports.
+ */
+const lazyPackages = {
+  name: 'lazy-packages',
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, async ({ path, kind, resolveDir }) => {
+      if (kind !== 'dynamic-import') return undefined;
+      const found = await bundler.resolve(path, { kind: 'import-statement', resolveDir });
+      const file = relative(root, found.path).replaceAll(sep, posix.sep);
+      return !found.external && file.includes('node_modules/') ? { path: file, namespace: 'lazy' } : undefined;
+    });
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: `import * as all from './${path}'; export function then(resolve) { resolve(all); }`,
+      resolveDir: root,
+    }));
+  },
+};
+
+/** The name, licence and notices of every package that went into a bundle. */
+export function licences({ inputs }) {
+  const folders = Object.keys(inputs).flatMap((file) => /^[^:]*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []);
+  const texts = [...new Set(folders)].sort().flatMap((folder) => {
+    const read = (file) => readFileSync(join(root, folder, file), 'utf8');
+    const { name, version, license } = JSON.parse(read('package.json'));
+    const named = (pattern) => readdirSync(join(root, folder)).filter((file) => pattern.test(file));
+    const notices = named(/^(licen[cs]e|notice)/i);
+    // A package with no licence file has its notice in its README, if anywhere.
+    const files = notices.length > 0 ? notices : named(/^readme/i);
+    return [`${name} ${version} (${license ?? 'see below'})`, ...files.map(read)];
+  });
+  return texts.join('\n\n');
+}
+
+/** Replaces dist/`name` with a bundle for Node that holds every package but the `external` ones. */
+export async function bundle(name, { external, define, ...options }) {
+  const outdir = join(root, 'dist', name);
+  rmSync(outdir, { recursive: true, force: true });
+  const { metafile } = await build({
+    absWorkingDir: root,
+    outdir,
+    bundle: true,
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    // Names stay, for stack traces, and because some SDKs tell their errors apart by them.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    // The drivers work without these binaries.
+    external: ['*.node', 'cpu-features', 'pg-native', ...external],
+    banner: { js: COMMON_JS_GLOBALS },
+    define: { __filename: '__chunkFile', __dirname: '__chunkFolder', ...define },
+    plugins: [lazyPackages],
+    metafile: true,
+    logLevel: 'error',
+    ...options,
+  });
+  writeFileSync(join(outdir, 'licences.txt'), licences(metafile));
+}
