@@ -87,7 +87,7 @@ export class Context {
 }
 
 async function openStack(stack: string): Promise<Host> {
-  const { openRemote } = await import('./remote.ts');
+  const { openRemote } = await import('./remote/remote-operations.ts');
   return { operations: await openRemote(stack), pollMs: 1000 };
 }
 

@@ -9,18 +9,18 @@ import { type IQueue, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import type { StackOutput } from '../functions/deployment.ts';
-import { allow } from './allow.ts';
-import { Api } from './api.ts';
-import { Drops } from './drops.ts';
-import { grantProject } from './grants.ts';
-import { Monitoring } from './monitoring.ts';
+import { readDeployment } from './deployment/read-deployment.ts';
+import { allow } from './permissions/allow.ts';
+import { grantProject } from './permissions/grants.ts';
+import { suppress } from './permissions/suppress.ts';
 import type { DogearProps } from './props.ts';
-import { readDeployment } from './read-deployment.ts';
-import { Runtime } from './runtime.ts';
-import { Schedules } from './schedules.ts';
-import { StateStorage } from './state-storage.ts';
-import { suppress } from './suppress.ts';
-import { addWorkflow } from './workflow.ts';
+import { Api } from './resources/api.ts';
+import { Drops } from './resources/drops.ts';
+import { Monitoring } from './resources/monitoring.ts';
+import { Runtime } from './resources/runtime.ts';
+import { Schedules } from './resources/schedules.ts';
+import { StateStorage } from './resources/state-storage.ts';
+import { addWorkflow } from './resources/workflow.ts';
 
 /** Runs a project's pipelines. A grant to it goes to the functions that touch sources and outputs. */
 export class Dogear extends Construct implements IGrantable, IConnectable {

@@ -4,9 +4,9 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { Refused } from '../shared/base/errors.ts';
 import { environments as allEnvironments, type Environment } from '../shared/base/scope.ts';
 import type { Project } from '../shared/project/model.ts';
+import { readProject } from './deployment/read-deployment.ts';
 import { Dogear } from './dogear.ts';
 import type { DogearProps } from './props.ts';
-import { readProject } from './read-deployment.ts';
 
 type Context = (key: string) => string | undefined;
 

@@ -58,7 +58,7 @@ function stacksToDeploy({ environments }: Project, { options: { env, stack } }: 
 
 /** The synth would refuse too, but slowly and only in words. The sender is left to it, as cdk.json may give one. */
 async function refuseUndeployable(project: Project, stacks: string[]): Promise<void> {
-  const { deployProblems } = await import('../../infra/deploy-problems.ts');
+  const { deployProblems } = await import('../../infra/deployment/deploy-problems.ts');
   const environments = allEnvironments.filter((each) => stacks.includes(project.environments[each]?.stack ?? ''));
   const [first, ...also] = deployProblems({ project, environments });
   if (first !== undefined) throw new Refused(first.code, first.text, { hint: first.hint, also });

@@ -3,7 +3,7 @@ import { GetBucketNotificationConfigurationCommand, S3Client } from '@aws-sdk/cl
 import { DogearError, reasonOf } from '../../shared/base/errors.ts';
 import { counted, info, type Message, problem, warning } from '../../shared/base/messages.ts';
 import { clientSettings } from '../../shared/connectors/aws-call.ts';
-import { openRemote } from '../remote.ts';
+import { openRemote } from '../remote/remote-operations.ts';
 import { countDeadLetters } from './dead-letters.ts';
 import { probeRun } from './probe-run.ts';
 import type { DeployedStack } from './stack-outputs.ts';

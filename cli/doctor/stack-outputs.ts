@@ -1,6 +1,6 @@
 import type { StackOutput } from '../../functions/deployment.ts';
 import { Refused } from '../../shared/base/errors.ts';
-import { findStack, type RemoteStack } from '../remote-stack.ts';
+import { findStack, type RemoteStack } from '../remote/find-stack.ts';
 
 export interface DeployedStack extends RemoteStack {
   output(name: StackOutput): string;

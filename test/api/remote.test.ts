@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, it, vi } from 'vitest';
-import { openRemote } from '../../cli/remote.ts';
+import { openRemote } from '../../cli/remote/remote-operations.ts';
 import { Refused } from '../../shared/base/errors.ts';
 import { startGateway } from './gateway.ts';
 import { openStack } from './stack.ts';

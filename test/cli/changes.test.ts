@@ -1,5 +1,5 @@
 import { beforeAll, expect, it } from 'vitest';
-import { asLastRecord, configDiff, readLastRecord } from '../../cli/embulk.ts';
+import { asLastRecord, configDiff, readLastRecord } from '../../cli/commands/bookmarks/embulk.ts';
 import { allPages } from '../../cli/options.ts';
 import { workspace } from './command-line.ts';
 

@@ -12,7 +12,7 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { Dogear } from '../../infra/index.ts';
-import { SignIn } from '../../infra/sign-in.ts';
+import { SignIn } from '../../infra/resources/sign-in.ts';
 import { addStacks } from '../../infra/stacks.ts';
 import { stepTable } from '../../shared/runs/step-table.ts';
 import { condaPython } from '../support/aws/emulators.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { readDeployment } from '../../infra/read-deployment.ts';
+import { readDeployment } from '../../infra/deployment/read-deployment.ts';
 import { temporaryFolder } from '../support/surroundings.ts';
 
 const PEM = '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { schedulerCron } from '../../infra/scheduler-cron.ts';
+import { schedulerCron } from '../../infra/resources/scheduler-cron.ts';
 
 describe('a Unix schedule on EventBridge Scheduler', () => {
   it.each([

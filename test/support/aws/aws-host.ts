@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { schedulerCron } from '../../../infra/scheduler-cron.ts';
+import { schedulerCron } from '../../../infra/resources/scheduler-cron.ts';
 import { Host } from '../hosts.ts';
 import { DeployedStack } from './deployed-stack.ts';
 

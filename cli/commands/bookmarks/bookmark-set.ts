@@ -1,0 +1,39 @@
+import type { ChangeAsk } from '../../../shared/admin/operations.ts';
+import type { CommandSpec } from '../../command.ts';
+import { badUsage, paramOption, valuesOf } from '../../options.ts';
+import { type ChangeOptions, changeOptions, makeChange } from './make-change.ts';
+
+interface Options extends ChangeOptions {
+  after?: string[];
+  latest?: boolean;
+  modifiedBefore?: string;
+  param?: string[];
+}
+
+const bookmarkSet: CommandSpec<[pipeline: string, input: string], Options> = {
+  arguments: '<pipeline> <input>',
+  summary: "Give one value's bookmark a position",
+  options: [
+    { flags: '--after <value>', help: 'The next run delivers what lies after this; once per column', repeatable: true },
+    { flags: '--latest', help: 'Count all that is there now as read, without loading it' },
+    { flags: '--modified-before <time>', help: 'Count the files modified before this as read, without loading them' },
+    paramOption,
+    ...changeOptions,
+  ],
+  async run(context, [pipeline, input], options) {
+    const { after, latest, modifiedBefore } = options;
+    if ([after, latest, modifiedBefore].filter((given) => given !== undefined).length !== 1) {
+      throw badUsage(
+        'bookmark set takes one of --after, --latest and --modified-before',
+        'See "dogear bookmark set --help".',
+      );
+    }
+    const target = { input, parameters: valuesOf(options.param) };
+    const change: ChangeAsk = after
+      ? { kind: 'set', ...target, after }
+      : { kind: 'start-from-now', ...target, modifiedBefore };
+    return makeChange(context, { ...context.ref(pipeline), change }, options);
+  },
+};
+
+export default bookmarkSet;

@@ -1,0 +1,92 @@
+import type { ChangePreview, ChangeRequest, ChangeView } from '../../../shared/admin/operations.ts';
+import { Refused } from '../../../shared/base/errors.ts';
+import { problem } from '../../../shared/base/messages.ts';
+import { EXIT, type OptionSpec, type Outcome, outcome } from '../../command.ts';
+import type { Context, Host } from '../../context.ts';
+import { Interruption } from '../../interruption.ts';
+import { changeStatusLine, previewLines } from '../../show/change.ts';
+import { messageLines } from '../../show/messages.ts';
+import { neutralised } from '../../show/text.ts';
+import { ask, canAsk, notice, printAside } from '../../terminal.ts';
+
+export interface ChangeOptions {
+  confirm?: string[];
+  wait: boolean;
+}
+
+export const changeOptions: OptionSpec[] = [
+  { flags: '--confirm <pipeline>', help: "The pipeline's name, which a change in production needs", repeatable: true },
+  { flags: '--no-wait', help: 'If a run holds the change back, leave it waiting and exit with 3' },
+];
+
+/** Shows what would change, asks, and then sees the change through. */
+export async function makeChange(context: Context, asked: ChangeRequest, options: ChangeOptions): Promise<Outcome> {
+  const host = await context.connect(asked.pipeline);
+  const request = {
+    ...asked,
+    confirm: options.confirm?.find((name) => name === asked.pipeline) ?? options.confirm?.[0],
+  };
+  if (!context.options.yes) {
+    const preview = await host.operations.previewChange(request);
+    if (!canAsk()) return unconfirmed(preview);
+    request.confirm = await confirmation(preview, request.confirm);
+  }
+
+  const interruption = new Interruption();
+  const requested = await host.operations.requestChange(request);
+  const change = await untilSettled(host, requested, interruption, options.wait);
+  const exitCode = {
+    applied: EXIT.done,
+    refused: EXIT.refused,
+    withdrawn: EXIT.failed,
+    waiting: EXIT.busy,
+    applying: EXIT.busy,
+  };
+  const values = 'parameters' in asked.change ? asked.change.parameters : undefined;
+  const next = { applied: context.command(`plan ${asked.pipeline}`, values), waiting: context.command('status') };
+  // Whoever was asked has already seen the preview.
+  return outcome(change, (shown) => [...(context.options.yes ? previewLines(shown) : []), changeStatusLine(shown)], {
+    exitCode: exitCode[change.status],
+    next: change.status === 'applied' || change.status === 'waiting' ? next[change.status] : undefined,
+  });
+}
+
+function unconfirmed(preview: ChangePreview): Outcome {
+  const flags = preview.needsConfirmation ? `--yes --confirm ${preview.pipeline}` : '--yes';
+  const refusal = problem('CONFIRMATION_NEEDED', 'Nothing was changed, as there is no terminal to ask on', {
+    hint: `To go ahead, add ${flags}.`,
+  });
+  return outcome({ ...preview, messages: [refusal, ...preview.messages] }, previewLines, { exitCode: EXIT.refused });
+}
+
+/** Returns what to send as `confirm`. The host, not the command, judges it. */
+async function confirmation(preview: ChangePreview, given: string | undefined): Promise<string | undefined> {
+  printAside([...previewLines(neutralised(preview)), ...preview.messages.flatMap(messageLines)]);
+  if (preview.needsConfirmation && given === undefined) {
+    const typed = await ask(`This is production. Type the pipeline's name, ${preview.pipeline}, to go ahead: `);
+    if (typed !== '') return typed;
+  } else if (/^y(es)?$/i.test(await ask('Go ahead? [y/N] '))) return given;
+  throw new Refused('CHANGE_DECLINED', 'Nothing was changed');
+}
+
+async function untilSettled(
+  host: Host,
+  first: ChangeView,
+  interruption: Interruption,
+  wait: boolean,
+): Promise<ChangeView> {
+  const { id } = first;
+  let change = first;
+  while (change.status === 'applying' || (wait && change.status === 'waiting')) {
+    if (change.status === 'waiting') notice(changeStatusLine(neutralised(change)));
+    await interruption.pause(host.pollMs);
+    if (interruption.asked && change.status === 'waiting') {
+      await host.operations.cancel({ id }).catch((error: unknown) => {
+        // It is too late to withdraw it, as the next look will show.
+        if (!(error instanceof Refused)) throw error;
+      });
+    }
+    change = await host.operations.getChange({ id });
+  }
+  return change;
+}

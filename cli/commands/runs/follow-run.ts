@@ -1,0 +1,116 @@
+import type { RunView } from '../../../shared/admin/operations.ts';
+import { Refused } from '../../../shared/base/errors.ts';
+import { EXIT, type Outcome, outcome } from '../../command.ts';
+import type { Context, Host } from '../../context.ts';
+import { Interruption } from '../../interruption.ts';
+import { progressLine } from '../../show/progress.ts';
+import { foundNothing, runLines } from '../../show/run.ts';
+import { indented, neutralised, positionText, table, valuesText } from '../../show/text.ts';
+import { notice, print, showProgress } from '../../terminal.ts';
+
+const MOST_LOOKS = 60;
+
+/** Starts a run and sees it to its end, and then each run that carries on from it. */
+export async function followRuns(context: Context, host: Host, start: () => Promise<RunView>): Promise<Outcome> {
+  const interruption = new Interruption();
+  const first = await untilEnded(host, (await start()).id, interruption);
+  const followedBy: RunView[] = [];
+  let last = first;
+  while (last.nextRun !== undefined) {
+    await untilStarted(host, last.id, last.nextRun, interruption);
+    const next = await untilEnded(host, last.nextRun, interruption);
+    if (!context.options.json) print(runLines(neutralised(last)));
+    followedBy.push(next);
+    last = next;
+  }
+
+  const restart = last.status === 'cancelled' && last.mode === 'live' ? await whereNextBegins(host, last) : [];
+  const lines = (): string[] => [...runLines(neutralised(last)), ...restart];
+  const messages = distinctMessages([first, ...followedBy]);
+  return outcome({ ...first, messages, followedBy }, lines, {
+    next: nextAfter(context, last),
+    exitCode: exitCodeOf(last),
+  });
+}
+
+/** A run names the one that carries on from it a moment before starting it. */
+async function untilStarted(host: Host, ended: string, id: string, interruption: Interruption): Promise<void> {
+  await host.finished?.(ended);
+  for (let looks = 1; ; looks++) {
+    try {
+      await host.operations.getRun({ id });
+      return;
+    } catch (error) {
+      if (!(error instanceof Refused) || looks === MOST_LOOKS) throw error;
+      await interruption.pause(host.pollMs);
+    }
+  }
+}
+
+function hasEnded({ status }: RunView): boolean {
+  return status !== 'waiting' && status !== 'running';
+}
+
+async function untilEnded(host: Host, id: string, interruption: Interruption): Promise<RunView> {
+  // A run that another process carries out is never pending here, so this is waited for only once.
+  let finished = host.finished?.(id).finally(() => {
+    finished = undefined;
+  });
+  for (let cancelling = false; ; ) {
+    if (!cancelling && interruption.asked) {
+      cancelling = true;
+      await cancel(host, id);
+    }
+    await interruption.pause(host.pollMs, finished);
+    const run = await host.operations.getRun({ id });
+    if (hasEnded(run)) return run;
+    if (run.status === 'waiting' && run.waitingFor !== undefined) {
+      notice(
+        `Waiting for ${'run' in run.waitingFor ? `run ${run.waitingFor.run}` : `change ${run.waitingFor.change}`}.`,
+      );
+    } else if (host.finished === undefined && run.progress !== undefined) showProgress(progressLine(run.progress));
+  }
+}
+
+async function cancel({ operations }: Host, id: string): Promise<void> {
+  try {
+    await operations.cancel({ id });
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    notice(neutralised(error.message));
+  }
+}
+
+async function whereNextBegins(
+  { operations }: Host,
+  { pipeline, environment, parameters }: RunView,
+): Promise<string[]> {
+  const { bookmarks } = await operations.bookmarks({ pipeline, environment, parameters });
+  if (bookmarks.length === 0) return ['No bookmark moved. The next run starts from the beginning.'];
+  const rows = neutralised(bookmarks).map(({ input, parameters: values, position, files }) => [
+    input,
+    valuesText(values),
+    positionText(files === undefined ? position : { files }),
+  ]);
+  return ['No bookmark moved. The next run carries on after:', ...indented(table(rows))];
+}
+
+function distinctMessages(runs: RunView[]): RunView['messages'] {
+  const all = runs.flatMap(({ messages }) => messages);
+  return [...new Map(all.map((message) => [JSON.stringify(message), message])).values()];
+}
+
+function exitCodeOf({ status, refused, messages }: RunView): number {
+  if (status === 'succeeded') return EXIT.done;
+  if (messages.some(({ code }) => code === 'BUSY')) return EXIT.busy;
+  return refused ? EXIT.refused : EXIT.failed;
+}
+
+function nextAfter(context: Context, run: RunView): string | undefined {
+  const again = context.command(`run ${run.pipeline}`, run.parameters);
+  if (run.status === 'failed') return exitCodeOf(run) === EXIT.failed ? context.command(`retry ${run.id}`) : undefined;
+  if (run.status === 'cancelled' || run.mode === 'test' || run.more) return again;
+  if (run.environment === 'development') return undefined;
+  const hasMoved = !foundNothing(run) && Object.values(run.inputs).some(({ after }) => after != null);
+  return context.command(hasMoved ? `bookmark show ${run.pipeline}` : 'status');
+}

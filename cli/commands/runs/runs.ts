@@ -1,0 +1,55 @@
+import type { RunStatus, RunView } from '../../../shared/admin/operations.ts';
+import { counted, type Message, warning } from '../../../shared/base/messages.ts';
+import { type CommandSpec, outcome } from '../../command.ts';
+import type { Context } from '../../context.ts';
+import { allPages, limitOf, limitOption } from '../../options.ts';
+import { rowsIn } from '../../show/run.ts';
+import { durationText, listing, timeText, valuesText, verdict } from '../../show/text.ts';
+
+const STATUSES: RunStatus[] = ['waiting', 'running', 'succeeded', 'failed', 'cancelled'];
+const HEADING = ['ID', 'PIPELINE', 'VALUES', 'STATUS', 'TRIGGER', 'STARTED', 'TOOK', 'READ'];
+const LIMIT = 50;
+
+const runs: CommandSpec<[pipeline?: string], { status?: RunStatus; limit?: string }> = {
+  arguments: '[pipeline]',
+  summary: 'List runs, newest first',
+  options: [{ flags: '--status <status>', help: 'Only runs with this status', choices: STATUSES }, limitOption(LIMIT)],
+  async run(context, [pipeline], { status, limit = String(LIMIT) }) {
+    const { environment } = context;
+    const operations = await context.operations(pipeline ?? null);
+    const result = await allPages('runs', limitOf(limit), (page) =>
+      operations.listRuns({ pipeline, environment, status, ...page }),
+    );
+    if (pipeline === undefined) result.messages.push(...(await leftOut(context)));
+    const [newest] = result.runs;
+    const ifEmpty = `There are no ${status === undefined ? '' : `${status} `}runs in ${environment}.`;
+    return outcome(result, (shown) => listing(shown, shown.runs.map(row), HEADING, ifEmpty), {
+      next: context.command(newest === undefined ? 'status' : `runs show ${newest.id}`),
+    });
+  },
+};
+
+export default runs;
+
+/** A pipeline with errors is not in the project, so neither are its runs. */
+async function leftOut(context: Context): Promise<Message[]> {
+  if (context.options.stack !== undefined) return [];
+  const text = 'The project file has errors, so the runs of the pipelines that hold them may be left out';
+  return context.project().then(
+    () => [],
+    () => [warning('PIPELINES_LEFT_OUT', text, { hint: `"${context.command('check')}" lists the errors.` })],
+  );
+}
+
+function row(run: RunView): string[] {
+  return [
+    ...[
+      run.id,
+      run.pipeline,
+      valuesText(run.parameters),
+      verdict(run.status),
+      run.mode === 'test' ? 'test' : run.trigger,
+    ],
+    ...[timeText(run.startedAt), durationText(run.startedAt, run.endedAt), counted(rowsIn(run), 'row')],
+  ];
+}

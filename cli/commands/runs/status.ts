@@ -1,0 +1,77 @@
+import type { PipelineStatus } from '../../../shared/admin/operations.ts';
+import { type CommandSpec, outcome } from '../../command.ts';
+import type { Context } from '../../context.ts';
+import { changeStatusLine } from '../../show/change.ts';
+import { actorText, bold, indented, listing, timeText, verdict } from '../../show/text.ts';
+
+const HEADING = ['PIPELINE', 'ENVIRONMENT', 'HEALTH', 'LAST RUN', 'LAST SUCCESS', 'LAST DATA', 'NEXT TICK'];
+
+const status: CommandSpec<[pipeline?: string]> = {
+  arguments: '[pipeline]',
+  summary: 'Show freshness, unfinished batches and waiting changes',
+  async run(context, [pipeline]) {
+    const operations = await context.operations(pipeline);
+    const result = await operations.status({ pipeline, environment: context.environment });
+    const [worst] = result.pipelines;
+    return outcome(
+      result,
+      (shown) => [
+        ...listing(shown, shown.pipelines.map(row), HEADING, 'There are no pipelines.'),
+        ...shown.pipelines.flatMap((each) => troubles(context, each)),
+      ],
+      { next: worst && context.command(nextFor(worst)) },
+    );
+  },
+};
+
+export default status;
+
+function row({
+  pipeline,
+  environment,
+  health,
+  paused,
+  lastRun,
+  lastSuccessAt,
+  lastDataAt,
+  nextTick,
+}: PipelineStatus): string[] {
+  return [
+    ...[
+      pipeline,
+      environment,
+      verdict(health) + (paused && health !== 'paused' ? ', paused' : ''),
+      lastRun?.status ?? 'none',
+    ],
+    ...[timeText(lastSuccessAt), timeText(lastDataAt), nextTick === null ? '' : timeText(nextTick)],
+  ];
+}
+
+function troubles(
+  context: Context,
+  { pipeline, lastRun, unfinishedBatches, waitingChanges }: PipelineStatus,
+): string[] {
+  const error = lastRun?.status === 'failed' ? lastRun.messages.find(({ level }) => level === 'error') : undefined;
+  const lines = [
+    ...(error === undefined ? [] : [`Run ${lastRun?.id} failed: ${error.text}`]),
+    ...unfinishedBatches.flatMap(({ id, parameters, backfillId, delivered, remaining }) => [
+      `Batch ${id} is unfinished. Delivered to: ${delivered.join(', ') || 'none'}. Still owed to: ${remaining.join(', ') || 'none'}.`,
+      `  To complete it: ${backfillId === undefined ? context.command(`run ${pipeline}`, parameters) : 'repeat the backfill'}`,
+      ...remaining.map(
+        (output) => `  To give up on ${output}: ${context.command(`batch skip ${id} --output ${output}`)}`,
+      ),
+    ]),
+    ...waitingChanges.flatMap((change) => [
+      `${actorText(change.by)} asked at ${timeText(change.askedAt)}: ${change.summary}`,
+      `  ${changeStatusLine(change)}`,
+      `  To withdraw it: ${context.command(`cancel ${change.id}`)}`,
+    ]),
+  ];
+  return lines.length === 0 ? [] : ['', bold(pipeline), ...indented(lines)];
+}
+
+function nextFor({ pipeline, health, lastRun }: PipelineStatus): string {
+  if (health === 'paused') return `resume ${pipeline}`;
+  if (lastRun === null) return `run ${pipeline}`;
+  return health === 'failed' ? `runs show ${lastRun.id}` : `runs ${pipeline}`;
+}

@@ -1,0 +1,99 @@
+import { Annotations, Duration, Stack } from 'aws-cdk-lib';
+import { Rule } from 'aws-cdk-lib/aws-events';
+import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { EventSourceMapping } from 'aws-cdk-lib/aws-lambda';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { type IQueue, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { Construct } from 'constructs';
+import type { Project } from '../../shared/project/model.ts';
+import { suppress } from '../permissions/suppress.ts';
+import type { Runtime } from './runtime.ts';
+import { watchedBuckets } from './watched-buckets.ts';
+
+export interface DropsProps {
+  project: Project;
+  runtime: Runtime;
+  deadLetters: IQueue;
+  doctorBucket: string;
+}
+
+const TIMEOUT = Duration.minutes(1);
+const WINDOW = Duration.seconds(5);
+
+/** Carries "object created" events to the function that turns them into hints. */
+export class Drops extends Construct {
+  readonly queue: Queue;
+  readonly mapping: EventSourceMapping;
+  readonly buckets: string[];
+
+  constructor(scope: Construct, id: string, { project, runtime, deadLetters, doctorBucket }: DropsProps) {
+    super(scope, id);
+    this.queue = new Queue(this, 'Queue', {
+      // S3 can't send to a queue that is encrypted with the KMS key that AWS manages.
+      encryption: QueueEncryption.SQS_MANAGED,
+      enforceSSL: true,
+      visibilityTimeout: Duration.seconds(6 * TIMEOUT.toSeconds() + WINDOW.toSeconds()),
+      deadLetterQueue: { queue: deadLetters, maxReceiveCount: 5 },
+    });
+    const batching = { batchSize: 500, maxBatchingWindow: WINDOW, maxConcurrency: 2, reportBatchItemFailures: true };
+    const handler = runtime.addFunction('Drops', { entry: 'drops', runsOn: 'worker', timeout: TIMEOUT });
+    this.queue.grantConsumeMessages(handler);
+    const ends = { eventSourceArn: this.queue.queueArn, target: handler };
+    this.mapping = new EventSourceMapping(this, 'Mapping', { ...ends, ...batching });
+
+    const watched = watchedBuckets(project, (text) => Annotations.of(this).addWarningV2('dogear:noDropEvents', text));
+    this.buckets = watched.map(({ name }) => name);
+    this.route('Doctor', doctorBucket, ['in/'], deadLetters);
+    for (const { name, prefixes, enable } of watched) {
+      this.route(`Bucket-${name}`, name, prefixes, deadLetters);
+      if (enable) this.switchEventsOn(name);
+    }
+    this.acceptEvents(deadLetters);
+  }
+
+  /** EventBridge, unlike a bucket's own rules, lets any number of listeners watch overlapping prefixes. */
+  private route(id: string, bucket: string, prefixes: string[], deadLetters: IQueue): void {
+    const object = prefixes.includes('') ? undefined : { key: prefixes.map((prefix) => ({ prefix })) };
+    // Imported, so that the targets add no statement for each rule to the queues' policies.
+    const imported = (name: string, queue: IQueue): IQueue => Queue.fromQueueArn(this, `${id}${name}`, queue.queueArn);
+    const rule = new Rule(this, id, {
+      eventPattern: {
+        source: ['aws.s3'],
+        detailType: ['Object Created'],
+        detail: { bucket: { name: [bucket] }, object },
+      },
+      targets: [new SqsQueue(imported('Queue', this.queue), { deadLetterQueue: imported('DeadLetters', deadLetters) })],
+    });
+    // Their policies must be in place first, or an early event is refused by both.
+    rule.node.addDependency(this.queue, deadLetters);
+  }
+
+  private switchEventsOn(bucket: string): void {
+    const stack = Stack.of(this);
+    Bucket.fromBucketName(this, `Events-${bucket}`, bucket).enableEventBridgeNotification();
+    for (const handler of stack.node.children.filter(({ node }) => node.id.startsWith('BucketNotificationsHandler'))) {
+      const reason = "It is CDK's own handler for a bucket's notification settings.";
+      suppress(handler, { IAM4: reason, IAM5: reason });
+    }
+  }
+
+  /** A bucket's owner may also point its notifications straight at the queue. */
+  private acceptEvents(deadLetters: IQueue): void {
+    const accept = (queue: IQueue, service: string, sources: string[]): void => {
+      const statement = new PolicyStatement({
+        principals: [new ServicePrincipal(`${service}.amazonaws.com`)],
+        actions: ['sqs:SendMessage'],
+        resources: [queue.queueArn],
+        conditions: { ArnLike: { 'aws:SourceArn': sources } },
+      });
+      queue.addToResourcePolicy(statement);
+    };
+    const stack = Stack.of(this);
+    const rules = [stack.formatArn({ service: 'events', resource: 'rule', resourceName: '*' })];
+    const buckets = this.buckets.map((name) => `arn:${stack.partition}:s3:::${name}`);
+    accept(this.queue, 'events', rules);
+    accept(deadLetters, 'events', rules);
+    if (buckets.length > 0) accept(this.queue, 's3', buckets);
+  }
+}

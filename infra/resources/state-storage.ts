@@ -1,0 +1,60 @@
+import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { AttributeType, BillingMode, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
+import type { IGrantable } from 'aws-cdk-lib/aws-iam';
+import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
+import { Construct } from 'constructs';
+import { allow } from '../permissions/allow.ts';
+import { suppress } from '../permissions/suppress.ts';
+import type { DogearProps } from '../props.ts';
+
+/** As long as the table can be restored to, so that a restored item finds the objects that it points at. */
+const RECOVERY = Duration.days(35);
+
+/** The item store and the object store. */
+export class StateStorage extends Construct {
+  readonly table: Table;
+  readonly bucket: Bucket;
+
+  constructor(scope: Construct, id: string, { encryptionKey, removalPolicy = RemovalPolicy.RETAIN }: DogearProps) {
+    super(scope, id);
+    this.table = new Table(this, 'Table', {
+      partitionKey: { name: 'pk', type: AttributeType.STRING },
+      sortKey: { name: 'sk', type: AttributeType.STRING },
+      billingMode: BillingMode.PAY_PER_REQUEST,
+      encryption: encryptionKey ? TableEncryption.CUSTOMER_MANAGED : TableEncryption.AWS_MANAGED,
+      encryptionKey,
+      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      removalPolicy,
+    });
+    this.bucket = new Bucket(this, 'Bucket', {
+      encryption: encryptionKey ? BucketEncryption.KMS : BucketEncryption.S3_MANAGED,
+      encryptionKey,
+      bucketKeyEnabled: encryptionKey && true,
+      blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+      enforceSSL: true,
+      versioned: true,
+      lifecycleRules: [
+        {
+          abortIncompleteMultipartUploadAfter: Duration.days(1),
+          noncurrentVersionExpiration: RECOVERY,
+          expiredObjectDeleteMarker: true,
+        },
+        // Delivered rows need no second copy.
+        { prefix: 'staging/', noncurrentVersionExpiration: Duration.days(1) },
+      ],
+      removalPolicy,
+      // CloudFormation can't delete a bucket that holds anything.
+      autoDeleteObjects: removalPolicy === RemovalPolicy.DESTROY,
+    });
+    suppress(this.bucket, { S1: 'Only Dogear uses the bucket, and its Timeline records every change.' });
+  }
+
+  /** Without ListBucket, S3 answers 403 for a key that is missing. */
+  grantUse(grantee: IGrantable): void {
+    allow(grantee, 'dynamodb', ['GetItem', 'PutItem', 'DeleteItem', 'Query'], [this.table.tableArn]);
+    allow(grantee, 's3', ['ListBucket'], [this.bucket.bucketArn]);
+    const objects = this.bucket.arnForObjects('*');
+    allow(grantee, 's3', ['GetObject', 'PutObject', 'DeleteObject', 'AbortMultipartUpload'], [objects]);
+    this.bucket.encryptionKey?.grant(grantee, 'kms:Decrypt', 'kms:GenerateDataKey');
+  }
+}
