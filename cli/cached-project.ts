@@ -12,10 +12,10 @@ export async function cachedProject(file: string, pipeline?: string | null): Pro
   const text = readProjectFile(file);
   const cache = join(dirname(file), '.dogear', `${basename(file)}.parsed.json`);
   const key = typeof DOGEAR_BUILD === 'string' ? keyOf(DOGEAR_BUILD, file, resolve(file), text) : undefined;
-  let parsed = key === undefined ? undefined : recall(cache, key);
+  let parsed = key === undefined ? undefined : readCache(cache, key);
   if (parsed === undefined) {
     parsed = (await import('../shared/project/parse-project.ts')).parseProject(text, file);
-    if (key !== undefined) remember(cache, key, parsed);
+    if (key !== undefined) writeCache(cache, key, parsed);
   }
   return acceptProject(parsed, pipeline);
 }
@@ -24,7 +24,7 @@ function keyOf(...parts: string[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }
 
-function recall(cache: string, key: string): ParsedProject | undefined {
+function readCache(cache: string, key: string): ParsedProject | undefined {
   try {
     const stored = JSON.parse(readFileSync(cache, 'utf8')) as { key: string; parsed: ParsedProject };
     return stored.key === key ? stored.parsed : undefined;
@@ -33,7 +33,7 @@ function recall(cache: string, key: string): ParsedProject | undefined {
   }
 }
 
-function remember(cache: string, key: string, parsed: ParsedProject): void {
+function writeCache(cache: string, key: string, parsed: ParsedProject): void {
   try {
     // It holds any password that the project file does.
     writeFileSync(`${cache}.${process.pid}`, JSON.stringify({ key, parsed }), { mode: 0o600 });

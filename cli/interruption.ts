@@ -17,7 +17,7 @@ export class Interruption {
     }
   }
 
-  /** Waits that long, or until a stop is asked for or `sooner` settles. */
+  /** Waits that long, or until a stop is asked for or `sooner` ends. */
   async pause(milliseconds: number, sooner?: Promise<void>): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve, reject) => {

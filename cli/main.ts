@@ -19,7 +19,8 @@ export async function main(argv: string[]): Promise<number> {
   try {
     const invocation = await parseArguments(argv);
     if (typeof invocation === 'string') {
-      return report({ result: { messages: [], ...{ text: invocation } }, lines: () => [invocation.trimEnd()] }, json);
+      const result = { messages: [], text: invocation };
+      return report({ result, lines: () => [invocation.trimEnd()] }, json);
     }
     const context = new Context(invocation.options);
     const running = invocation.spec.run(context, invocation.args as never, invocation.options as never);

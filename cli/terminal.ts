@@ -3,7 +3,7 @@
 let progressShown = false;
 let lastNotice = '';
 
-/** A reader that has had enough, such as `head`, is no failure. */
+/** A reader that closes the pipe early, such as `head`, is no failure. */
 function ignoreClosedPipe(error: NodeJS.ErrnoException): void {
   if (error.code !== 'EPIPE') throw error;
 }

@@ -8,12 +8,12 @@ import { readProject } from './deployment/read-deployment.ts';
 import { Dogear } from './dogear.ts';
 import type { DogearProps } from './props.ts';
 
-type Context = (key: string) => string | undefined;
+type ContextLookup = (key: string) => string | undefined;
 
 const listOf = (value: string | undefined): string[] => value?.split(',').map((item) => item.trim()) ?? [];
 
 /** The stacks that the project names. If it names none, one for the environments that have triggers. */
-function environmentsByStack(project: Project, context: Context): Map<string, Environment[]> {
+function environmentsByStack(project: Project, context: ContextLookup): Map<string, Environment[]> {
   const named = allEnvironments.filter((each) => project.environments[each]?.stack !== undefined);
   const triggers = Object.values(project.pipelines).flatMap((pipeline) => pipeline.triggers);
   const triggered = allEnvironments.filter((each) => triggers.some(({ environment }) => environment === each));
@@ -27,7 +27,7 @@ function environmentsByStack(project: Project, context: Context): Map<string, En
 }
 
 /** From ids alone, so that a synth needs no account. */
-function networkOf(stack: Stack, context: Context): Pick<DogearProps, 'vpc' | 'securityGroups'> {
+function networkOf(stack: Stack, context: ContextLookup): Pick<DogearProps, 'vpc' | 'securityGroups'> {
   const [vpcId, privateSubnetIds, groups] = [
     context('vpc'),
     listOf(context('subnets')),
@@ -48,7 +48,7 @@ function networkOf(stack: Stack, context: Context): Pick<DogearProps, 'vpc' | 's
 
 /** Adds the stacks of the project that the context key `project` names. */
 export function addStacks(app: App): void {
-  const context: Context = (key) => app.node.tryGetContext(key)?.toString();
+  const context: ContextLookup = (key) => app.node.tryGetContext(key)?.toString();
   const project = context('project') ?? 'dogear.yaml';
   for (const [name, environments] of environmentsByStack(readProject(project), context)) {
     const stack = new Stack(app, name, { description: `Dogear pipelines for ${environments.join(' and ')}` });

@@ -53,11 +53,11 @@ export class DropWatcher {
     const { endpoint, environment } = this.watch;
     if (this.services.clock.now() < this.notBefore) return;
     const listing = await this.list();
-    const settled = new Map([...listing].filter(([path, tag]) => this.seen.get(path) === tag));
-    const fresh = [...settled].filter(([path, tag]) => this.reported.get(path) !== tag);
+    const stable = new Map([...listing].filter(([path, tag]) => this.seen.get(path) === tag));
+    const fresh = [...stable].filter(([path, tag]) => this.reported.get(path) !== tag);
     this.seen = listing;
     if (fresh.length > 0) await report(fresh.map(([path]) => ({ connection: endpoint.name, environment, path })));
-    this.reported = settled;
+    this.reported = stable;
   }
 
   private async list(): Promise<Listing> {

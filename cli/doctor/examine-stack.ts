@@ -13,14 +13,14 @@ const ROOMY_QUOTA = 50;
 
 const get = (url: string | URL): Promise<Response> => fetch(url, { signal: AbortSignal.timeout(35_000) });
 
-async function api(stack: DeployedStack): Promise<Message> {
+async function checkApi(stack: DeployedStack): Promise<Message> {
   const { status } = await get(new URL('/api/v1/status', stack.url));
   if (status !== 401) return problem('API_OPEN', `The API answered a caller with no identity with ${status}, not 401`);
   await (await openRemote(stack.name)).status({});
   return info('API_OK', 'The API answers you, and refuses a caller with no identity');
 }
 
-async function signIn(stack: DeployedStack): Promise<Message> {
+async function checkSignIn(stack: DeployedStack): Promise<Message> {
   const consoleUrl = stack.output('DogearConsoleUrl');
   const config = (await (await get(new URL('config.json', consoleUrl))).json()) as {
     signIn: { domain: string; clientId: string };
@@ -33,7 +33,7 @@ async function signIn(stack: DeployedStack): Promise<Message> {
   return problem('SIGN_IN_FAILED', `The sign-in page doesn't load (status ${page.status})`, { hint });
 }
 
-async function quota(): Promise<Message> {
+async function checkQuota(): Promise<Message> {
   const { AccountLimit } = await new LambdaClient(clientSettings()).send(new GetAccountSettingsCommand({}));
   const most = AccountLimit?.ConcurrentExecutions ?? 0;
   const text = `The account may run ${counted(most, 'function')} at once`;
@@ -42,7 +42,7 @@ async function quota(): Promise<Message> {
   return warning('QUOTA_LOW', text, { hint });
 }
 
-async function bucketEvents(stack: DeployedStack, Bucket: string): Promise<Message> {
+async function checkBucketEvents(stack: DeployedStack, Bucket: string): Promise<Message> {
   const [settings, queue] = [
     await new S3Client(clientSettings()).send(new GetBucketNotificationConfigurationCommand({ Bucket })),
     stack.output('DogearDropQueueArn'),
@@ -55,7 +55,7 @@ async function bucketEvents(stack: DeployedStack, Bucket: string): Promise<Messa
   });
 }
 
-async function deadLetters(stack: DeployedStack): Promise<Message> {
+async function checkDeadLetters(stack: DeployedStack): Promise<Message> {
   const count = await countDeadLetters(stack);
   if (count === 0) return info('NO_DEAD_LETTERS', 'The dead-letter queue is empty');
   const hint = 'Fix the cause, then run "dogear doctor --replay".';
@@ -76,11 +76,11 @@ export async function examineStack(
 ): Promise<Message[]> {
   const buckets = JSON.parse(stack.output('DogearDropBuckets')) as string[];
   const checks: Record<string, () => Promise<Message>> = {
-    'The API': () => api(stack),
-    'The sign-in page': () => signIn(stack),
-    "The account's quota": quota,
-    ...Object.fromEntries(buckets.map((name) => [`The bucket ${name}`, () => bucketEvents(stack, name)])),
-    'The dead-letter queue': () => deadLetters(stack),
+    'The API': () => checkApi(stack),
+    'The sign-in page': () => checkSignIn(stack),
+    "The account's checkQuota": checkQuota,
+    ...Object.fromEntries(buckets.map((name) => [`The bucket ${name}`, () => checkBucketEvents(stack, name)])),
+    'The dead-letter queue': () => checkDeadLetters(stack),
     'A drop': async () => info('PROBE_OK', await probeRun(stack, probeSeconds)),
   };
   const findings: Message[] = [];

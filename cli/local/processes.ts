@@ -5,12 +5,12 @@ import { keyHash } from '../../shared/state/stored.ts';
 
 export type Processes = NonNullable<Services['processes']>;
 
-/** Another process that still exists gets this long past its lease. Its id may have been given out again, or its run lost. */
+/** How long past its lease a living process may still wake. There is a limit because process ids are reused. */
 const LONGEST_PAUSE_MS = 600_000;
 
 /**
- * A process is named by its id and by where that id means something. One from elsewhere is never called dead.
- * `isWalking` says whether this process has the run in hand.
+ * A process is named by a hash of its machine and PID namespace, and its id. One from another machine or namespace is
+ * never called dead. `isWalking` says whether this process is carrying out the run.
  */
 export function localProcesses(isWalking: (run: string) => boolean): Processes {
   const here = keyHash(`${hostname()} ${orNothing(() => readlinkSync('/proc/self/ns/pid'))}`).slice(0, 8);

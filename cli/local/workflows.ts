@@ -7,12 +7,12 @@ import type { RunState } from '../../shared/runs/step-table.ts';
 import { sendAlerts } from '../../shared/runs/upkeep/alerts.ts';
 import { cleanUpIfDue } from '../../shared/runs/upkeep/clean-up.ts';
 import { walk } from '../../shared/runs/walk.ts';
-import { getPulse } from '../../shared/state/health.ts';
+import { getHealth } from '../../shared/state/health.ts';
 import { getRun, type RunRecord } from '../../shared/state/run-records.ts';
 
 const RETRY_MS = 200;
 
-/** The runs that this process is walking. */
+/** Carries out runs in this process, as Step Functions does on AWS. */
 export class LocalWorkflows {
   readonly #walking = new Map<string, Promise<void>>();
   readonly #debug: boolean;
@@ -24,7 +24,7 @@ export class LocalWorkflows {
   start(state: RunState, services: Services): void {
     if (this.#walking.has(state.run)) return;
     const walking = this.#walk(state, services).finally(() => this.#walking.delete(state.run));
-    // Whoever waits for the run hears of it. Otherwise the run's lease lapses, and it is ended like any that died.
+    // A failure reaches whoever awaits the run. If nobody does, its lease lapses and it is ended as dead.
     this.#walking.set(state.run, awaitedLater(walking));
   }
 
@@ -50,17 +50,17 @@ export class LocalWorkflows {
         throw error;
       });
     await walk(state, services, { retryMs: RETRY_MS, invoke }).catch((error: Error) => Promise.reject(error.cause));
-    await keepHouse(services, run).catch((error: unknown) =>
+    await alertAndCleanUp(services, run).catch((error: unknown) =>
       services.log('sweep failed', { what: run.pipeline, code: asDogearError(error).code }),
     );
   }
 }
 
 /** No sweeper runs beside a single command, so alerts go out, and old runs are removed, from here. */
-async function keepHouse(services: Services, run: RunRecord): Promise<void> {
+async function alertAndCleanUp(services: Services, run: RunRecord): Promise<void> {
   const pipeline = own(services.project.pipelines, run.pipeline);
-  const pulse = await getPulse(services, run);
-  if (pipeline === undefined || pulse === undefined) return;
+  const health = await getHealth(services, run);
+  if (pipeline === undefined || health === undefined) return;
   await sendAlerts(services, pipeline, run);
-  await cleanUpIfDue(services, pipeline, run, pulse);
+  await cleanUpIfDue(services, pipeline, run, health);
 }

@@ -14,7 +14,12 @@ async function sendAs(role: Role, { url, signer }: RemoteStack, request: Outgoin
   const { route, query, body } = request;
   const path = `${url.pathname.replace(/(\/api\/v1)?\/?$/, '')}/iam/${role}${API_ROOT}${request.path}`;
   const { headers } = await signer.sign({
-    ...{ method: route.method, protocol: url.protocol, hostname: url.hostname, path, query, body },
+    method: route.method,
+    protocol: url.protocol,
+    hostname: url.hostname,
+    path,
+    query,
+    body,
     headers: { ...request.headers, host: url.host },
   });
   const signal = AbortSignal.timeout(TIMEOUT_MS);

@@ -64,7 +64,8 @@ function testLines({ samples = {}, inputs }: RunView): string[] {
   return [
     ...shown.flatMap(([node, sample]) => ['', `First rows of ${bold(node)}:`, ...indented(sampleLines(sample))]),
     ...suggested.flatMap(([name, { suggestedColumns = {} }]) => [
-      ...['', `To give its cells types, add this to input ${bold(name)}:`],
+      '',
+      `To give its cells types, add this to input ${bold(name)}:`,
       ...indented(columnsBlock(suggestedColumns)),
     ]),
   ];

@@ -56,7 +56,7 @@ function secretNeeds(stack: Stack, settings: ConnectionSettings): Need[] {
   });
 }
 
-function leftToOwner(role: Role, text: string): Need[] {
+function warnNotGranted(role: Role, text: string): Need[] {
   Annotations.of(role).addWarningV2('dogear:unknownBucket', `${text}. Grant Dogear access to it yourself.`);
   return [];
 }
@@ -71,7 +71,7 @@ function keyNeeds(role: Role, name: string, settings: S3Settings, uses: Set<Use>
   const { kmsKey } = settings;
   if (kmsKey === undefined || String(kmsKey).endsWith('alias/aws/s3')) return [];
   if (typeof kmsKey === 'object' || String(kmsKey).includes('alias/')) {
-    return leftToOwner(role, `Connection ${name} gives its "kmsKey" as an alias or a secret, not as the key's ARN`);
+    return warnNotGranted(role, `Connection ${name} gives its "kmsKey" as an alias or a secret, not as the key's ARN`);
   }
   const key = arnOf(Stack.of(role), 'kms', 'key/', String(kmsKey), regionOf(settings));
   return [['decrypt', key], ...(uses.has('write') ? [['encrypt', key] satisfies Need] : [])];
@@ -82,7 +82,7 @@ function bucketNeeds(role: Role, name: string, settings: ConnectionSettings, use
   // With no keys of its own the connection signs as the role, so any endpoint is one of Amazon's.
   const place = bucketOf({ ...settings, endpoint: undefined });
   if (place === undefined || place.bucket.startsWith('arn:')) {
-    return leftToOwner(role, `Connection ${name} reaches its bucket through a secret or an access point`);
+    return warnNotGranted(role, `Connection ${name} reaches its bucket through a secret or an access point`);
   }
   const bucket = `arn:${Stack.of(role).partition}:s3:::${place.bucket}`;
   const objects = [...uses].map((use): Need => [use, `${bucket}/${place.root}*`]);

@@ -21,7 +21,7 @@ export interface DropsProps {
 const TIMEOUT = Duration.minutes(1);
 const WINDOW = Duration.seconds(5);
 
-/** Carries "object created" events to the function that turns them into hints. */
+/** Carries S3's "object created" events to the function that starts runs for dropped files. */
 export class Drops extends Construct {
   readonly queue: Queue;
   readonly mapping: EventSourceMapping;

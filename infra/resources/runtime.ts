@@ -29,8 +29,12 @@ export interface FunctionOptions
 }
 
 const NETWORK_ACTIONS = [
-  ...['CreateNetworkInterface', 'DescribeNetworkInterfaces', 'DeleteNetworkInterface', 'DescribeSubnets'],
-  ...['AssignPrivateIpAddresses', 'UnassignPrivateIpAddresses'],
+  'CreateNetworkInterface',
+  'DescribeNetworkInterfaces',
+  'DeleteNetworkInterface',
+  'DescribeSubnets',
+  'AssignPrivateIpAddresses',
+  'UnassignPrivateIpAddresses',
 ];
 
 /** What the functions have in common: code, project, roles, network and logs. */

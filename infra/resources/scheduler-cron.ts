@@ -5,7 +5,7 @@ import { Refused } from '../../shared/base/errors.ts';
 const OCCURRENCES = ['#1', '#2', '#3', '#4', '#5', 'L'];
 const EVERY_WEEK = 63;
 
-/** The places that are set, numbered from `first`, with runs as ranges. */
+/** A cron field that lists the set flags, numbered from `first`, with neighbours joined into ranges. */
 function field(flags: boolean[], first: number): string {
   if (flags.every(Boolean)) return '*';
   const ranges = flags.flatMap((flag, start) => {

@@ -18,7 +18,7 @@ function plainStart(path: string): string {
   return /^[\w./-]*/.exec(path)?.[0] ?? '';
 }
 
-function fewest(prefixes: string[]): string[] {
+function fewestPrefixes(prefixes: string[]): string[] {
   const distinct = [...new Set(prefixes)].sort();
   const outermost = distinct.filter(
     (prefix) => !distinct.some((other) => other !== prefix && prefix.startsWith(other)),
@@ -26,7 +26,7 @@ function fewest(prefixes: string[]): string[] {
   const size = JSON.stringify(outermost.map((prefix) => ({ prefix }))).length;
   if (size <= MOST_PREFIX_CHARACTERS) return outermost;
   const longest = Math.max(...outermost.map((prefix) => prefix.length));
-  return fewest(outermost.map((prefix) => prefix.slice(0, longest - 1)));
+  return fewestPrefixes(outermost.map((prefix) => prefix.slice(0, longest - 1)));
 }
 
 /** The buckets that drop triggers watch. `warn` hears of each trigger whose store sends no events. */
@@ -47,5 +47,5 @@ export function watchedBuckets(project: Project, warn: (text: string) => void): 
     bucket.enable ||= settings.type === 's3' && settings.notifications === 'add';
     buckets.set(place.bucket, bucket);
   }
-  return [...buckets.values()].map((bucket) => ({ ...bucket, prefixes: fewest(bucket.prefixes) }));
+  return [...buckets.values()].map((bucket) => ({ ...bucket, prefixes: fewestPrefixes(bucket.prefixes) }));
 }

@@ -12,7 +12,7 @@ import { inputNamed, shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
 import { tupleOf } from '../runs/steps/load-results.ts';
 import { type Memory, makePlan } from '../runs/steps/make-plan.ts';
-import { fittedSpan } from '../runs/triggers/session-spans.ts';
+import { spanToRead } from '../runs/triggers/session-spans.ts';
 import { factsOf } from '../runs/triggers/start-run.ts';
 import { finderAmong } from '../state/heads.ts';
 import { headKey } from '../state/keys.ts';
@@ -67,7 +67,7 @@ export async function planNextRun(
   const { pipeline, scope } = state;
   const session = request.session === undefined ? undefined : { time: request.session };
   const facts = factsOf(services, { ...request, pipeline, session, trigger: 'manual' }, scope.pipelineId);
-  const run = { ...facts, session: await fittedSpan(services, pipeline, facts) };
+  const run = { ...facts, session: await spanToRead(services, pipeline, facts) };
   const memory = await foreseenMemory(services, state, pick(run.parameters, pipeline.splitBy));
   const { plan, messages } = await makePlan(services, pipeline, run, memory);
 

@@ -4,7 +4,7 @@ import { isTick, previousTick, schedulesIn, ticksBetween, triggerValues } from '
 import type { Services } from '../runs/host.ts';
 import { instantOf } from '../runs/triggers/start-run.ts';
 import { endDeadRuns } from '../runs/upkeep/dead-runs.ts';
-import { getPulse } from '../state/health.ts';
+import { getHealth } from '../state/health.ts';
 import { listSessions } from '../state/sessions.ts';
 import { type Located, locate } from './lookup.ts';
 import type { Operations, SessionView } from './operations.ts';
@@ -25,7 +25,7 @@ export async function sessions(
   const now = services.clock.now();
   const [oldest] = [
     (await listSessions(services, scope, { limit: 1 }).next()).value?.time,
-    pipeline.usesSessions ? (await getPulse(services, scope))?.since : undefined,
+    pipeline.usesSessions ? (await getHealth(services, scope))?.since : undefined,
   ].sort();
   const found: SessionView[] = [];
   if (oldest === undefined) return { sessions: found, messages: [] };

@@ -13,7 +13,7 @@ import { endDeadRuns, tidyHeads } from '../runs/upkeep/dead-runs.ts';
 import { wakeHeads } from '../runs/upkeep/sweeper.ts';
 import { getChange } from '../state/change-records.ts';
 import { openGate } from '../state/heads.ts';
-import { getPulse, type Pulse, updatePulse } from '../state/health.ts';
+import { getHealth, type HealthRecord, updateHealth } from '../state/health.ts';
 import { registerPipeline } from '../state/pipeline-ids.ts';
 import { listRuns, type RunRecord, totalOf } from '../state/run-records.ts';
 import { recordEvents } from '../state/timeline.ts';
@@ -69,8 +69,8 @@ export function statusOperations(services: Services, { user }: Identity): Pick<O
       }
       if (!paused) {
         // Drops that were noted meanwhile start now. The next sweep lists the folders for any that weren't.
-        const pulse = await updatePulse(services, scope, (known) => ({ ...known, listedAt: undefined }));
-        await wakeHeads(services, pipeline, scope, await tidyHeads(services, scope), pulse);
+        const record = await updateHealth(services, scope, (known) => ({ ...known, listedAt: undefined }));
+        await wakeHeads(services, pipeline, scope, await tidyHeads(services, scope), record);
       }
       return { pipeline: pipeline.name, environment: ref.environment, paused, messages: [] };
     },
@@ -84,7 +84,7 @@ async function statusOf(
   const { pipeline, scope } = located;
   const gate = await advanceChanges(services, scope);
   const heads = gate === undefined ? [] : await tidyHeads(services, scope);
-  const pulse = gate && (await getPulse(services, scope));
+  const record = gate && (await getHealth(services, scope));
   const runs = gate === undefined ? [] : await recentRuns(services, located);
   const changes = await Promise.all((gate?.queue ?? []).map(({ id }) => getChange(services, id)));
   const waitingChanges = changes.flatMap((change) =>
@@ -112,10 +112,10 @@ async function statusOf(
   const warnings = gate === undefined ? [] : await allHistoryWarnings(services, scope, pipeline, gate, heads);
   const needsAttention = unfinishedBatches.length + waitingChanges.length + warnings.length > 0;
   const health = (): PipelineStatus['health'] => {
-    if (Object.keys(pulse?.failing ?? {}).length > 0) return 'failed';
+    if (Object.keys(record?.failing ?? {}).length > 0) return 'failed';
     if (needsAttention || paused) return needsAttention ? 'attention' : 'paused';
-    if (pulse !== undefined && isStale(services, located, pulse, isScheduled)) return 'stale';
-    return pulse?.lastSuccessAt === undefined ? 'new' : 'fresh';
+    if (record !== undefined && isStale(services, located, record, isScheduled)) return 'stale';
+    return record?.lastSuccessAt === undefined ? 'new' : 'fresh';
   };
   const status: PipelineStatus = {
     pipeline: pipeline.name,
@@ -123,8 +123,8 @@ async function statusOf(
     health: health(),
     paused,
     lastRun: runs[0] === undefined ? null : runView(runs[0]),
-    lastSuccessAt: pulse?.lastSuccessAt ?? null,
-    lastDataAt: pulse?.lastDataAt ?? null,
+    lastSuccessAt: record?.lastSuccessAt ?? null,
+    lastDataAt: record?.lastDataAt ?? null,
     nextTick:
       (isScheduled && !paused ? nextTick(pipeline, scope.environment, services.clock.now()) : undefined) ?? null,
     recentRuns: runs.map((run) => ({
@@ -141,11 +141,16 @@ async function statusOf(
 }
 
 /** By its own alerts, or with none, once two ticks have passed without a success. */
-function isStale(services: Services, { pipeline, scope }: Located, pulse: Pulse, isScheduled: boolean): boolean {
+function isStale(
+  services: Services,
+  { pipeline, scope }: Located,
+  record: HealthRecord,
+  isScheduled: boolean,
+): boolean {
   const now = services.clock.now();
   const alerts = alertsIn(pipeline, scope).filter(({ when }) => when.includes('stale'));
-  if (alerts.length > 0) return alerts.some((alert) => silentSince(pulse, alert, 'stale', now) !== undefined);
-  const first = isScheduled ? nextTick(pipeline, scope.environment, pulse.lastSuccessAt ?? pulse.since) : undefined;
+  if (alerts.length > 0) return alerts.some((alert) => silentSince(record, alert, 'stale', now) !== undefined);
+  const first = isScheduled ? nextTick(pipeline, scope.environment, record.lastSuccessAt ?? record.since) : undefined;
   const second = first && nextTick(pipeline, scope.environment, first);
   return second !== undefined && later(second, 60_000) < now;
 }

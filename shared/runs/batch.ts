@@ -10,7 +10,7 @@ import { runOfBatch, stagingPrefix } from '../state/keys.ts';
 import type { RunRecord, RunResult } from '../state/run-records.ts';
 import type { BatchFacts } from './contexts.ts';
 
-/** An input's bookmark as a plan found it. */
+/** An input's bookmark as Plan read it, with the stamp and generation that Commit checks. */
 export interface Standing {
   id: string;
   stamp: number;
@@ -18,7 +18,7 @@ export interface Standing {
   bookmark?: Bookmark;
 }
 
-/** A run's work, frozen. */
+/** All that a run will read. It is stored, and never changes. */
 export interface Plan {
   id: string;
   at: Instant;
@@ -29,14 +29,14 @@ export interface Plan {
   inputs: Record<string, InputPlan & { standing?: Standing }>;
   shares: { input: string; share: number }[];
   hints?: HintsUsed;
-  /** Whether the run does its session's work, and the batch whose files it then replaces. */
+  /** Present if the run loads its session. `replaces` is the session's earlier batch, whose files it replaces. */
   session?: { replaces?: string };
 }
 
 export interface Move extends Standing {
   input: string;
   after: Position;
-  /** If not, only what no person sees has changed, and the last move stands. */
+  /** False if only hidden bookkeeping changed, so that the bookmark keeps the time and author of its last move. */
   moved: boolean;
   /** See `Bookmark`. */
   outputs?: Bookmark['outputs'];
@@ -51,7 +51,7 @@ export interface Batch extends BatchFacts, Pick<Plan, 'values' | 'hints' | 'sess
   left: RunRecord['left'];
   /** The object that lists the files read, if there are actions. */
   files?: string;
-  /** By output: the earlier batch of this session whose rows a table holds, so that this one left it out. */
+  /** By output: tables that this batch leaves out, as they hold an earlier batch of the same session. */
   kept?: Record<string, KeptRows>;
 }
 
@@ -64,12 +64,15 @@ export function planPrefix(plan: string): string {
   return `${stagingPrefix(runOfBatch(plan))}${plan.slice(plan.lastIndexOf('-') + 1)}/`;
 }
 
-/** A change may have set or reset a bookmark while its batch lay unfinished. The change stands. */
+/** False if a person set or reset the bookmark while the batch was unfinished. Their change wins. */
 export function stillApplies(head: Head, move: Move, generation: number | undefined): boolean {
   return stampHolds(head, move.id, move.stamp) && generation === move.generation;
 }
 
-/** A Set stands over an unfinished batch, but NULL rows lie after no position, so the batch's count as delivered. */
+/**
+ * A Set overrides the position of an unfinished batch. Rows whose bookmark value is NULL have no position, so the
+ * batch's record of those is kept.
+ */
 export function withNullRows(head: Head, move: Move): Head {
   const slot = head.slots[move.id];
   const [position, { after }] = [slot?.position, move];
@@ -78,7 +81,7 @@ export function withNullRows(head: Head, move: Move): Head {
   return withBookmarks(head, { [move.id]: { ...slot, position: { ...position, nullEdge: after.nullEdge } } });
 }
 
-/** The head once a plan has been used up. `moved` says who is credited with the moves that count. */
+/** The head with a plan's moves applied and its drop hints cleared. `moved` says when and by whom. */
 export function afterPlan(head: Head, plan: Pick<Plan, 'id' | 'hints'>, moves: Move[], moved: Bookmark['moved']): Head {
   const bookmarks = moves.map(({ id, generation, bookmark, after, outputs, ...move }): [string, Bookmark] => [
     id,

@@ -3,7 +3,7 @@ import { asFlags, type Instant, type Scope } from '../base/scope.ts';
 import { hasLapsed, withoutRun } from '../bookmarks/claim.ts';
 import { type Head, remainingOutputs } from '../bookmarks/head.ts';
 import { updateHead } from '../state/heads.ts';
-import { updatePulse, withRun } from '../state/health.ts';
+import { updateHealth, withRun } from '../state/health.ts';
 import { headKey, stagingPrefix } from '../state/keys.ts';
 import { closeRun, getRun, hasEnded, type RunRecord, totalOf, updateRun, withMessages } from '../state/run-records.ts';
 import { noteSession } from '../state/sessions.ts';
@@ -13,18 +13,18 @@ import type { Services } from './host.ts';
 import { continueBackfill } from './triggers/backfill.ts';
 import { doesSession, launch, newRunId } from './triggers/start-run.ts';
 
-export interface Ending {
+export interface RunEnding {
   /** A run whose batch is committed has succeeded, whatever this says. */
   status: 'succeeded' | 'failed' | 'cancelled';
   messages?: Message[];
   refused?: boolean;
-  /** Leave the run alone unless this holds, or if it takes a claim meanwhile. */
+  /** The run is ended only if this holds for its latest record. */
   onlyIf?: (run: RunRecord) => boolean;
 }
 
-type Ended = RunRecord & { endedAt: Instant };
+type EndedRecord = RunRecord & { endedAt: Instant };
 
-export const died: Ending = {
+export const died: RunEnding = {
   status: 'failed',
   messages: [
     problem('RUN_DIED', 'The run stopped without a word: its process was killed, or its workflow was stopped', {
@@ -33,25 +33,27 @@ export const died: Ending = {
   ],
 };
 
-/** Ends a run from inside or outside, and returns its record. Safe to repeat. */
+/** Ends a run and returns its record. Any process may call it, any number of times. */
 export async function endRun(
   services: Services,
   scope: Scope,
   id: string,
-  ending: Ending,
+  ending: RunEnding,
 ): Promise<RunRecord | undefined> {
   let run = await getRun(services, scope, id);
   while (run !== undefined && !hasEnded(run)) {
     if (ending.onlyIf?.(run) === false) return run;
     const seen = run;
-    // The claim goes first. After that the run can commit nothing, so what the head says of it is final.
+    // Free the claim first. After that the run can't commit, so the head shows for certain whether it did.
     const head = seen.status === 'running' ? await leaveHead(services, seen, ending) : undefined;
     await settleOwed(services, scope, head);
-    const same = (now: RunRecord): boolean =>
+    const isUnchanged = (now: RunRecord): boolean =>
       now.status === seen.status && now.head === seen.head && now.token === seen.token;
-    run = await updateRun(services, scope, id, (now) => (same(now) ? ended(services, now, head, ending) : undefined));
+    run = await updateRun(services, scope, id, (now) =>
+      isUnchanged(now) ? withEnding(services, now, head, ending) : undefined,
+    );
   }
-  if (run !== undefined) await afterEnding(services, run as Ended);
+  if (run !== undefined) await afterEnding(services, run as EndedRecord);
   return run;
 }
 
@@ -72,12 +74,12 @@ export async function freeIfLapsed(services: Services, scope: Scope, head: Head)
   return freed;
 }
 
-function leaveHead(services: Services, run: RunRecord, ending: Ending): Promise<Head | undefined> {
+function leaveHead(services: Services, run: RunRecord, ending: RunEnding): Promise<Head | undefined> {
   if (run.head === undefined) return Promise.resolve(undefined);
   return updateHead(services, run, run.head, (head) => withoutRun(head, run.id, ending.status !== 'succeeded'));
 }
 
-function ended(services: Services, run: RunRecord, head: Head | undefined, ending: Ending): RunRecord {
+function withEnding(services: Services, run: RunRecord, head: Head | undefined, ending: RunEnding): RunRecord {
   const status = run.committed ? 'succeeded' : head?.cancelled === run.id ? 'cancelled' : ending.status;
   const given = status === 'cancelled' ? [] : (ending.messages ?? []);
   const messages = given.map(
@@ -96,10 +98,10 @@ function ended(services: Services, run: RunRecord, head: Head | undefined, endin
     progress: undefined,
     waitingFor: undefined,
   };
-  return withMessages(record, [...messages, ...(status === 'failed' ? unfinished(run, head) : [])]);
+  return withMessages(record, [...messages, ...(status === 'failed' ? unfinishedBatchWarning(run, head) : [])]);
 }
 
-function unfinished({ environment }: Scope, head: Head | undefined): Message[] {
+function unfinishedBatchWarning({ environment }: Scope, head: Head | undefined): Message[] {
   if (head?.batch === undefined) return [];
   const { id, delivered } = head.batch;
   const [next] = remainingOutputs(head.batch);
@@ -113,7 +115,7 @@ function unfinished({ environment }: Scope, head: Head | undefined): Message[] {
 }
 
 /** The run stays listed as open until all of this is done, so that the sweeper can repeat it. */
-async function afterEnding(services: Services, run: Ended): Promise<void> {
+async function afterEnding(services: Services, run: EndedRecord): Promise<void> {
   const { id, session, parameters, status } = run;
   const head =
     run.head === undefined ? undefined : await updateHead(services, run, run.head, (now) => withoutRun(now, id, false));
@@ -124,7 +126,7 @@ async function afterEnding(services: Services, run: Ended): Promise<void> {
     await noteSession(services, run, { time: session.time, parameters, status: outcome, run: id });
   }
   if (run.backfill !== undefined) await continueBackfill(services, run);
-  else if (run.mode === 'live') await updatePulse(services, run, (pulse) => withRun(pulse, run));
+  else if (run.mode === 'live') await updateHealth(services, run, (health) => withRun(health, run));
   if (run.nextRun !== undefined) await startNext(services, run, run.nextRun);
   await closeRun(services, id);
   const milliseconds = Date.parse(run.endedAt) - Date.parse(run.startedAt);

@@ -2,7 +2,7 @@ import { asDogearError, type ErrorKind } from '../base/errors.ts';
 import { type Message, problem } from '../base/messages.ts';
 import type { RunState } from './step-table.ts';
 
-type Caught = NonNullable<RunState['error']>;
+type CaughtError = NonNullable<RunState['error']>;
 
 /** Step Functions keeps 32 KB of a cause. */
 const LONGEST_TEXT = 2000;
@@ -24,13 +24,13 @@ export class StepFailure extends Error {
 }
 
 /** What Step Functions makes of an error that a Lambda throws. */
-export function caught({ name, message }: Error): Caught {
+export function caught({ name, message }: Error): CaughtError {
   return { Error: name, Cause: JSON.stringify({ errorType: name, errorMessage: message }) };
 }
 
-export function failureMessages({ Error: name, Cause = '' }: Caught): Message[] {
-  const text = (parsed(Cause) as { errorMessage?: string } | undefined)?.errorMessage ?? Cause;
-  const messages = parsed(text);
+export function failureMessages({ Error: name, Cause = '' }: CaughtError): Message[] {
+  const text = (tryParseJson(Cause) as { errorMessage?: string } | undefined)?.errorMessage ?? Cause;
+  const messages = tryParseJson(text);
   if (Array.isArray(messages) && messages.length > 0) return messages;
   const hint = /memory|ExitError/i.test(name + text)
     ? 'Give the functions more memory, or set "maxRows" or "maxFiles". Nothing is lost.'
@@ -38,7 +38,7 @@ export function failureMessages({ Error: name, Cause = '' }: Caught): Message[] 
   return [problem('STEP_FAILED', `A step failed with ${name}${text === '' ? '' : `: ${text}`}`, { hint })];
 }
 
-function parsed(json: string): unknown {
+function tryParseJson(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {

@@ -26,7 +26,7 @@ export function claimLost(): Stopped {
   });
 }
 
-/** Writes to the run's head only while the run's token holds, and renews its lease. */
+/** Changes the run's head and renews its lease. Throws `claimLost` if the run no longer holds the claim. */
 export async function updateHeld(
   services: Services,
   state: RunState,
@@ -42,7 +42,7 @@ export async function updateHeld(
   return written;
 }
 
-/** Shows that a step is alive while it works. */
+/** Renews a run's leases and saves its progress while a step works. */
 export class Heartbeat {
   readonly #services: Services;
   readonly #state: RunState;
@@ -82,7 +82,7 @@ export class Heartbeat {
         return { ...run, leaseUntil: renewed(services, run.leaseUntil), progress: this.#progress };
       });
     } catch (error) {
-      // Any other fault leaves the lease to the next beat.
+      // After any other fault, the next beat tries again.
       this.#lost ||= error instanceof Stopped;
     }
   }

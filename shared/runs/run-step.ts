@@ -25,7 +25,7 @@ const steps: Record<StepName, Step> = {
 };
 
 /** These have something to do, or to repeat, even once the run has ended. */
-const ENDINGS: StepName[] = ['Claim', 'FollowUp', 'Release', 'Abandon'];
+const RUN_AFTER_END: StepName[] = ['Claim', 'FollowUp', 'Release', 'Abandon'];
 
 const MOST_STEPS_NOTED = 40;
 
@@ -33,8 +33,8 @@ const MOST_STEPS_NOTED = 40;
 export async function runStep(step: StepName, state: RunState, services: Services): Promise<RunState> {
   const heartbeat = new Heartbeat(services, state);
   try {
-    const run = await updateRun(services, state, state.run, (record) => begun(services, record, step, state));
-    if (run === undefined || (hasEnded(run) && !ENDINGS.includes(step))) throw claimLost();
+    const run = await updateRun(services, state, state.run, (record) => withStepStarted(services, record, step, state));
+    if (run === undefined || (hasEnded(run) && !RUN_AFTER_END.includes(step))) throw claimLost();
     heartbeat.report({ step });
     return { ...state, resume: 0, ...(await steps[step]({ services, state, run, heartbeat })) };
   } catch (error) {
@@ -51,7 +51,7 @@ export async function runStep(step: StepName, state: RunState, services: Service
   }
 }
 
-function begun(services: Services, run: RunRecord, step: StepName, state: RunState): RunRecord | undefined {
+function withStepStarted(services: Services, run: RunRecord, step: StepName, state: RunState): RunRecord | undefined {
   if (hasEnded(run)) return undefined;
   const alive = { ...run, leaseUntil: renewed(services, run.leaseUntil) };
   const last = run.steps.at(-1);

@@ -14,12 +14,12 @@ export interface RunState extends Scope {
   token: number;
   /** The frozen plan, whose id the run's own batch shares. */
   plan: string;
-  /** The sealed batch in hand: the run's own, or one that it found unfinished. */
+  /** The sealed batch to deliver: the run's own, or one that it found unfinished. */
   batch: string;
   /** One Load for each. A Load gets the state with `share` set to its entry. */
   shares: number[];
   share: number;
-  /** Where a Load or Deliver that stopped before its deadline goes on. */
+  /** Where a Load or Deliver resumes after stopping for its deadline. */
   resume: number;
   /** How often the run has waited, and how long to wait next. */
   waits: number;
@@ -50,7 +50,7 @@ export const stepTable: Record<StepName, StepRule> = {
   Abandon: { next: ['End'], runsOn: 'control' },
 };
 
-/** Any step may run twice, so every step is retried after a passing fault, and only then. */
+/** Every step is safe to repeat, and is retried after a `Transient` error only. */
 export const retryRule = { errors: ['Transient'], attempts: 3, backoffRate: 2 } as const;
 
 export const LOADS_AT_ONCE = 4;

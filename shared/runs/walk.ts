@@ -20,8 +20,8 @@ export async function walk(
     try {
       return await invoke(step, state, services);
     } catch (error) {
-      const passing = retryRule.errors.some((name) => name === (error as Error).name);
-      if (!passing || retries === retryRule.attempts) throw error;
+      const isRetried = retryRule.errors.some((name) => name === (error as Error).name);
+      if (!isRetried || retries === retryRule.attempts) throw error;
       await services.clock.sleep(retryMs * retryRule.backoffRate ** retries);
       return attempt(step, state, retries + 1);
     }

@@ -14,12 +14,12 @@ export interface BackfillRecord extends Scope {
   parameters: Values;
   startedBy: string;
   status: 'running' | 'succeeded' | 'failed' | 'stopped';
-  /** It failed because of what was asked, or of the project. */
+  /** It failed because the request or the project is wrong, so repeating it won't help. */
   refused?: true;
-  /** The run in hand, and its session. */
+  /** The current run, and its session. */
   run: string;
   session?: Instant;
-  /** The last run whose ending is in the counts. */
+  /** The last run that `done` and `rows` include. */
   counted?: string;
   done: number;
   total?: number;

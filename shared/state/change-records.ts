@@ -30,7 +30,7 @@ export interface ChangeRecord extends Scope {
   kind: ChangeOrder['kind'];
   by: Actor;
   askedAt: Instant;
-  /** While it is `waiting`, the gate says whether it is being applied. */
+  /** It stays `waiting` while it is being applied. Only the gate shows the difference. */
   status: 'waiting' | 'applied' | 'withdrawn' | 'refused';
   summary: string;
   effects: Effect[];
@@ -42,7 +42,7 @@ export interface ChangeRecord extends Scope {
 
 const keyOf = (id: string): ItemKey => ({ partition: 'changes', sort: id });
 
-/** A change's order and outcome. */
+/** Where a change's order and outcome are stored. */
 export const changePrefix = (id: string): string => `changes/${id}/`;
 
 export function createChange(state: State, change: ChangeRecord): Promise<ChangeRecord> {

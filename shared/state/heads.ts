@@ -14,7 +14,7 @@ export function getGate(state: State, scope: Scope): Promise<Gate | undefined> {
   return getItem<Gate>(state, gateOf(scope));
 }
 
-/** A pipeline's first gate takes `shape` as it is. */
+/** Changes the gate, first creating it from `shape` if there is none. */
 export function openGate(state: State, scope: Scope, shape: Shape, change = (gate: Gate): Gate => gate): Promise<Gate> {
   return updateItem<Gate, Gate>(state, gateOf(scope), (gate) => change(gate ?? emptyGate(shape)));
 }
@@ -73,7 +73,7 @@ export async function bookmarkFinder(
   return (inputId) => findBookmark(gate, inputId, own.values, heads);
 }
 
-/** The same, for any value, among heads that have been listed. */
+/** As `bookmarkFinder`, but for any values, among heads that are already loaded. */
 export function finderAmong(gate: Gate, heads: Head[]): (inputId: string, values: Values) => Found {
   const byKey = new Map(heads.map((head) => [headKey(head), head]));
   return (inputId, values) => {

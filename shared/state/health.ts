@@ -12,18 +12,18 @@ export interface Incident {
 }
 
 /** How a pipeline is doing in one environment. No bookmark depends on it. */
-export interface Pulse {
+export interface HealthRecord {
   /** When the pipeline was first seen here. */
   since: Instant;
   lastSuccessAt?: Instant;
   lastDataAt?: Instant;
-  /** The run that began each head's present streak of failures. */
+  /** By head key: the first run of the head's current streak of failures. */
   failing: Record<string, string>;
   /** Incidents that alerts haven't gone out for yet. */
   incidents: Incident[];
-  /** For each kind of silence, the start of the one that was alerted on last. */
+  /** For each `stale` or `noData` alert: the start of the last silence that it reported. */
   alerted: Record<string, Instant>;
-  /** The alerts that someone is sending just now, by id. */
+  /** By id: the alerts that a process is sending now. */
   sending?: Record<string, { by: string; until: Instant }>;
   /** When the sweeper last looked for dropped files, and last cleaned up. */
   listedAt?: Instant;
@@ -32,38 +32,48 @@ export interface Pulse {
 
 const MOST_KEPT = 50;
 
+// "pulse" is part of the stored format.
 const keyOf = (scope: Scope): ItemKey => ({ partition: `pulse/${scopeKey(scope)}`, sort: 'pulse' });
 
-export function getPulse(state: State, scope: Scope): Promise<Pulse | undefined> {
-  return getItem<Pulse>(state, keyOf(scope));
+export function getHealth(state: State, scope: Scope): Promise<HealthRecord | undefined> {
+  return getItem<HealthRecord>(state, keyOf(scope));
 }
 
-export function updatePulse(state: State, scope: Scope, change: (pulse: Pulse) => Pulse): Promise<Pulse> {
-  const blank: Pulse = { since: state.clock.now(), failing: {}, incidents: [], alerted: {} };
-  return updateItem<Pulse, Pulse>(state, keyOf(scope), (pulse) => change(pulse ?? blank));
+export function updateHealth(
+  state: State,
+  scope: Scope,
+  change: (health: HealthRecord) => HealthRecord,
+): Promise<HealthRecord> {
+  const blank: HealthRecord = { since: state.clock.now(), failing: {}, incidents: [], alerted: {} };
+  return updateItem<HealthRecord, HealthRecord>(state, keyOf(scope), (health) => change(health ?? blank));
 }
 
-export function withRun(pulse: Pulse, run: RunRecord & { endedAt: Instant }): Pulse {
+export function withRun(health: HealthRecord, run: RunRecord & { endedAt: Instant }): HealthRecord {
   const head = run.head ?? '';
   const latest = (known: Instant | undefined): Instant => [known ?? '', run.endedAt].sort()[1] as Instant;
-  const noted = (kind: Incident['kind'], text: string | undefined): Incident[] => {
-    const others = pulse.incidents.filter((incident) => incident.run !== run.id);
-    return text === undefined ? pulse.incidents : [...others, { kind, run: run.id, text }].slice(-MOST_KEPT);
+  const withIncident = (kind: Incident['kind'], text: string | undefined): Incident[] => {
+    const others = health.incidents.filter((incident) => incident.run !== run.id);
+    return text === undefined ? health.incidents : [...others, { kind, run: run.id, text }].slice(-MOST_KEPT);
   };
   if (run.status === 'failed') {
     const [first] = run.messages;
-    if (first?.code === 'BUSY' || head in pulse.failing || Object.keys(pulse.failing).length >= MOST_KEPT) return pulse;
-    return { ...pulse, failing: { ...pulse.failing, [head]: run.id }, incidents: noted('failed', first?.text) };
+    if (first?.code === 'BUSY' || head in health.failing || Object.keys(health.failing).length >= MOST_KEPT)
+      return health;
+    return {
+      ...health,
+      failing: { ...health.failing, [head]: run.id },
+      incidents: withIncident('failed', first?.text),
+    };
   }
-  if (run.status !== 'succeeded') return pulse;
+  if (run.status !== 'succeeded') return health;
   // A failure before any head was claimed, or under an earlier split, is over once any run succeeds.
   const split = `${head.split('/')[0]}/`;
-  const failing = Object.entries(pulse.failing).filter(([key]) => key !== head && key.startsWith(split));
+  const failing = Object.entries(health.failing).filter(([key]) => key !== head && key.startsWith(split));
   return {
-    ...pulse,
-    lastSuccessAt: latest(pulse.lastSuccessAt),
-    lastDataAt: totalOf(run, 'rows') + totalOf(run, 'files') > 0 ? latest(pulse.lastDataAt) : pulse.lastDataAt,
+    ...health,
+    lastSuccessAt: latest(health.lastSuccessAt),
+    lastDataAt: totalOf(run, 'rows') + totalOf(run, 'files') > 0 ? latest(health.lastDataAt) : health.lastDataAt,
     failing: Object.fromEntries(failing),
-    incidents: noted('badFile', run.messages.find(({ code }) => code === 'BAD_FILE')?.text),
+    incidents: withIncident('badFile', run.messages.find(({ code }) => code === 'BAD_FILE')?.text),
   };
 }

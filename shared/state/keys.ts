@@ -39,7 +39,7 @@ export function stagingPrefix(run: string): string {
   return `staging/${run}/`;
 }
 
-/** What stays for as long as the run's record does. */
+/** Objects that are kept for as long as the run's record is. */
 export function runPrefix(run: string): string {
   return `runs/${run}/`;
 }

@@ -13,13 +13,13 @@ interface Alias {
   id: string;
   /** The pipeline that took over the id through `formerly`. */
   renamedTo?: string;
-  /** Stands for the bookmarked inputs, to recognise the pipeline under a new name. */
+  /** A hash of the bookmarked inputs, to recognise the pipeline under a new name. */
   inputs?: string;
-  /** Stands for each place that they are appended to, to recognise it when its inputs were edited too. */
+  /** A hash of each place that they are appended to, to recognise it when its inputs were edited too. */
   outputs?: string[];
-  /** It has no bookmarks to lose, outside the environments of `newIn`. */
+  /** It has had no Live run that keeps bookmarks, except in the environments of `newIn`. */
   trial?: true;
-  /** Where it looked renamed and a person said that it is new: its id there, which a later `formerly` leaves alone. */
+  /** Its id in each environment where it looked renamed and a person said it is new. `formerly` doesn't alter these. */
   newIn?: Partial<Record<Environment, string>>;
 }
 
@@ -54,14 +54,14 @@ export async function registerPipeline(
   if (lookalike !== undefined && use === 'live') throw pipelineRenamed(pipeline, lookalike, environment);
 
   // A decision about one environment leaves the pipeline on trial in the others.
-  const isSettled = (found !== undefined && !found.trial) || (isFirstUse && lookalike === undefined);
-  const trial: Alias['trial'] = isSettled ? undefined : true;
+  const isConfirmed = (found !== undefined && !found.trial) || (isFirstUse && lookalike === undefined);
+  const trial: Alias['trial'] = isConfirmed ? undefined : true;
   const id = found?.id ?? (await newId(state, project, pipeline, trial));
   const alias: Alias = {
     name,
     id,
-    inputs: inputsMark(pipeline),
-    outputs: outputMarks(pipeline),
+    inputs: hashOfInputs(pipeline),
+    outputs: hashesOfOutputs(pipeline),
     trial,
     newIn: found?.newIn,
   };
@@ -75,7 +75,7 @@ export async function registerPipeline(
     const wonByAnother = found === undefined && current !== undefined;
     const next: Alias = wonByAnother ? { ...alias, id: current.id, trial: current.trial && trial } : alias;
     const decided = lookalike === undefined ? undefined : { [environment]: next.id };
-    return { ...next, newIn: merged(decided, next.newIn, current?.newIn) };
+    return { ...next, newIn: mergeNewIn(decided, next.newIn, current?.newIn) };
   });
   return idIn(registered, environment);
 }
@@ -101,7 +101,7 @@ function isUntried(alias: Alias | undefined, environment: Environment): boolean 
 }
 
 /** The last one wins. */
-function merged(...all: Alias['newIn'][]): Alias['newIn'] {
+function mergeNewIn(...all: Alias['newIn'][]): Alias['newIn'] {
   return all.some((one) => one !== undefined) ? Object.assign({}, ...all) : undefined;
 }
 
@@ -112,7 +112,7 @@ async function findAlias(state: State, project: Project, pipeline: Pipeline): Pr
   for (const name of [pipeline.name, ...pipeline.formerly]) {
     const alias = await getItem<Alias>(state, keyOf(name));
     if (alias === undefined || isTaken(project, pipeline, alias)) continue;
-    newIn = merged(alias.newIn, newIn);
+    newIn = mergeNewIn(alias.newIn, newIn);
     if (alias.trial !== true) return { ...alias, newIn };
     trial ??= alias;
   }
@@ -120,8 +120,8 @@ async function findAlias(state: State, project: Project, pipeline: Pipeline): Pr
 }
 
 /** Whether the name's id now belongs to another pipeline of the project. */
-function isTaken(project: Project, pipeline: Pipeline, { renamedTo: heir }: Alias): boolean {
-  return heir !== undefined && heir !== pipeline.name && Object.hasOwn(project.pipelines, heir);
+function isTaken(project: Project, pipeline: Pipeline, { renamedTo: newName }: Alias): boolean {
+  return newName !== undefined && newName !== pipeline.name && Object.hasOwn(project.pipelines, newName);
 }
 
 /** The former names get the id first, because a process from before the rename may be registering one of them. */
@@ -136,32 +136,32 @@ async function newId(state: State, project: Project, pipeline: Pipeline, trial: 
   return id;
 }
 
-function inputsMark(pipeline: Pipeline): string | undefined {
+function hashOfInputs(pipeline: Pipeline): string | undefined {
   const bookmarked = Object.values(pipeline.inputs).filter(isBookmarked);
   return bookmarked.length === 0 ? undefined : keyHash(JSON.stringify(bookmarked));
 }
 
-/** A merge takes a row twice with no harm, and a place that is named for the pipeline moves with its name. */
-function outputMarks(pipeline: Pipeline): string[] {
+/** Leaves out outputs that a rename can't double: those that merge or replace, or are named after the pipeline. */
+function hashesOfOutputs(pipeline: Pipeline): string[] {
   return Object.values(pipeline.outputs).flatMap((output) => {
     const source = sourceOf(pipeline, output.from);
     if (source === undefined || !isBookmarked(source)) return [];
     if (output.kind === 'function') return [keyHash(output.function)];
     const place = output.kind === 'files' ? [output.path] : [output.schema, output.table];
-    const isApart = output.mode !== 'append' || namesIn(...place).has('pipeline');
-    return isApart ? [] : [keyHash(JSON.stringify([output.connection, place]))];
+    const isHarmless = output.mode !== 'append' || namesIn(...place).has('pipeline');
+    return isHarmless ? [] : [keyHash(JSON.stringify([output.connection, place]))];
   });
 }
 
 /** The name of a pipeline that is gone, and had the same bookmarked inputs or appended to the same place. */
 async function findLookalike(state: State, project: Project, pipeline: Pipeline): Promise<string | undefined> {
-  const inputs = inputsMark(pipeline);
+  const inputs = hashOfInputs(pipeline);
   if (inputs === undefined) return undefined;
-  const outputs = outputMarks(pipeline);
+  const outputs = hashesOfOutputs(pipeline);
   const inUse = new Set(Object.values(project.pipelines).flatMap((other) => [other.name, ...other.formerly]));
   for await (const { value: old } of listItems<Alias>(state, PARTITION)) {
     const hasRun = !old.trial || old.newIn !== undefined;
-    const isAlike = old.inputs === inputs || old.outputs?.some((mark) => outputs.includes(mark));
+    const isAlike = old.inputs === inputs || old.outputs?.some((hash) => outputs.includes(hash));
     if (isAlike && hasRun && old.renamedTo === undefined && !inUse.has(old.name)) return old.name;
   }
   return undefined;

@@ -54,7 +54,7 @@ export interface RunRecord extends RunFacts {
   endedAt?: Instant;
   /** False: end as busy instead of waiting. */
   waits: boolean;
-  /** No run carries on from it, even if it leaves more. */
+  /** No next run is started, even if this one leaves more to load. */
   once?: boolean;
   /** When the run counts as dead, unless it shows a sign of life. */
   leaseUntil: Instant;
@@ -91,7 +91,7 @@ export function hasEnded({ status }: RunRecord): boolean {
   return status !== 'waiting' && status !== 'running';
 }
 
-/** Returns the run of that id, if there is one already. */
+/** Stores a new run. If the id is taken, returns that run instead. */
 export async function createRun(state: State, run: RunRecord): Promise<RunRecord> {
   const scope: Scope = { pipelineId: run.pipelineId, environment: run.environment };
   const existing = await getRun(state, scope, run.id);
@@ -126,7 +126,7 @@ export async function* listRuns(
   for await (const { value } of listItems<RunRecord>(state, `runs/${scopeKey(scope)}`, options)) yield value;
 }
 
-/** Runs that haven't ended, or whose ending may not have been followed up. */
+/** Runs that haven't ended, or for which `endRun` may not have finished. */
 export async function* listOpenRuns(state: State): AsyncIterable<{ sort: string; value: Scope }> {
   await requireKnownFormat(state);
   yield* listItems<Scope>(state, openKey('').partition);

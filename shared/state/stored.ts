@@ -38,7 +38,7 @@ export function decode<T>(body: string): T {
   return value;
 }
 
-/** Stands for any text in a key. */
+/** A short hash, so that any text can be part of a key. */
 export function keyHash(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 32);
 }

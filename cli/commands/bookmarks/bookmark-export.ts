@@ -6,9 +6,9 @@ import { type CommandSpec, outcome } from '../../command.ts';
 import type { Context } from '../../context.ts';
 import { badUsage, paramOption, valuesOf } from '../../options.ts';
 
-type Args = [pipeline?: string, input?: string];
+type ExportArgs = [pipeline?: string, input?: string];
 
-interface Options {
+interface ExportFlags {
   file?: string;
   format?: string;
   param?: string[];
@@ -20,7 +20,7 @@ interface Exported {
   count: number;
 }
 
-const bookmarkExport: CommandSpec<Args, Options> = {
+const bookmarkExport: CommandSpec<ExportArgs, ExportFlags> = {
   arguments: '[pipeline] [input]',
   summary: "Write out an environment's bookmarks, with all that they remember",
   options: [
@@ -52,14 +52,14 @@ const bookmarkExport: CommandSpec<Args, Options> = {
 
 export default bookmarkExport;
 
-async function asDogear(context: Context, [pipeline, input]: Args, { param }: Options): Promise<Exported> {
+async function asDogear(context: Context, [pipeline, input]: ExportArgs, { param }: ExportFlags): Promise<Exported> {
   if (param !== undefined) throw badUsage('--param goes with --format embulk', 'Remove it to export every value.');
   const operations = await context.operations(pipeline);
   const result = await operations.exportBookmarks({ pipeline, input, environment: context.environment });
   return { result, lines: [JSON.stringify(result, null, 2)], count: result.bookmarks.length };
 }
 
-async function asEmbulk(context: Context, [pipeline, input]: Args, { param }: Options): Promise<Exported> {
+async function asEmbulk(context: Context, [pipeline, input]: ExportArgs, { param }: ExportFlags): Promise<Exported> {
   if (pipeline === undefined) throw badUsage('A config diff holds one position', 'Name the pipeline and the input.');
   const operations = await context.operations(pipeline);
   const { bookmarks, messages } = await operations.bookmarks({

@@ -8,15 +8,15 @@ import type { Context } from '../../context.ts';
 import { badUsage, paramOption, valuesOf } from '../../options.ts';
 import { type ChangeOptions, changeOptions, makeChange } from './make-change.ts';
 
-type Args = [pipeline?: string, input?: string];
+type ImportArgs = [pipeline?: string, input?: string];
 
-interface Options extends ChangeOptions {
+interface ImportFlags extends ChangeOptions {
   file?: string;
   format?: string;
   param?: string[];
 }
 
-const bookmarkImport: CommandSpec<Args, Options> = {
+const bookmarkImport: CommandSpec<ImportArgs, ImportFlags> = {
   arguments: '[pipeline] [input]',
   summary: 'Replace bookmarks with exported ones',
   options: [
@@ -35,7 +35,7 @@ const bookmarkImport: CommandSpec<Args, Options> = {
         throw badUsage('--param goes with --format embulk', 'Remove it to import every value.');
       return importAll(
         context,
-        chosen(context, parseExport(await contentsOf(options.file)), [pipeline, input]),
+        bookmarksToImport(context, parseExport(await contentsOf(options.file)), [pipeline, input]),
         options,
       );
     }
@@ -84,7 +84,11 @@ function parseExport(json: string): ExportedBookmark[] {
 }
 
 /** Bookmarks go into another environment than their own only if `--env` asks for it. */
-function chosen(context: Context, all: ExportedBookmark[], [pipeline, input]: Args): ExportedBookmark[] {
+function bookmarksToImport(
+  context: Context,
+  all: ExportedBookmark[],
+  [pipeline, input]: ImportArgs,
+): ExportedBookmark[] {
   const named = all.filter(
     (entry) => entry.pipeline === (pipeline ?? entry.pipeline) && entry.input === (input ?? entry.input),
   );
@@ -108,7 +112,7 @@ function chosen(context: Context, all: ExportedBookmark[], [pipeline, input]: Ar
 }
 
 /** One change for each pipeline. Stops at the first that is not applied. */
-async function importAll(context: Context, all: ExportedBookmark[], options: Options): Promise<Outcome> {
+async function importAll(context: Context, all: ExportedBookmark[], options: ImportFlags): Promise<Outcome> {
   const pipelines = [...new Set(all.map(({ pipeline }) => pipeline))];
   await context.connect(pipelines.length === 1 ? pipelines[0] : undefined);
   const outcomes: Outcome[] = [];

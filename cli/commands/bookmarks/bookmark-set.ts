@@ -3,14 +3,14 @@ import type { CommandSpec } from '../../command.ts';
 import { badUsage, paramOption, valuesOf } from '../../options.ts';
 import { type ChangeOptions, changeOptions, makeChange } from './make-change.ts';
 
-interface Options extends ChangeOptions {
+interface SetFlags extends ChangeOptions {
   after?: string[];
   latest?: boolean;
   modifiedBefore?: string;
   param?: string[];
 }
 
-const bookmarkSet: CommandSpec<[pipeline: string, input: string], Options> = {
+const bookmarkSet: CommandSpec<[pipeline: string, input: string], SetFlags> = {
   arguments: '<pipeline> <input>',
   summary: "Give one value's bookmark a position",
   options: [

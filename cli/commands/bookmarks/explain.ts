@@ -2,14 +2,14 @@ import { type CommandSpec, outcome } from '../../command.ts';
 import { badUsage, dateOption, paramOption, valuesOf } from '../../options.ts';
 import { green, table, yellow } from '../../show/text.ts';
 
-interface Options {
+interface ExplainFlags {
   file?: string;
   where?: string;
   param?: string[];
   date?: string;
 }
 
-const explain: CommandSpec<[pipeline: string, input: string], Options> = {
+const explain: CommandSpec<[pipeline: string, input: string], ExplainFlags> = {
   arguments: '<pipeline> <input>',
   summary: 'Say whether a file or some rows were delivered, or why not',
   options: [

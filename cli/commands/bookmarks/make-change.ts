@@ -29,12 +29,12 @@ export async function makeChange(context: Context, asked: ChangeRequest, options
   if (!context.options.yes) {
     const preview = await host.operations.previewChange(request);
     if (!canAsk()) return unconfirmed(preview);
-    request.confirm = await confirmation(preview, request.confirm);
+    request.confirm = await askToConfirm(preview, request.confirm);
   }
 
   const interruption = new Interruption();
   const requested = await host.operations.requestChange(request);
-  const change = await untilSettled(host, requested, interruption, options.wait);
+  const change = await waitForChange(host, requested, interruption, options.wait);
   const exitCode = {
     applied: EXIT.done,
     refused: EXIT.refused,
@@ -59,8 +59,8 @@ function unconfirmed(preview: ChangePreview): Outcome {
   return outcome({ ...preview, messages: [refusal, ...preview.messages] }, previewLines, { exitCode: EXIT.refused });
 }
 
-/** Returns what to send as `confirm`. The host, not the command, judges it. */
-async function confirmation(preview: ChangePreview, given: string | undefined): Promise<string | undefined> {
+/** Returns what to send as `confirm`. The host checks it. */
+async function askToConfirm(preview: ChangePreview, given: string | undefined): Promise<string | undefined> {
   printAside([...previewLines(neutralised(preview)), ...preview.messages.flatMap(messageLines)]);
   if (preview.needsConfirmation && given === undefined) {
     const typed = await ask(`This is production. Type the pipeline's name, ${preview.pipeline}, to go ahead: `);
@@ -69,7 +69,7 @@ async function confirmation(preview: ChangePreview, given: string | undefined): 
   throw new Refused('CHANGE_DECLINED', 'Nothing was changed');
 }
 
-async function untilSettled(
+async function waitForChange(
   host: Host,
   first: ChangeView,
   interruption: Interruption,

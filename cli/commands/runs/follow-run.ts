@@ -8,7 +8,7 @@ import { foundNothing, runLines } from '../../show/run.ts';
 import { indented, neutralised, positionText, table, valuesText } from '../../show/text.ts';
 import { notice, print, showProgress } from '../../terminal.ts';
 
-const MOST_LOOKS = 60;
+const MOST_POLLS = 60;
 
 /** Starts a run and sees it to its end, and then each run that carries on from it. */
 export async function followRuns(context: Context, host: Host, start: () => Promise<RunView>): Promise<Outcome> {
@@ -36,12 +36,12 @@ export async function followRuns(context: Context, host: Host, start: () => Prom
 /** A run names the one that carries on from it a moment before starting it. */
 async function untilStarted(host: Host, ended: string, id: string, interruption: Interruption): Promise<void> {
   await host.finished?.(ended);
-  for (let looks = 1; ; looks++) {
+  for (let polls = 1; ; polls++) {
     try {
       await host.operations.getRun({ id });
       return;
     } catch (error) {
-      if (!(error instanceof Refused) || looks === MOST_LOOKS) throw error;
+      if (!(error instanceof Refused) || polls === MOST_POLLS) throw error;
       await interruption.pause(host.pollMs);
     }
   }
@@ -52,7 +52,7 @@ function hasEnded({ status }: RunView): boolean {
 }
 
 async function untilEnded(host: Host, id: string, interruption: Interruption): Promise<RunView> {
-  // A run that another process carries out is never pending here, so this is waited for only once.
+  // For a run in another process this resolves at once, so it is awaited only once and then polling takes over.
   let finished = host.finished?.(id).finally(() => {
     finished = undefined;
   });

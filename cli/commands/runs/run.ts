@@ -2,7 +2,7 @@ import type { CommandSpec } from '../../command.ts';
 import { dateOption, paramOption, sessionOption, valuesOf } from '../../options.ts';
 import { followRuns } from './follow-run.ts';
 
-interface Options {
+interface RunFlags {
   test?: boolean;
   param?: string[];
   date?: string;
@@ -11,7 +11,7 @@ interface Options {
   once?: boolean;
 }
 
-const run: CommandSpec<[pipeline: string], Options> = {
+const run: CommandSpec<[pipeline: string], RunFlags> = {
   arguments: '<pipeline>',
   summary: 'Load what is new',
   options: [

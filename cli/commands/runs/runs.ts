@@ -43,13 +43,13 @@ async function leftOut(context: Context): Promise<Message[]> {
 
 function row(run: RunView): string[] {
   return [
-    ...[
-      run.id,
-      run.pipeline,
-      valuesText(run.parameters),
-      verdict(run.status),
-      run.mode === 'test' ? 'test' : run.trigger,
-    ],
-    ...[timeText(run.startedAt), durationText(run.startedAt, run.endedAt), counted(rowsIn(run), 'row')],
+    run.id,
+    run.pipeline,
+    valuesText(run.parameters),
+    verdict(run.status),
+    run.mode === 'test' ? 'test' : run.trigger,
+    timeText(run.startedAt),
+    durationText(run.startedAt, run.endedAt),
+    counted(rowsIn(run), 'row'),
   ];
 }

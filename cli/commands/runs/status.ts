@@ -37,13 +37,13 @@ function row({
   nextTick,
 }: PipelineStatus): string[] {
   return [
-    ...[
-      pipeline,
-      environment,
-      verdict(health) + (paused && health !== 'paused' ? ', paused' : ''),
-      lastRun?.status ?? 'none',
-    ],
-    ...[timeText(lastSuccessAt), timeText(lastDataAt), nextTick === null ? '' : timeText(nextTick)],
+    pipeline,
+    environment,
+    verdict(health) + (paused && health !== 'paused' ? ', paused' : ''),
+    lastRun?.status ?? 'none',
+    timeText(lastSuccessAt),
+    timeText(lastDataAt),
+    nextTick === null ? '' : timeText(nextTick),
   ];
 }
 

@@ -20,26 +20,26 @@ import { newLease, renewed, updateHeld } from '../lease.ts';
 import type { Step, StepContext } from '../step.ts';
 import { newRunId } from '../triggers/start-run.ts';
 
-type Outcome = Awaited<ReturnType<Step>>;
+type ClaimResult = Awaited<ReturnType<Step>>;
 type Obstacle = NonNullable<RunRecord['waitingFor']>;
 
-interface Claiming extends StepContext {
+interface ClaimContext extends StepContext {
   pipeline: Pipeline;
-  /** What the run's record says once it runs. A run takes the definition that is current when its turn comes. */
+  /** Written to the run's record when it starts running, so it uses the definition that is current then. */
   pinned: Pick<RunRecord, 'definition' | 'parameters'>;
 }
 
-/** A change or a split that has just been applied sends the step round again, up to this often. */
+/** How often one call tries again at once, after a change or a split was applied. */
 const MOST_ROUNDS = 4;
 
 export const claim: Step = async (context) => {
   const { services, run } = context;
   if (hasEnded(run)) return { next: 'End' };
-  if (run.status === 'running') return repeated(context);
+  if (run.status === 'running') return resumeClaim(context);
 
   const pipeline = pipelineNamed(services.project, run.pipeline);
   const parameters = resolveParameters(pipeline, declaredValues(pipeline, run.parameters));
-  const claiming: Claiming = {
+  const claiming: ClaimContext = {
     ...context,
     pipeline,
     pinned: { definition: await pinDefinition(services, pipeline), parameters },
@@ -54,12 +54,12 @@ export const claim: Step = async (context) => {
 };
 
 /** An earlier attempt took the claim, and its reply was lost. */
-async function repeated({ services, state, run }: StepContext): Promise<Outcome> {
+async function resumeClaim({ services, state, run }: StepContext): Promise<ClaimResult> {
   if (run.head === undefined || run.token === undefined) return { next: 'Plan' };
-  return onward(await updateHeld(services, { ...state, head: run.head, token: run.token }));
+  return stepAfterClaim(await updateHeld(services, { ...state, head: run.head, token: run.token }));
 }
 
-function onward(head: Head): Outcome {
+function stepAfterClaim(head: Head): ClaimResult {
   const held = { head: headKey(head), token: head.token };
   return head.batch === undefined
     ? { ...held, next: 'Plan', batch: '' }
@@ -67,7 +67,7 @@ function onward(head: Head): Outcome {
 }
 
 /** Undefined means that something has changed, and it is worth trying again at once. */
-async function tryClaim(context: Claiming): Promise<Outcome | undefined> {
+async function tryClaim(context: ClaimContext): Promise<ClaimResult | undefined> {
   const { services, run, pipeline } = context;
   const shape = shapeOf(pipeline);
   const values = pick(context.pinned.parameters, pipeline.splitBy);
@@ -79,7 +79,9 @@ async function tryClaim(context: Claiming): Promise<Outcome | undefined> {
   refuseIfRenamed(gate, shape, heads, whose);
   if (needsSplit(gate, shape)) {
     const unfinished = heads.find((head) => head.batch !== undefined);
-    return unfinished === undefined ? askForSplit(context, gate, heads, values) : take(context, gate, unfinished, true);
+    return unfinished === undefined
+      ? askForSplit(context, gate, heads, values)
+      : takeHead(context, gate, unfinished, true);
   }
   const { inputs } = matchInputs(gate, shape);
   if (JSON.stringify(inputs) !== JSON.stringify(gate.inputs)) {
@@ -88,10 +90,10 @@ async function tryClaim(context: Claiming): Promise<Outcome | undefined> {
     if (JSON.stringify(written.inputs) !== JSON.stringify(inputs)) return undefined;
   }
   const backfill = run.backfill?.range === undefined ? undefined : run.backfill.id;
-  return take(context, gate, { split: currentSplit(gate), values, backfill }, false);
+  return takeHead(context, gate, { split: currentSplit(gate), values, backfill }, false);
 }
 
-async function awaitChanges(context: Claiming, own: HeadIdentity): Promise<Outcome | undefined> {
+async function awaitChanges(context: ClaimContext, own: HeadIdentity): Promise<ClaimResult | undefined> {
   const { services, run } = context;
   // An attempt that broke off may have left this run's claim behind, and the change would wait for it.
   await updateHead(services, run, headKey(own), (head) =>
@@ -101,8 +103,8 @@ async function awaitChanges(context: Claiming, own: HeadIdentity): Promise<Outco
   return change && wait(context, { change: change.id });
 }
 
-/** A run that would be refused leaves the gate alone, so that putting a parameter back undoes everything. */
-async function askForSplit(context: Claiming, gate: Gate, heads: Head[], values: Values): Promise<undefined> {
+/** Queues a split, unless the run would then be refused. Putting the parameter back then needs no undoing. */
+async function askForSplit(context: ClaimContext, gate: Gate, heads: Head[], values: Values): Promise<undefined> {
   const { services, run, pipeline } = context;
   const shape = shapeOf(pipeline);
   const find = finderAmong(withSplit(gate, shape, heads), heads);
@@ -126,13 +128,16 @@ async function askForSplit(context: Claiming, gate: Gate, heads: Head[], values:
   return undefined;
 }
 
-/** Takes the head, then reads the gate again: a change is queued before it lists the heads, so one sees the other. */
-async function take(
-  context: Claiming,
+/**
+ * Claims the head, then reads the gate again. A change is queued on the gate before it lists the heads, so at least one
+ * of the two sees the other.
+ */
+async function takeHead(
+  context: ClaimContext,
   gate: Gate,
   identity: HeadIdentity,
   onlyForBatch: boolean,
-): Promise<Outcome | undefined> {
+): Promise<ClaimResult | undefined> {
   const { services, run, pipeline } = context;
   const key = headKey(identity);
   const claimant = { run: run.id, leaseUntil: newLease(services), process: services.processes?.self };
@@ -144,19 +149,19 @@ async function take(
     const { claim: holder } = await freeIfLapsed(services, run, head);
     return holder && wait(context, { run: holder.run });
   }
-  const again = await getGate(services, run);
-  const clear =
-    again?.queue.length === 0 && again.changes === gate.changes && (!onlyForBatch || head.batch !== undefined);
-  if (clear && (await markRunning(context, { head: key, token: head.token }))) return onward(head);
+  const gateNow = await getGate(services, run);
+  const mayRun =
+    gateNow?.queue.length === 0 && gateNow.changes === gate.changes && (!onlyForBatch || head.batch !== undefined);
+  if (mayRun && (await markRunning(context, { head: key, token: head.token }))) return stepAfterClaim(head);
   await updateHead(services, run, key, (now) =>
     now.claim?.token === head.token ? withoutRun(now, run.id, false) : undefined,
   );
-  return clear ? { next: 'End' } : undefined;
+  return mayRun ? { next: 'End' } : undefined;
 }
 
-/** Competes with a cancellation for the run's record. */
+/** False if the run was cancelled first. */
 async function markRunning(
-  { services, run, pinned }: Claiming,
+  { services, run, pinned }: ClaimContext,
   held: Pick<RunRecord, 'head' | 'token'>,
 ): Promise<boolean> {
   const marked = await updateRun(services, run, run.id, (now) =>
@@ -165,7 +170,7 @@ async function markRunning(
   return marked?.status === 'running' && marked.head === held.head && marked.token === held.token;
 }
 
-async function wait(context: Claiming, obstacle: Obstacle): Promise<Outcome> {
+async function wait(context: ClaimContext, obstacle: Obstacle): Promise<ClaimResult> {
   const { services, state, run } = context;
   const what = 'run' in obstacle ? `run ${obstacle.run}` : `change ${obstacle.change}`;
   if (!run.waits)
@@ -188,6 +193,6 @@ async function wait(context: Claiming, obstacle: Obstacle): Promise<Outcome> {
   return waitOnce(context);
 }
 
-function waitOnce({ services, state }: StepContext): Outcome {
+function waitOnce({ services, state }: StepContext): ClaimResult {
   return { next: 'Wait', waits: state.waits + 1, waitSeconds: services.limits.waitSeconds(state.waits) };
 }

@@ -17,7 +17,7 @@ export const commit: Step = async (context) => {
   if (head?.batch?.id === state.batch) {
     const batch = await getJson<Batch>(services, head.batch.object);
     const gate = (await getGate(services, state)) as Gate;
-    head = await updateHeld(services, state, (now) => committed(context, now, batch, gate));
+    head = await updateHeld(services, state, (now) => withBatchCommitted(context, now, batch, gate));
   }
   if (state.batch !== state.plan) return goBackToClaim(context, head);
   if (head?.lastPlan === state.batch) return { next: 'FollowUp' };
@@ -26,7 +26,7 @@ export const commit: Step = async (context) => {
   });
 };
 
-function committed({ services, run }: StepContext, head: Head, batch: Batch, gate: Gate): Head {
+function withBatchCommitted({ services, run }: StepContext, head: Head, batch: Batch, gate: Gate): Head {
   const sealed = head.batch;
   if (sealed?.id !== batch.id || remainingOutputs(sealed).length > 0) return head;
   const at = services.clock.now();
@@ -35,12 +35,12 @@ function committed({ services, run }: StepContext, head: Head, batch: Batch, gat
     stillApplies(head, move, isBackfill ? move.generation : gate.inputs[move.id]?.generation),
   );
   const moved = moves.filter((move) => move.moved).map(({ id }) => id);
-  const owed = { batch: batch.id, object: sealed.object, run: run.id, at, moved, skipped: sealed.skipped };
+  const unrecorded = { batch: batch.id, object: sealed.object, run: run.id, at, moved, skipped: sealed.skipped };
   const overtaken = batch.moves.filter((move) => !stampHolds(head, move.id, move.stamp));
   return {
     ...afterPlan(overtaken.reduce(withNullRows, head), batch, moves, { at, by: { run: run.id } }),
     batch: undefined,
-    owed: [...head.owed, owed],
+    owed: [...head.owed, unrecorded],
     hadActions: batch.files === undefined ? head.hadActions : true,
   };
 }

@@ -7,7 +7,7 @@ import { pipelineNamed } from '../definition.ts';
 import type { Services } from '../host.ts';
 import { newRunId, startRun } from './start-run.ts';
 
-/** Starts the run that a backfill has in hand. Safe to repeat. */
+/** Starts a backfill's current run. Safe to repeat. */
 export function launchBackfillRun(services: Services, backfill: BackfillRecord): Promise<void> {
   const { id, run, input, from, to, environment, parameters, session, startedBy } = backfill;
   return failIfRefused(services, id, run, async () => {
@@ -29,13 +29,13 @@ export function continueBackfill(services: Services, run: RunRecord): Promise<vo
   const id = run.backfill?.id ?? '';
   return failIfRefused(services, id, run.id, async () => {
     const backfill = await updateBackfill(services, id, (now) =>
-      now?.run === run.id && now.counted !== run.id ? after(services, now, run) : undefined,
+      now?.run === run.id && now.counted !== run.id ? withRunCounted(services, now, run) : undefined,
     );
     if (backfill?.status === 'running' && backfill.run !== run.id) await launchBackfillRun(services, backfill);
   });
 }
 
-/** The project may change under a backfill so that it can't go on, and trying again would never help. */
+/** Fails the backfill if `work` is refused, as after an edit to the project: trying again would never help. */
 async function failIfRefused(services: Services, id: string, run: string, work: () => Promise<void>): Promise<void> {
   try {
     await work();
@@ -49,7 +49,7 @@ async function failIfRefused(services: Services, id: string, run: string, work: 
   }
 }
 
-function after(services: Services, backfill: BackfillRecord, run: RunRecord): BackfillRecord {
+function withRunCounted(services: Services, backfill: BackfillRecord, run: RunRecord): BackfillRecord {
   const counted = { ...backfill, counted: run.id, rows: backfill.rows + totalOf(run, 'rows'), messages: run.messages };
   if (run.status !== 'succeeded')
     return { ...counted, status: run.status === 'cancelled' ? 'stopped' : 'failed', refused: run.refused };

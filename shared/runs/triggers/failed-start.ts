@@ -9,7 +9,7 @@ import type { Services } from '../host.ts';
 import { newLease } from '../lease.ts';
 import { newRunId, type RunOrder } from './start-run.ts';
 
-/** A trigger that can't find out its values starts no run. It leaves a failed one, so that status and alerts tell. */
+/** Records a failed run for a trigger that couldn't find its parameter values, so that status and alerts show it. */
 export async function recordFailedStart(services: Services, order: RunOrder, error: unknown): Promise<void> {
   const { pipeline, environment, trigger, id = newRunId(services) } = order;
   const scope = {
@@ -19,7 +19,12 @@ export async function recordFailedStart(services: Services, order: RunOrder, err
   if ((await openGate(services, scope, shapeOf(pipeline))).paused) return;
   const startedAt = services.clock.now();
   await createRun(services, {
-    ...{ ...scope, id, pipeline: pipeline.name, trigger, startedAt, leaseUntil: newLease(services) },
+    ...scope,
+    id,
+    pipeline: pipeline.name,
+    trigger,
+    startedAt,
+    leaseUntil: newLease(services),
     date: timeAs(startedAt, 'day', pipeline.timezone),
     mode: 'live',
     parameters: {},

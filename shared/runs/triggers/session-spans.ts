@@ -10,20 +10,20 @@ import type { Batch } from '../batch.ts';
 
 // After a schedule is edited, the span between two of its ticks may hold time that the old schedule's sessions loaded.
 
-type Span = NonNullable<RunFacts['session']>;
+type SessionSpan = NonNullable<RunFacts['session']>;
 
 /** How many later records, of any values, are searched for one that covers a session. */
 const MOST_LATER = 2_000;
 
-/** The span that a session should read: its own again if it has succeeded, and otherwise what others have left of it. */
-export async function fittedSpan(state: State, pipeline: Pipeline, run: RunFacts): Promise<Span | undefined> {
+/** The span that a session should read: the same as before if it has succeeded, or else what no other has loaded. */
+export async function spanToRead(state: State, pipeline: Pipeline, run: RunFacts): Promise<SessionSpan | undefined> {
   const span = run.session;
   if (span === undefined || !readsSpans(pipeline)) return span;
   const known = await getSession(state, run, span.time, run.parameters);
   if (known?.status === 'succeeded') return { ...span, last: (await startOf(state, run, known)) ?? span.last };
   const inside = await succeededWithin(state, run, span);
   if (inside.length === 0) return span;
-  // Nothing is owed from before the first session of all.
+  // A gap before the very first session needn't be loaded.
   const first = await firstSessionTime(state, run);
   let { last } = span;
   for (const record of inside) {
@@ -39,7 +39,7 @@ export async function coveringSession(
   state: State,
   pipeline: Pipeline,
   run: RunFacts,
-  span: Span,
+  span: SessionSpan,
 ): Promise<SessionRecord | undefined> {
   if (!readsSpans(pipeline)) return undefined;
   const inside = (await succeededWithin(state, run, span)).find(({ batch }) => batch !== undefined);
@@ -69,7 +69,7 @@ async function firstSessionTime(state: State, run: RunFacts): Promise<Instant | 
 }
 
 /** Oldest first. */
-async function succeededWithin(state: State, run: RunFacts, { last, time }: Span): Promise<SessionRecord[]> {
+async function succeededWithin(state: State, run: RunFacts, { last, time }: SessionSpan): Promise<SessionRecord[]> {
   const found: SessionRecord[] = [];
   for await (const record of listSessions(state, run, { after: `${last}/~` })) {
     if (record.time >= time) break;
@@ -84,7 +84,7 @@ async function startOf(state: State, run: RunFacts, { batch, run: id }: SessionR
   return facts?.session?.last;
 }
 
-function overlaps({ last, time }: Span, other: SessionRecord): Refused {
+function overlaps({ last, time }: SessionSpan, other: SessionRecord): Refused {
   const text = `The session from ${last} to ${time} overlaps the session ${other.time}, which was loaded on an earlier schedule`;
   return new Refused('SESSIONS_OVERLAP', text, {
     hint: 'Put that schedule back, and run the sessions that "dogear sessions --gaps" lists in this span. Then change it again, and retry this run.',

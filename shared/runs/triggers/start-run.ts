@@ -12,7 +12,7 @@ import { getSession, noteSession } from '../../state/sessions.ts';
 import type { Services } from '../host.ts';
 import { newLease } from '../lease.ts';
 import { firstState } from '../step-table.ts';
-import { fittedSpan } from './session-spans.ts';
+import { spanToRead } from './session-spans.ts';
 
 export interface RunOrder {
   pipeline: Pipeline;
@@ -32,7 +32,7 @@ export interface StartOptions {
   startedBy?: string;
   waits?: boolean;
   once?: boolean;
-  /** The head on which the run is the waiting one. */
+  /** The head whose `waiting` names this run. */
   head?: string;
   messages?: Message[];
 }
@@ -71,7 +71,7 @@ export async function prepareRun(services: Services, order: RunOrder): Promise<R
     ...checked,
     pipelineId: await registerPipeline(services, services.project, order.pipeline, use, order.environment),
   };
-  const facts = { ...registered, session: await fittedSpan(services, order.pipeline, registered) };
+  const facts = { ...registered, session: await spanToRead(services, order.pipeline, registered) };
   if (facts.session === undefined || order.session?.again !== true) return facts;
   const known = await getSession(services, facts, facts.session.time, facts.parameters);
   return known?.status === 'succeeded' ? { ...facts, session: { ...facts.session, again: true } } : facts;
@@ -110,7 +110,7 @@ export async function startRun(services: Services, order: RunOrder, options?: St
   return launch(services, await prepareRun(services, order), options);
 }
 
-/** A run that carries on after another, or backfills a range, only borrows a session's times. */
+/** Whether the run's outcome is its session's. A chained run or a range backfill only uses the session's times. */
 export function doesSession(run: RunFacts): boolean {
   return run.mode === 'live' && run.trigger !== 'chain' && run.backfill?.range === undefined;
 }

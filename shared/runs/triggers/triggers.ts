@@ -43,7 +43,10 @@ export async function onSchedule(services: Services, tick: Tick): Promise<string
   if (pipeline === undefined || trigger?.kind !== 'schedule' || trigger.environment !== environment) return [];
   const time = later(tick.time, -(Date.parse(tick.time) % 60_000));
   const orderFor = (parameters?: Values): RunOrder => ({
-    ...{ pipeline, environment, parameters, trigger: 'schedule' },
+    pipeline,
+    environment,
+    parameters,
+    trigger: 'schedule',
     id: timedId(time, keyHash(JSON.stringify([time, pipeline.name, environment, parameters && canonical(parameters)]))),
     date: timeAs(time, 'day', pipeline.timezone),
     session: pipeline.usesSessions ? { time } : undefined,
@@ -93,7 +96,7 @@ export async function startTriggered(services: Services, order: RunOrder, hints:
   const shape = shapeOf(order.pipeline);
   const gate = await openGate(services, facts, shape);
   const repeat = order.id !== undefined && (await findRun(services, order.id)) !== undefined;
-  // The heads of a split that has yet to be made have never listed, so they need no hints.
+  // A split that isn't made yet needs no drop hints: the first run on each of its heads lists the folder.
   if (repeat || needsSplit(gate, shape)) return gate.paused ? undefined : (await launch(services, facts)).id;
 
   const identity = { split: currentSplit(gate), values: pick(facts.parameters, shape.splitBy) };
@@ -101,12 +104,12 @@ export async function startTriggered(services: Services, order: RunOrder, hints:
   const key = keyHash(canonical(facts.parameters) + facts.date);
   const head = await openHead(services, facts, identity, (now) => {
     const hinted = { ...now, hints: addHints(now.hints, hints) };
-    return merges ? withWaiting(services, hinted, facts, key) : hinted;
+    return merges ? withWaitingRun(services, hinted, facts, key) : hinted;
   });
   if (gate.paused) return undefined;
   if (!merges || head.waiting?.key !== key) return (await launch(services, facts)).id;
 
-  // Whoever reserved the place may have died before starting its run, so everyone who merges starts it.
+  // The process that set `waiting` may have died before starting that run, so each one that merges starts it too.
   const waiting = await launch(services, { ...facts, id: head.waiting.run }, { head: headKey(identity) });
   const isGone = hasEnded(waiting) || hasLapsed(waiting, services.clock.now(), services.processes?.isDead);
   if (!isGone || waiting.id === facts.id) return waiting.id;
@@ -116,7 +119,7 @@ export async function startTriggered(services: Services, order: RunOrder, hints:
   return (await launch(services, facts)).id;
 }
 
-function withWaiting(services: Services, head: Head, facts: RunFacts, key: string): Head {
+function withWaitingRun(services: Services, head: Head, facts: RunFacts, key: string): Head {
   const { waiting } = head;
   if (waiting === undefined || waiting.leaseUntil < services.clock.now()) {
     return { ...head, waiting: { run: facts.id, key, leaseUntil: newLease(services) } };
@@ -139,7 +142,7 @@ async function valuesOfSchedule(services: Services, pipeline: Pipeline, trigger:
   return all;
 }
 
-/** One value that can't be started doesn't keep the others from starting. */
+/** Runs the starts eight at a time and returns the runs' ids. Throws the first error once all have been tried. */
 export async function startAll(starts: (() => Promise<string | string[] | undefined>)[]): Promise<string[]> {
   const ids = new Set<string>();
   const errors: unknown[] = [];

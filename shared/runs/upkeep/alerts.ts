@@ -3,7 +3,7 @@ import { asFlags, type Instant, later, type Scope } from '../../base/scope.ts';
 import { clientSettings } from '../../connectors/aws-call.ts';
 import type { Alert, Pipeline } from '../../project/model.ts';
 import { getGate } from '../../state/heads.ts';
-import { getPulse, type Incident, type Pulse, updatePulse } from '../../state/health.ts';
+import { getHealth, type HealthRecord, type Incident, updateHealth } from '../../state/health.ts';
 import { keyHash } from '../../state/stored.ts';
 import type { Services } from '../host.ts';
 
@@ -13,14 +13,14 @@ interface Notice {
   id: string;
   subject: string;
   body: string;
-  /** Who is to hear of it. */
+  /** The alerts whose recipients get it. */
   alerts: Alert[];
-  isDue(pulse: Pulse): boolean;
-  /** The pulse once it has gone out. */
-  sent(pulse: Pulse): Pulse;
+  isDue(health: HealthRecord): boolean;
+  /** Records that the notice has been sent. */
+  sent(health: HealthRecord): HealthRecord;
 }
 
-interface About {
+interface AlertWording {
   title: string;
   flags: string;
 }
@@ -28,9 +28,9 @@ interface About {
 /** After this long, a notice whose sender has died is sent by another. */
 const SENDING_MS = 120_000;
 
-/** When the silence began, if it has lasted for longer than the alert allows. */
-export function silentSince(pulse: Pulse, alert: Alert, silence: Silence, now: Instant): Instant | undefined {
-  const since = (silence === 'stale' ? pulse.lastSuccessAt : pulse.lastDataAt) ?? pulse.since;
+/** The time of the last success (`stale`) or data (`noData`), if that is longer ago than the alert allows. */
+export function silentSince(health: HealthRecord, alert: Alert, silence: Silence, now: Instant): Instant | undefined {
+  const since = (silence === 'stale' ? health.lastSuccessAt : health.lastDataAt) ?? health.since;
   return alert.when.includes(silence) && alert.after !== undefined && later(since, alert.after) < now
     ? since
     : undefined;
@@ -42,33 +42,33 @@ export function alertsIn(pipeline: Pipeline, { environment }: Pick<Scope, 'envir
 
 /** Sends each incident's alerts once. One that can't be sent stays due. */
 export async function sendAlerts(services: Services, pipeline: Pipeline, scope: Scope): Promise<void> {
-  const pulse = await getPulse(services, scope);
-  if (pulse === undefined) return;
+  const health = await getHealth(services, scope);
+  if (health === undefined) return;
   const alerts = alertsIn(pipeline, scope);
   const about = { title: `Dogear: ${pipeline.name} (${scope.environment})`, flags: asFlags(scope.environment) };
-  const silences = silenceNotices(about, alerts, pulse, services.clock.now());
+  const silences = silenceNotices(about, alerts, health, services.clock.now());
   const paused = silences.length > 0 && (await getGate(services, scope))?.paused === true;
-  const notices = [...pulse.incidents.map((one) => incidentNotice(about, alerts, one)), ...(paused ? [] : silences)];
+  const notices = [...health.incidents.map((one) => incidentNotice(about, alerts, one)), ...(paused ? [] : silences)];
   for (const notice of notices) await sendOnce(services, scope, notice);
 }
 
-function incidentNotice({ title, flags }: About, alerts: Alert[], { kind, run, text }: Incident): Notice {
+function incidentNotice({ title, flags }: AlertWording, alerts: Alert[], { kind, run, text }: Incident): Notice {
   return {
     id: `${run}-alert`,
     subject: `${title} ${kind === 'failed' ? 'failed' : 'set a file aside'}`,
     body: `${text}\n\nFor the fix, run: dogear runs show ${run}${flags}\n`,
     alerts: alerts.filter(({ when }) => when.includes(kind)),
     isDue: ({ incidents }) => incidents.some((one) => one.run === run),
-    sent: (pulse) => ({ ...pulse, incidents: pulse.incidents.filter((one) => one.run !== run) }),
+    sent: (health) => ({ ...health, incidents: health.incidents.filter((one) => one.run !== run) }),
   };
 }
 
-function silenceNotices({ title, flags }: About, alerts: Alert[], pulse: Pulse, now: Instant): Notice[] {
+function silenceNotices({ title, flags }: AlertWording, alerts: Alert[], health: HealthRecord, now: Instant): Notice[] {
   return alerts.flatMap((alert, index) =>
     (['stale', 'noData'] as const).flatMap((silence): Notice | [] => {
-      const since = silentSince(pulse, alert, silence, now);
+      const since = silentSince(health, alert, silence, now);
       const key = `${silence}/${index}`;
-      if (since === undefined || pulse.alerted[key] === since) return [];
+      if (since === undefined || health.alerted[key] === since) return [];
       const what = silence === 'stale' ? 'No run has succeeded' : 'No data has arrived';
       return {
         id: keyHash(title + key + since),
@@ -82,20 +82,20 @@ function silenceNotices({ title, flags }: About, alerts: Alert[], pulse: Pulse, 
   );
 }
 
-/** Sweeps and commands may meet here, so a sender first marks the notice as its own for a while. */
+/** Several processes may try to send one notice, so the sender first takes a lock on it that expires. */
 async function sendOnce(services: Services, scope: Scope, notice: Notice): Promise<void> {
   const now = services.clock.now();
-  const mark = { by: services.randomId(), until: later(now, SENDING_MS) };
-  const marks = ({ sending = {} }: Pulse): NonNullable<Pulse['sending']> =>
+  const lock = { by: services.randomId(), until: later(now, SENDING_MS) };
+  const activeLocks = ({ sending = {} }: HealthRecord): NonNullable<HealthRecord['sending']> =>
     Object.fromEntries(Object.entries(sending).filter(([, { until }]) => until > now));
-  const marked = await updatePulse(services, scope, (pulse) =>
-    notice.isDue(pulse) ? { ...pulse, sending: { [notice.id]: mark, ...marks(pulse) } } : pulse,
+  const locked = await updateHealth(services, scope, (health) =>
+    notice.isDue(health) ? { ...health, sending: { [notice.id]: lock, ...activeLocks(health) } } : health,
   );
-  if (marked.sending?.[notice.id]?.by !== mark.by) return;
+  if (locked.sending?.[notice.id]?.by !== lock.by) return;
   const isSent = await send(services, notice);
-  await updatePulse(services, scope, (pulse) => {
-    const { [notice.id]: _, ...sending } = marks(pulse);
-    return { ...(isSent ? notice.sent(pulse) : pulse), sending };
+  await updateHealth(services, scope, (health) => {
+    const { [notice.id]: _, ...sending } = activeLocks(health);
+    return { ...(isSent ? notice.sent(health) : health), sending };
   });
 }
 

@@ -2,7 +2,7 @@ import { later, type Scope } from '../../base/scope.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Pipeline } from '../../project/model.ts';
 import { getGate, getHead, listHeads } from '../../state/heads.ts';
-import { type Pulse, updatePulse } from '../../state/health.ts';
+import { type HealthRecord, updateHealth } from '../../state/health.ts';
 import { memoryPrefix, runOfBatch, runPrefix, stagingPrefix, TASKS, timePrefix } from '../../state/keys.ts';
 import { deleteRun, findRun, hasEnded, listRuns } from '../../state/run-records.ts';
 import { deleteObjects, listItems } from '../../state/stored.ts';
@@ -19,19 +19,24 @@ const DAY_MS = 86_400_000;
 const KEEP_RUNS_MS = 30 * DAY_MS;
 const KEEP_LATEST_RUNS = 100;
 
-/** Cleans up once a day. */
-export async function cleanUpIfDue(services: Services, pipeline: Pipeline, scope: Scope, pulse: Pulse): Promise<void> {
+/** Cleans up at most once a day. */
+export async function cleanUpIfDue(
+  services: Services,
+  pipeline: Pipeline,
+  scope: Scope,
+  health: HealthRecord,
+): Promise<void> {
   const now = services.clock.now();
-  if (later(pulse.cleanedAt ?? pulse.since, DAY_MS) > now) return;
+  if (later(health.cleanedAt ?? health.since, DAY_MS) > now) return;
   if (await cleanUpPipeline(services, pipeline, scope, await listHeads(services, scope))) {
-    await updatePulse(services, scope, (known) => ({ ...known, cleanedAt: now }));
+    await updateHealth(services, scope, (known) => ({ ...known, cleanedAt: now }));
   }
 }
 
 /** Removes old runs, then the ledger segments and edges that only they pointed at. False if it ran out of time. */
 async function cleanUpPipeline(services: Services, pipeline: Pipeline, scope: Scope, heads: Head[]): Promise<boolean> {
-  const owed = [...heads.flatMap((head) => head.owed), ...(await listOwedActions(services, scope))];
-  const batches = [...heads.flatMap(({ batch }) => batch?.id ?? []), ...owed.map(({ batch }) => batch)];
+  const pending = [...heads.flatMap((head) => head.owed), ...(await listOwedActions(services, scope))];
+  const batches = [...heads.flatMap(({ batch }) => batch?.id ?? []), ...pending.map(({ batch }) => batch)];
   const needed = new Set(batches.map(runOfBatch));
   const cutoff = timePrefix(later(services.clock.now(), -KEEP_RUNS_MS));
   const latest = await oldestOfLatest(services, scope);
@@ -43,7 +48,7 @@ async function cleanUpPipeline(services: Services, pipeline: Pipeline, scope: Sc
     await deleteRun(services, scope, run.id);
   }
 
-  // New runs queue behind a change, so the clean-up is only asked for at a quiet moment.
+  // A queued change makes new runs wait, so the clean-up is queued only while nothing is running.
   const isQuiet =
     heads.every(({ claim }) => claim === undefined) && (await getGate(services, scope))?.queue.length === 0;
   if (!isQuiet) return false;

@@ -27,7 +27,7 @@ function isDead(services: Services, run: RunRecord): boolean {
   return isPastWaking(services, run.id, run);
 }
 
-/** A run that is only paused keeps its claim until another run or a change wants it. */
+/** A run whose lease has lapsed may only be suspended, as on a sleeping laptop. That one isn't beyond waking. */
 function isPastWaking(
   { clock, processes }: Services,
   run: string,
@@ -40,7 +40,7 @@ async function endAsDead(services: Services, run: RunRecord): Promise<RunRecord>
   return (await endRun(services, run, run.id, { ...died, onlyIf: (now) => isDead(services, now) })) ?? run;
 }
 
-/** Frees dead claims and writes what commits owe. It touches no source or output. Returns the heads. */
+/** Frees dead claims, records unrecorded commits and returns the heads. It touches no source or output. */
 export async function tidyHeads(services: Services, scope: Scope): Promise<Head[]> {
   const heads: Head[] = [];
   for (const listed of await listHeads(services, scope)) {

@@ -7,7 +7,7 @@ import type { FilesInput, Pipeline } from '../../project/model.ts';
 import { requiredParameters } from '../../project/parameters.ts';
 import { triggerValues } from '../../project/schedule.ts';
 import { getGate } from '../../state/heads.ts';
-import { type Pulse, updatePulse } from '../../state/health.ts';
+import { type HealthRecord, updateHealth } from '../../state/health.ts';
 import { headKey } from '../../state/keys.ts';
 import { findPipelineIds, registerPipeline } from '../../state/pipeline-ids.ts';
 import { getRun, hasEnded } from '../../state/run-records.ts';
@@ -35,7 +35,7 @@ export async function sweep(services: Services, environments: Environment[]): Pr
       errors.push(error);
     });
   await attempt('runs', () => endDeadRuns(services));
-  // Starting somewhere else each time, a sweep that runs out of time starves no pipeline.
+  // Start at a random pipeline, so that sweeps that run out of time don't always miss the same ones.
   const pipelines = Object.values(services.project.pipelines);
   const start = Number.parseInt(services.randomId().slice(-4), 36) % Math.max(pipelines.length, 1);
   for (const pipeline of [...pipelines.slice(start), ...pipelines.slice(0, start)]) {
@@ -58,21 +58,27 @@ async function sweepPipeline(services: Services, pipeline: Pipeline, environment
   const gate = await advanceChanges(services, scope);
   if (gate === undefined && !isTriggered) return;
   const heads = await tidyHeads(services, scope);
-  const pulse = await updatePulse(services, scope, (known) => known);
+  const health = await updateHealth(services, scope, (known) => known);
   const now = services.clock.now();
 
-  const owing = (await listOwedActions(services, scope)).filter(({ at }) => later(at, services.limits.leaseMs) < now);
-  for (const key of new Set(owing.map(({ head }) => head))) {
+  const overdue = (await listOwedActions(services, scope)).filter(({ at }) => later(at, services.limits.leaseMs) < now);
+  for (const key of new Set(overdue.map(({ head }) => head))) {
     if (heads.find((head) => headKey(head) === key)?.claim === undefined)
       await performOwedActions(services, scope, key);
   }
-  if (alertsIn(pipeline, scope).length > 0 || pulse.incidents.length > 0) await sendAlerts(services, pipeline, scope);
-  await cleanUpIfDue(services, pipeline, scope, pulse);
+  if (alertsIn(pipeline, scope).length > 0 || health.incidents.length > 0) await sendAlerts(services, pipeline, scope);
+  await cleanUpIfDue(services, pipeline, scope, health);
   if (gate?.paused) return;
-  // The listing starts a run wherever there are drops.
-  const lists = isDue(pulse.listedAt, HOUR_MS, now);
-  await wakeHeads(services, pipeline, scope, lists ? heads.filter(({ batch }) => batch !== undefined) : heads, pulse);
-  if (lists) await listForDrops(services, pipeline, scope, heads);
+  // A listing starts runs for dropped files itself, which leaves only the unfinished batches to wake.
+  const isListingDue = isDue(health.listedAt, HOUR_MS, now);
+  await wakeHeads(
+    services,
+    pipeline,
+    scope,
+    isListingDue ? heads.filter(({ batch }) => batch !== undefined) : heads,
+    health,
+  );
+  if (isListingDue) await listForDrops(services, pipeline, scope, heads);
 }
 
 function isDue(last: Instant | undefined, every: number, now: Instant): boolean {
@@ -85,7 +91,7 @@ export async function wakeHeads(
   pipeline: Pipeline,
   scope: Scope,
   heads: Head[],
-  pulse: Pulse,
+  health: HealthRecord,
 ): Promise<void> {
   const { environment } = scope;
   const gate = await getGate(services, scope);
@@ -95,7 +101,7 @@ export async function wakeHeads(
     const isIdle = head.claim === undefined && (head.waiting?.leaseUntil ?? '') < services.clock.now();
     if (!isIdle || gate === undefined || head.split !== currentSplit(gate) || head.backfill !== undefined) continue;
     const hasDrops = drops.length > 0 && hasWork(head.hints);
-    if ((head.batch === undefined && !hasDrops) || (await isFailing(services, scope, head, pulse))) continue;
+    if ((head.batch === undefined && !hasDrops) || (await isBackingOff(services, scope, head, health))) continue;
     const all =
       head.batch === undefined
         ? drops.flatMap(triggerValues).map((listed) => ({ ...listed, ...head.values }))
@@ -108,12 +114,14 @@ export async function wakeHeads(
   await startAll(starts);
 }
 
-/** A head that keeps failing is tried at every sweep for an hour, and after that once an hour. */
-async function isFailing(services: Services, scope: Scope, head: Head, pulse: Pulse): Promise<boolean> {
-  const first = pulse.failing[headKey(head)];
+/** A head that keeps failing is retried at every sweep for an hour, and then only with the hourly listing. */
+async function isBackingOff(services: Services, scope: Scope, head: Head, health: HealthRecord): Promise<boolean> {
+  const first = health.failing[headKey(head)];
   const run = first === undefined ? undefined : await getRun(services, scope, first);
   const now = services.clock.now();
-  return run !== undefined && hasEnded(run) && isDue(run.endedAt, HOUR_MS, now) && !isDue(pulse.listedAt, HOUR_MS, now);
+  return (
+    run !== undefined && hasEnded(run) && isDue(run.endedAt, HOUR_MS, now) && !isDue(health.listedAt, HOUR_MS, now)
+  );
 }
 
 /** Events can be lost, so every value that hasn't listed its folder within the hour does so now. */
@@ -136,5 +144,5 @@ async function listForDrops(services: Services, pipeline: Pipeline, scope: Scope
     const due = all.filter((values) => !listedLately(values));
     await startAll(due.map((parameters) => () => startTriggered(services, { ...order, parameters }, [])));
   }
-  await updatePulse(services, scope, (known) => ({ ...known, listedAt: now }));
+  await updateHealth(services, scope, (known) => ({ ...known, listedAt: now }));
 }

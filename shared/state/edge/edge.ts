@@ -1,7 +1,7 @@
 import type { Digest, EdgeRef } from '../../bookmarks/position.ts';
 import type { State } from '../state.ts';
 import { checkFormat } from '../stored.ts';
-import { mixed, Tally } from './tally.ts';
+import { hashKey, Tally } from './tally.ts';
 
 // An edge remembers delivered rows by their marks. A mark is 16 bytes of fingerprint, 8 of a hash of the row's key
 // and 8 of a hash of its bookmark values. An object is its layout's number in four bytes, then entries: a mark and
@@ -12,7 +12,7 @@ const ENTRY = MARK + 4;
 const HEADER = 4;
 const LAYOUT = 2;
 
-/** A stretch of a mark to look rows up by. */
+/** A range of a mark's bytes to look rows up by. */
 export interface MarkPart {
   start: number;
   width: number;
@@ -32,7 +32,7 @@ export const MOST_EDGE_ROWS = 20_000_000;
 export const MOST_IN_AN_OBJECT = 250_000;
 const MOST_IN_MEMORY = 1_000_000;
 
-/** Some entries, in objects. */
+/** Stored objects that hold part of an edge. */
 export type EdgePieces = Required<Pick<EdgeRef, 'objects' | 'sizes' | 'digest'>>;
 
 /** The entries of each object. */
@@ -43,7 +43,7 @@ export async function* entriesIn(state: State, objects: string[]): AsyncIterable
   }
 }
 
-/** Its entries have a fingerprint and a count, and nothing between. */
+/** Converts layout 1, whose entries hold only a fingerprint and a count. */
 function fromFirstLayout(bytes: Buffer): Buffer {
   checkFormat(bytes.readUInt32BE(0));
   const entries = Buffer.alloc(((bytes.length - HEADER) / 20) * ENTRY);
@@ -54,7 +54,7 @@ function fromFirstLayout(bytes: Buffer): Buffer {
   return entries;
 }
 
-/** One of the shares, by hash, in which many marks are gone through so that each fits in memory. */
+/** A subset of marks, chosen by hash, so that a large edge can be worked through in passes that fit in memory. */
 export class Bucket {
   readonly #part: MarkPart;
   readonly #number: number;
@@ -75,7 +75,7 @@ export class Bucket {
   /** Whether the mark at `at` is one of this bucket's. */
   has(bytes: Buffer, at = 0): boolean {
     const { start, width } = this.#part;
-    return this.#of === 1 || Math.floor((mixed(bytes, at + start, width) / 2 ** 32) * this.#of) === this.#number;
+    return this.#of === 1 || Math.floor((hashKey(bytes, at + start, width) / 2 ** 32) * this.#of) === this.#number;
   }
 
   /** Adds this bucket's entries to a tally, each multiplied by `sign`. */

@@ -17,11 +17,11 @@ export interface NewEdge {
   /** What Loads staged. */
   pieces: EdgePieces[];
   old?: EdgeRef;
-  /** The old edge's rows weren't read again, so the pieces add to it. Otherwise they are all of the new one. */
+  /** True if the old edge's rows weren't read again, so the pieces add to it. False if the pieces replace it. */
   carried: boolean;
 }
 
-type Objects = Pick<EdgePieces, 'objects' | 'sizes'>;
+type EdgeObjects = Pick<EdgePieces, 'objects' | 'sizes'>;
 
 /** Stores an edge for good. It shares the old one's objects where it can, so state grows with the rows that are new. */
 export async function saveEdge(state: State, scope: Scope, edge: NewEdge): Promise<EdgeRef | undefined> {
@@ -48,7 +48,7 @@ export function hasShape({ columns, identity }: EdgeRef, shape: EdgeShape): bool
   return isDeepStrictEqual({ columns, identity }, shape);
 }
 
-function joined(first: Objects, second: Objects): Objects {
+function joined(first: EdgeObjects, second: EdgeObjects): EdgeObjects {
   return { objects: [...first.objects, ...second.objects], sizes: [...first.sizes, ...second.sizes] };
 }
 
@@ -61,14 +61,14 @@ class EdgeStore {
     this.#scope = scope;
   }
 
-  async copy(objects: string[]): Promise<Objects> {
+  async copy(objects: string[]): Promise<EdgeObjects> {
     const writer = this.#writer();
     for await (const entries of entriesIn(this.#state, objects)) await writer.add(entries);
     return writer.finish();
   }
 
   /** The entries of `plus`, less those of `minus`. `size` is about how many distinct marks they have. */
-  async sum(plus: string[], minus: string[], size: number): Promise<Objects> {
+  async sum(plus: string[], minus: string[], size: number): Promise<EdgeObjects> {
     const writer = this.#writer();
     for (const bucket of Bucket.all(size, MARK_PARTS.whole)) {
       const tally = await bucket.tally(entriesIn(this.#state, plus));
@@ -79,7 +79,7 @@ class EdgeStore {
   }
 
   /** Objects of like size are merged, so an entry is rewritten only a few times however many runs follow. */
-  async mergeNewest({ objects, sizes }: Objects): Promise<Objects> {
+  async mergeNewest({ objects, sizes }: EdgeObjects): Promise<EdgeObjects> {
     let from = sizes.length - 1;
     let total = sizes[from] ?? 0;
     for (let size = sizes[from - 1]; size !== undefined && size <= 2 * total; size = sizes[--from - 1]) {

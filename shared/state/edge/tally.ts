@@ -3,7 +3,7 @@ export class Tally {
   readonly #width: number;
   /** Each is a key, then its count in four bytes. */
   #entries: Buffer;
-  /** Entry numbers from 1, at the place that the key picks. */
+  /** The hash slots. Each holds an entry's number, counted from 1, or 0 if it is empty. */
   #index = new Uint32Array(128);
   #size = 0;
 
@@ -30,7 +30,7 @@ export class Tally {
     return number === 0 ? 0 : this.#entries.readInt32BE(number * (this.#width + 4) - 4);
   }
 
-  /** Uses up one occurrence, and says whether there was one. So identical rows keep their count. */
+  /** Subtracts one from the key's count, and says whether it was above zero. */
   take(bytes: Buffer, start: number): boolean {
     const found = this.count(bytes, start) > 0;
     if (found) this.add(bytes, start, -1);
@@ -50,7 +50,7 @@ export class Tally {
 
   #find(bytes: Buffer, start: number): number {
     const [mask, width] = [this.#index.length - 1, this.#width];
-    for (let place = mixed(bytes, start, width) & mask; ; place = (place + 1) & mask) {
+    for (let place = hashKey(bytes, start, width) & mask; ; place = (place + 1) & mask) {
       const at = ((this.#index[place] as number) - 1) * (width + 4);
       if (at < 0) return place;
       let same = 0;
@@ -71,7 +71,7 @@ export class Tally {
 }
 
 /** 32 bits that depend on the whole key. The low ones pick its place in a tally, and the high ones its bucket. */
-export function mixed(bytes: Buffer, start: number, width: number): number {
+export function hashKey(bytes: Buffer, start: number, width: number): number {
   let sum = 0;
   for (let at = start; at < start + width; at += 4) sum = (Math.imul(sum, 31) + bytes.readInt32BE(at)) | 0;
   return sum >>> 0;

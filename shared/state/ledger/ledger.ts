@@ -62,7 +62,7 @@ export class Ledger {
   }
 }
 
-/** A later entry for a version replaces the earlier, but what was once read never turns bad. */
+/** A later entry for a version replaces the earlier one, except that a version once read is never marked bad. */
 function withEntry(versions: LedgerEntry[], entry: LedgerEntry): LedgerEntry[] {
   const same = versions.find((known) => known.version === entry.version);
   if (same !== undefined && same.bad === undefined && entry.bad !== undefined) return versions;

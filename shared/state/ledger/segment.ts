@@ -15,7 +15,7 @@ export interface LedgerEntry {
   size?: number;
   /** Of the contents, where the version is the store's tag. */
   hash?: string;
-  /** Stands for the text that was read, where that isn't the whole file: it was packed, or has a footer. */
+  /** The hash and size of the text that was read, if the file was compressed or has a footer. */
   text?: { hash: string; size: number };
   /** The line of the last row that was rejected. */
   lastRejected?: number;
@@ -25,7 +25,7 @@ export interface LedgerEntry {
   bad?: { settings: string; reason: string };
 }
 
-type Row = [
+type StoredEntry = [
   path: string,
   version: string,
   run: string,
@@ -43,7 +43,7 @@ const unpack = <T>(bytes: Buffer): T => decode<T>(gunzipSync(bytes).toString());
 export class SegmentWriter {
   readonly #blocks: Buffer[] = [];
   readonly #index: IndexRow[] = [];
-  #rows: Row[] = [];
+  #rows: StoredEntry[] = [];
   #size = 0;
   entries = 0;
 
@@ -121,8 +121,8 @@ export class SegmentReader {
     return this.#index;
   }
 
-  async #readBlock([, start, end]: IndexRow, ahead: boolean): Promise<Row[]> {
-    return unpack<Row[]>(await this.#read(start, end, ahead));
+  async #readBlock([, start, end]: IndexRow, ahead: boolean): Promise<StoredEntry[]> {
+    return unpack<StoredEntry[]>(await this.#read(start, end, ahead));
   }
 
   async #read(start: number, end: number, ahead: boolean): Promise<Buffer> {
@@ -134,6 +134,6 @@ export class SegmentReader {
   }
 }
 
-function entryOf([path, version, run, tag, rest]: Row): LedgerEntry {
+function entryOf([path, version, run, tag, rest]: StoredEntry): LedgerEntry {
   return { path, version, run, tag: tag ?? undefined, ...rest };
 }

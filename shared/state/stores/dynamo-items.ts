@@ -4,7 +4,7 @@ import { Failed, reasonOf, Transient } from '../../base/errors.ts';
 import { ownStackSettings } from '../../connectors/aws-call.ts';
 import type { ItemKey, ItemStore, ListOptions, RawItem } from './item-store.ts';
 
-interface Row {
+interface DynamoItem {
   pk: string;
   sk: string;
   revision: string;
@@ -14,8 +14,8 @@ interface Row {
 /** Sorts after every printable ASCII character. */
 const HIGHEST = '\x7f';
 
-const keyOf = ({ partition, sort }: ItemKey): Pick<Row, 'pk' | 'sk'> => ({ pk: partition, sk: sort });
-const itemOf = ({ sk, revision, body }: Row): RawItem => ({ sort: sk, revision, body });
+const keyOf = ({ partition, sort }: ItemKey): Pick<DynamoItem, 'pk' | 'sk'> => ({ pk: partition, sk: sort });
+const itemOf = ({ sk, revision, body }: DynamoItem): RawItem => ({ sort: sk, revision, body });
 
 function explain(error: unknown, table: string): Error {
   const { name, $fault } = error as { name: string; $fault?: string };
@@ -45,7 +45,7 @@ export function dynamoItems(table: string): ItemStore {
     async get(key) {
       const request = new GetCommand({ TableName: table, Key: keyOf(key), ConsistentRead: true });
       const { Item } = await client.send(request).catch(fail);
-      return Item && itemOf(Item as Row);
+      return Item && itemOf(Item as DynamoItem);
     },
 
     async list(partition, options) {
@@ -65,7 +65,7 @@ export function dynamoItems(table: string): ItemStore {
           ExclusiveStartKey: start,
         });
         const { Items = [], LastEvaluatedKey } = await client.send(request).catch(fail);
-        items.push(...(Items as Row[]).map(itemOf).filter(({ sort }) => sort !== options.after));
+        items.push(...(Items as DynamoItem[]).map(itemOf).filter(({ sort }) => sort !== options.after));
         start = LastEvaluatedKey;
       } while (start !== undefined && items.length < options.limit);
       return items.slice(0, options.limit);
