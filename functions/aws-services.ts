@@ -13,7 +13,7 @@ import { startWorkflow } from './start-workflow.ts';
 
 export type AwsServices = Services & Deployment;
 
-export interface Invocation {
+export interface LambdaInvocation {
   log: Log;
   scratchRoot: string;
   remainingMs(): number;
@@ -22,7 +22,7 @@ export interface Invocation {
 /** Kept from one invocation to the next. */
 let lasting: (Deployment & Pick<State, 'items' | 'objects'>) | undefined;
 
-export function awsServices({ log, scratchRoot, remainingMs }: Invocation): AwsServices {
+export function awsServices({ log, scratchRoot, remainingMs }: LambdaInvocation): AwsServices {
   lasting ??= {
     ...(JSON.parse(readFileSync(required('DOGEAR_DEPLOYMENT'), 'utf8')) as Deployment),
     items: dynamoItems(required('DOGEAR_TABLE')),

@@ -35,7 +35,7 @@ export function cognitoCaller(claims: Claims): Caller | undefined {
 /** `role` is the prefix of the route that IAM has authorised. */
 export function iamCaller(arn: string, role: Role, project: Project): Caller {
   const principal = arn.replace(/^arn:([\w-]+):sts::(\d+):assumed-role\/([^/]+)\/.*$/, 'arn:$1:iam::$2:role/$3');
-  // A session's ARN leaves out its role's path. Within an account, the name alone settles which role it is.
+  // A session's ARN leaves out its role's path. Within an account, the name alone decides which role it is.
   const withPath = Object.values(project.connections)
     .flatMap((connection) => connection.productionAccess ?? [])
     .filter((listed) => listed.replace(/:role\/.*\//, ':role/') === principal);

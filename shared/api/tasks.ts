@@ -29,9 +29,9 @@ interface Task {
   outcome?: string;
 }
 
-type Outcome = Omit<TaskView, 'id' | 'operation'>;
+type TaskOutcome = Omit<TaskView, 'id' | 'operation'>;
 
-const lost: Outcome = {
+const lost: TaskOutcome = {
   status: 'failed',
   error: 'Failed',
   messages: [
@@ -69,12 +69,12 @@ export async function createTask(
 export async function readTask(state: State, id: string, caller: Caller): Promise<TaskView & { operation: CallName }> {
   const { at, operation, owner, outcome } = await taskById(state, id);
   if (owner !== caller.principal) requireRole(caller.roles, ['admin']);
-  if (outcome !== undefined) return { id, operation, ...(await getJson<Outcome>(state, outcome)) };
+  if (outcome !== undefined) return { id, operation, ...(await getJson<TaskOutcome>(state, outcome)) };
   if (state.clock.now() > later(at, LOST_AFTER_MS)) return { id, operation, ...lost };
   return { id, operation, status: 'running', messages: [] };
 }
 
-async function perform(services: Services, id: string, task: Task): Promise<Outcome> {
+async function perform(services: Services, id: string, task: Task): Promise<TaskOutcome> {
   if (services.clock.now() > later(task.at, START_WITHIN_MS)) return lost;
   try {
     const request = { ...(await getJson<object>(services, task.request)), idempotencyKey: id };

@@ -29,7 +29,7 @@ export interface Column {
 /** One column of `PackedRows`. */
 export interface PackedColumn {
   /** The values are text in their type's spelling, and not in its packed form. */
-  spelt: boolean;
+  isText: boolean;
   /** A bit for each row, lowest first, that is set unless the cell is NULL. Left out if none is. */
   present?: Uint8Array;
   /**

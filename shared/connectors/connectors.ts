@@ -1,6 +1,6 @@
 import type { Surroundings } from '../base/surroundings.ts';
 import type { ConnectionSettings } from '../project/connections/index.ts';
-import type { Service } from './apis/api-service.ts';
+import type { ApiService } from './apis/api-service.ts';
 import type { Database } from './databases/database.ts';
 import type { TableWriter } from './databases/table-writer.ts';
 import type { FileStore } from './files/file-store.ts';
@@ -24,7 +24,7 @@ export interface Connectors {
   files(endpoint: Endpoint): Promise<FileStore>;
   database(endpoint: Endpoint): Promise<Database>;
   tableWriter(endpoint: Endpoint): Promise<TableWriter>;
-  service(endpoint: Endpoint): Promise<Service>;
+  service(endpoint: Endpoint): Promise<ApiService>;
   /** The settings with each reference replaced by its value, for systems that have no interface here. */
   resolve(endpoint: Endpoint): Promise<Record<string, unknown>>;
 }

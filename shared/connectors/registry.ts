@@ -1,7 +1,7 @@
 import { Refused } from '../base/errors.ts';
 import type { Surroundings } from '../base/surroundings.ts';
 import type { ConnectionType } from '../project/connections/index.ts';
-import type { Service } from './apis/api-service.ts';
+import type { ApiService } from './apis/api-service.ts';
 import type { Connectors, Endpoint, OpenContext } from './connectors.ts';
 import type { Database } from './databases/database.ts';
 import type { TableWriter } from './databases/table-writer.ts';
@@ -35,7 +35,7 @@ const tableWriters: Systems<TableWriter> = {
   mysql: async () => (await import('./databases/mysql/writer.ts')).openMysqlWriter,
 };
 
-const services: Systems<Service> = {
+const services: Systems<ApiService> = {
   http: async () => (await import('./apis/http/http.ts')).openHttp,
   'marketing-cloud': async () => (await import('./apis/marketing-cloud/marketing-cloud.ts')).openMarketingCloud,
   netsuite: async () => (await import('./apis/netsuite/netsuite.ts')).openNetSuite,

@@ -1,11 +1,11 @@
 import type { DuckDb } from './duckdb.ts';
 import { quoteText } from './duckdb-sql.ts';
 
-type Tree = Record<string, unknown>;
+type SyntaxTree = Record<string, unknown>;
 
 interface Parsed {
   error_message?: string;
-  statements?: { node: Tree }[];
+  statements?: { node: SyntaxTree }[];
 }
 
 /** A `condition` follows WHERE, `columns` follow SELECT, and a `value` is a single one of them. */
@@ -41,7 +41,7 @@ async function parse(db: DuckDb, sql: string): Promise<Parsed> {
   return JSON.parse(json ?? '{}') as Parsed;
 }
 
-function outline(node: Tree | undefined, without: string): string {
+function outline(node: SyntaxTree | undefined, without: string): string {
   return JSON.stringify(node, (key, value) => (key === without || key.startsWith('query_location') ? 0 : value));
 }
 

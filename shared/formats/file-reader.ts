@@ -1,11 +1,11 @@
 import type { Message } from '../base/messages.ts';
 import type { ReadSettings } from '../project/model.ts';
-import type { Mark } from './read/beginning.ts';
-import type { Chunks, Stored } from './read/content.ts';
+import type { ContentDigest } from './read/beginning.ts';
+import type { Chunks, StoredContent } from './read/content.ts';
 import type { Table } from './table.ts';
 
 /** A whole file: in memory, in the scratch folder for the reader to delete, or left in a store that is quick to read. */
-export type SourceFile = { path: string; size: number } & (Stored | { chunks: Chunks });
+export type SourceFile = { path: string; size: number } & (StoredContent | { chunks: Chunks });
 
 /** A version of a file whose rows count as delivered. */
 export interface EarlierReading extends Pick<FileNote, 'text' | 'lastRejected'> {
@@ -23,7 +23,7 @@ export interface EarlierReading extends Pick<FileNote, 'text' | 'lastRejected'> 
 /** What reading a text file showed. */
 export interface FileNote {
   /** Stands for the text down to its last row, where that isn't the whole file. */
-  text?: Mark;
+  text?: ContentDigest;
   lastRejected?: number;
   /** Only the rows after an earlier reading were handed on. */
   hasGrown?: boolean;

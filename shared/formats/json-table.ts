@@ -40,7 +40,7 @@ export async function jsonRecordsTable(records: string[], options: JsonTableOpti
 async function addRecord(record: string, fields: JsonFields, rows: JsonRows): Promise<void> {
   if (Buffer.byteLength(record) > MOST_ROW_BYTES) throw rowTooLong(rows.count + 1);
   let read = fields.read(record);
-  for (; read instanceof TypedColumn; read = fields.read(record)) await fields.survey.settle(read);
+  for (; read instanceof TypedColumn; read = fields.read(record)) await fields.survey.decide(read);
   if (!Array.isArray(read)) throw new Fault(read);
   rows.add(read);
 }

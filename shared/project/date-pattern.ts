@@ -12,8 +12,8 @@ export function escapeRegExp(text: string): string {
 }
 
 function piecesOf(format: string): string[] {
-  const spelt = (code: string): string => ({ '%F': '%Y-%m-%d', '%T': '%H:%M:%S' })[code] ?? code;
-  return format.replace(/%./g, spelt).match(/%-?.|[^%]+/gs) ?? [];
+  const expanded = (code: string): string => ({ '%F': '%Y-%m-%d', '%T': '%H:%M:%S' })[code] ?? code;
+  return format.replace(/%./g, expanded).match(/%-?.|[^%]+/gs) ?? [];
 }
 
 function patternOf(piece: string): string {

@@ -11,7 +11,7 @@ import { fill, fillPath, parseTemplate, type Reference, textOf, type Variables }
 const LONGEST_PATTERN = 4096;
 
 /** Gives the regular expression that stands for a variable. */
-type Slot = (reference: Reference) => string;
+type ReferencePattern = (reference: Reference) => string;
 
 interface PathMatch {
   parameters: Values;
@@ -61,7 +61,7 @@ export function pathMatcher(
   fixed: Variables,
 ): (path: string) => PathMatch | undefined {
   const open: Reference[] = [];
-  const slot: Slot = (reference) => {
+  const slot: ReferencePattern = (reference) => {
     if (Object.hasOwn(fixed, reference.name)) return escapeRegExp(textOf(reference, fixed));
     return `(?<v${open.push(reference) - 1}>${valuePattern(pipeline, reference)})`;
   };
@@ -110,7 +110,7 @@ function valuePattern(pipeline: Pipeline, { name, format }: Reference): string {
   return longestFirst.map(escapeRegExp).join('|');
 }
 
-function pathSource(template: Template, slot: Slot): string {
+function pathSource(template: Template, slot: ReferencePattern): string {
   const segments = template.split('/').filter((segment) => segment !== '' && segment !== '.');
   return parseTemplate(segments.join('/'))
     .map((piece) => (typeof piece === 'string' ? escapeRegExp(piece) : slot(piece)))
@@ -118,7 +118,7 @@ function pathSource(template: Template, slot: Slot): string {
 }
 
 /** The glob is compiled with a plain word for each variable, so no value is ever read as glob syntax. */
-function globSource(pattern: Template, slot: Slot): string {
+function globSource(pattern: Template, slot: ReferencePattern): string {
   const references: Reference[] = [];
   const marked = parseTemplate(pattern.replace(/^(\.?\/)+/, ''))
     .map((piece) => (typeof piece === 'string' ? piece : `DOGEARSLOT${references.push(piece) - 1}X`))

@@ -22,12 +22,12 @@ export function valueProblem({ type, choices }: Parameter, value: string): { tex
   }
   if (type === 'date' && !isDate(value)) return { text: 'is not a date', hint: 'Write it as YYYY-MM-DD.' };
   if (value.length > LONGEST_VALUE) return { text: 'is too long', hint: `Use at most ${LONGEST_VALUE} characters.` };
-  if (choices === undefined || choices.includes(spelt(type, value))) return undefined;
+  if (choices === undefined || choices.includes(canonicalValue(type, value))) return undefined;
   return { text: 'is not one of its choices', hint: `Use ${listed(choices)}. Values are compared exactly.` };
 }
 
 /** A boolean is always in lower case. Any other value stays as it was written. */
-export function spelt(type: Parameter['type'], value: string): string {
+export function canonicalValue(type: Parameter['type'], value: string): string {
   return type === 'boolean' ? value.toLowerCase() : value;
 }
 
@@ -46,7 +46,7 @@ export function resolveParameters(pipeline: Pipeline, given: Values, only?: stri
   const values: Values = {};
   for (const [name, parameter] of Object.entries(pipeline.parameters)) {
     const value = own(given, name) ?? parameter.default;
-    if (value !== undefined && (only?.includes(name) ?? true)) values[name] = spelt(parameter.type, value);
+    if (value !== undefined && (only?.includes(name) ?? true)) values[name] = canonicalValue(parameter.type, value);
   }
   const missing = required.filter((name) => !Object.hasOwn(values, name));
   if (missing.length === 0) return values;

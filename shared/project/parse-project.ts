@@ -8,11 +8,11 @@ import { checkTriggers } from './checks/triggers.ts';
 import { checkVariables } from './checks/variables.ts';
 import type { Project } from './model.ts';
 import type { PipelineOutline } from './outline.ts';
-import { type Finding, Place, type ProjectMessage } from './reading/findings.ts';
+import { Place, type ProjectFinding, type ProjectMessage } from './reading/findings.ts';
 import { expandForEach } from './reading/for-each.ts';
 import { readConnections } from './reading/read-connections.ts';
 import { mapAt, settingsAt } from './reading/read-entries.ts';
-import { type Draft, readPipeline } from './reading/read-pipeline.ts';
+import { type PipelineDraft, readPipeline } from './reading/read-pipeline.ts';
 import { readYaml, type YamlFile } from './reading/read-yaml.ts';
 import { validate } from './reading/validate.ts';
 import { projectFile } from './schema/project-file.ts';
@@ -32,7 +32,7 @@ const deployments = projectFile.pick({ environments: true });
 export function parseProject(text: string, file: string): ParsedProject {
   const directory = dirname(resolve(file));
   const yaml = readYaml(text);
-  const findings: Finding[] = [];
+  const findings: ProjectFinding[] = [];
   const root = new Place(findings, 'the project file');
   const written = settingsAt(yaml.data, projectFile, root);
   if (yaml.data === null) root.lacks('"connections" and "pipelines"', 'It is empty. "dogear init" writes an example.');
@@ -65,7 +65,7 @@ function byName<Item extends { name: string }>(items: Item[]): Record<string, It
   return Object.fromEntries(items.map((item) => [item.name, item]));
 }
 
-function isValid({ place, nodes, connections }: Draft): boolean {
+function isValid({ place, nodes, connections }: PipelineDraft): boolean {
   const connected = nodes.every(
     ({ connection }) => connection === undefined || own(connections, connection)?.connection,
   );
@@ -73,7 +73,7 @@ function isValid({ place, nodes, connections }: Draft): boolean {
 }
 
 /** A name, present or former, leads to one pipeline's bookmarks. */
-function checkPipelineNames(drafts: Draft[]): void {
+function checkPipelineNames(drafts: PipelineDraft[]): void {
   const claims = new Map<string, number>();
   for (const { pipeline } of drafts) {
     for (const name of [pipeline.name, ...pipeline.formerly]) claims.set(name, (claims.get(name) ?? 0) + 1);
@@ -91,7 +91,7 @@ function checkPipelineNames(drafts: Draft[]): void {
 }
 
 /** Warnings about a pipeline with errors are left out, as they may only be those errors' echoes. */
-function located(findings: Finding[], yaml: YamlFile): ProjectMessage[] {
+function located(findings: ProjectFinding[], yaml: YamlFile): ProjectMessage[] {
   const broken = new Set(
     findings.filter(({ message }) => message.level === 'error').map(({ message }) => message.pipeline),
   );
@@ -103,7 +103,7 @@ function located(findings: Finding[], yaml: YamlFile): ProjectMessage[] {
   );
 }
 
-function outlineOf(draft: Draft, yaml: YamlFile): PipelineOutline {
+function outlineOf(draft: PipelineDraft, yaml: YamlFile): PipelineOutline {
   const { path } = draft.place;
   return {
     name: draft.pipeline.name,

@@ -16,9 +16,9 @@ export interface TemplateUse {
   template: Template;
 }
 
-type Settings = Record<string, Template | Template[] | Record<string, Template> | undefined>;
+type TemplateSettings = Record<string, Template | Template[] | Record<string, Template> | undefined>;
 
-function inputTemplates(input: Input): Settings {
+function inputTemplates(input: Input): TemplateSettings {
   if (input.kind === 'rows') return { schema: input.schema, table: input.table, query: input.query };
   if (input.kind === 'files') return { folder: input.folder, pattern: input.pattern, file: input.file };
   const { request } = input;
@@ -26,18 +26,18 @@ function inputTemplates(input: Input): Settings {
   return request.system === 'netsuite' ? { target: request.target } : { dataExtension: request.dataExtension };
 }
 
-function filterTemplates({ where, select }: Filter): Settings {
+function filterTemplates({ where, select }: Filter): TemplateSettings {
   return { where, select };
 }
 
-function outputTemplates(output: Output): Settings {
+function outputTemplates(output: Output): TemplateSettings {
   if (output.kind === 'function') return {};
   if (output.kind === 'table') return { schema: output.schema, table: output.table };
   const { path, partitionBy, catalog } = output;
   return { path, partitionBy, catalog: catalog && { table: catalog.table } };
 }
 
-function actionTemplates(action: Action): Settings {
+function actionTemplates(action: Action): TemplateSettings {
   if (action.type === 'email') return { to: action.to, subject: action.subject, body: action.body };
   if (action.type === 'queue') return { body: action.body };
   return action.type === 'delete' ? {} : { destination: action.destination };
@@ -46,7 +46,7 @@ function actionTemplates(action: Action): Settings {
 function usesIn<Node extends { name: string }>(
   section: Section,
   nodes: Record<string, Node>,
-  settingsOf: (node: Node) => Settings,
+  settingsOf: (node: Node) => TemplateSettings,
 ): TemplateUse[] {
   return Object.values(nodes).flatMap((node) =>
     Object.entries(settingsOf(node)).flatMap(([key, value]): TemplateUse[] => {

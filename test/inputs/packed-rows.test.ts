@@ -85,7 +85,7 @@ needs('postgres')("PostgreSQL's packed rows", () => {
     };
     async function* groups() {
       for await (const group of source.readPacked(request)) {
-        read.spelt = group.columns.map(({ spelt }) => spelt);
+        read.spelt = group.columns.map(({ isText }) => isText);
         yield group;
       }
     }

@@ -16,7 +16,7 @@ export interface Verdict {
   throttled?: true;
 }
 
-export interface Call {
+export interface ApiCall {
   /** Completes "couldn't …". */
   action: string;
   /** Called for each attempt, so that each has a current token. */
@@ -52,7 +52,7 @@ export class ApiClient {
     this.#allowsPlainText = tls === 'off';
   }
 
-  async send(call: Call): Promise<WebReply> {
+  async send(call: ApiCall): Promise<WebReply> {
     let mayRenew = call.forgetToken !== undefined;
     for (let attempt = 1; ; attempt++) {
       const reply = await this.#reach(call);
@@ -72,7 +72,7 @@ export class ApiClient {
   }
 
   /** Any reply at all. */
-  async #reach(call: Call): Promise<WebReply> {
+  async #reach(call: ApiCall): Promise<WebReply> {
     for (let attempt = 1; ; attempt++) {
       const request = await call.request();
       if (!this.#allowsPlainText && exposesSecret(request)) {
@@ -111,7 +111,7 @@ export class ApiClient {
     return Number.isNaN(pause) ? 0 : pause;
   }
 
-  #failure({ action, hints }: Call, { status, reason, throttled }: Verdict, pause: number): Error {
+  #failure({ action, hints }: ApiCall, { status, reason, throttled }: Verdict, pause: number): Error {
     const { errors } = this;
     const answer = `the server answered ${status}${reason === undefined ? '' : ` (${errors.quote(reason)})`}`;
     if (status === 401) return errors.common.signInRefused(answer, hints.signIn);
@@ -128,7 +128,7 @@ export class ApiClient {
 }
 
 /** Some APIs answer 403 when a rate limit is reached, and show it by saying when to come back. */
-function verdictOn(call: Call, reply: WebReply): Verdict {
+function verdictOn(call: ApiCall, reply: WebReply): Verdict {
   const verdict = (call.verdict ?? plainVerdict)(reply);
   const throttled = verdict.status >= 400 && reply.status === 403 && reply.headers.has('retry-after');
   return throttled ? { status: 403, reason: verdict.reason, throttled } : verdict;

@@ -24,7 +24,7 @@ export interface RecordPage {
 }
 
 /** An API that is read by windows. It refreshes its token, pages and backs off by itself. */
-export interface Service {
+export interface ApiService {
   /** The variables in `input.request` have been filled in. An error inside a 200 reply throws. */
   read(input: WindowInput, window: Window | undefined, next?: string): AsyncIterable<RecordPage>;
   /** The records whose date field is empty. */

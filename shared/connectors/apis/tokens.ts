@@ -9,7 +9,7 @@ export interface Token {
   reply: JsonText;
 }
 
-export interface Tokens {
+export interface TokenSource {
   current(): Promise<Token>;
   forget(): void;
 }
@@ -18,7 +18,7 @@ const ACTION = 'get a token';
 const USED_FOR = 0.9;
 
 /** Keeps an OAuth 2.0 access token, and gets the next one shortly before it runs out. */
-export function oauthTokens(client: ApiClient, request: () => WebRequest, hint: string): Tokens {
+export function oauthTokens(client: ApiClient, request: () => WebRequest, hint: string): TokenSource {
   const { errors, clock } = client;
   let held: (Token & { until: number }) | undefined;
   return {

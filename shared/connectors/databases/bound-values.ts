@@ -1,6 +1,6 @@
 import { decimalSize } from '../../base/columns.ts';
 import { Refused } from '../../base/errors.ts';
-import type { Dialect, Field, Time } from './sql-system.ts';
+import type { SqlDialect, SqlField, Time } from './sql-system.ts';
 
 /**
  * Where a bound's value lies among those that a column can hold: `at` one, `after` one and before the next,
@@ -18,14 +18,14 @@ export function isNumber(text: string): boolean {
   return NUMBER.test(text);
 }
 
-export function place(field: Field, value: string, dialect: Dialect): Placed {
+export function place(field: SqlField, value: string, dialect: SqlDialect): Placed {
   if (field.kind === 'number') return placeNumber(field, value, dialect);
   if (field.kind === 'date-time') return placeTime(field, value, dialect);
   if (field.kind === 'binary' && !/^0x([\da-f]{2})*$/i.test(value)) throw badValue(field, value, '0x and hex digits');
   return { lies: 'at', value };
 }
 
-function badValue(field: Field, value: string, wanted: string): Refused {
+function badValue(field: SqlField, value: string, wanted: string): Refused {
   return new Refused('BAD_POSITION', `${JSON.stringify(value)} can't be compared with the column ${field.name}`, {
     hint: `Give ${wanted}.`,
   });
@@ -44,12 +44,12 @@ export function parseTime(text: string): Time | undefined {
 }
 
 /** An exponent makes a literal a double, where plain digits would be an exact number. */
-export function numberLiteral({ type }: Field, value: string): string {
+export function numberLiteral({ type }: SqlField, value: string): string {
   return type === 'double' && !/e/i.test(value) ? `${value}e0` : value;
 }
 
 /** The number in a type's name, as in datetime(3). */
-export function digitsOf({ nativeType }: Field): number {
+export function digitsOf({ nativeType }: SqlField): number {
   return Number(/\((\d)\)/.exec(nativeType)?.[1] ?? 0);
 }
 
@@ -61,7 +61,7 @@ function timeText({ seconds, fraction }: Time): string {
   return `${seconds}.${fraction}`.replace(/\.?0*$/, '');
 }
 
-function placeTime(field: Field, value: string, dialect: Dialect): Placed {
+function placeTime(field: SqlField, value: string, dialect: SqlDialect): Placed {
   const time = parseTime(value);
   if (time === undefined) {
     if (dialect.otherTimes?.test(value) === true) return { lies: 'at', value };
@@ -73,7 +73,7 @@ function placeTime(field: Field, value: string, dialect: Dialect): Placed {
   return { lies: held === given ? 'at' : given > held ? 'after' : 'before', value: field.type === 'date' ? day : held };
 }
 
-function placeNumber(field: Field, value: string, dialect: Dialect): Placed {
+function placeNumber(field: SqlField, value: string, dialect: SqlDialect): Placed {
   const [, sign, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(value) ?? [];
   const grid = dialect.looseNumbers === true ? undefined : gridOf(field);
   if (sign === undefined) {
@@ -93,7 +93,7 @@ function placeNumber(field: Field, value: string, dialect: Dialect): Placed {
 }
 
 /** The values of an exact type, counted in its smallest step. */
-function gridOf({ type }: Field): { scale: number; lowest: bigint; highest: bigint } | undefined {
+function gridOf({ type }: SqlField): { scale: number; lowest: bigint; highest: bigint } | undefined {
   if (type === 'integer') return { scale: 0, lowest: -(2n ** 63n), highest: 2n ** 63n - 1n };
   if (!type.startsWith('decimal')) return undefined;
   const { whole, places } = decimalSize(type);

@@ -115,7 +115,7 @@ export interface RowSource {
   advise(): Promise<Message[]>;
 }
 
-export interface Progress {
+export interface ServerProgress {
   /** A place in the log that a primary and its replicas share, in the system's own form, if there is one. */
   place?: string;
   /** The server that was read. With no `place`, no other is known to have got as far. */
@@ -136,7 +136,7 @@ export interface SourceRequest {
    * How far the server had got at the last reading. The source keeps it up to date, and any source that is made from
    * this request, or from a later copy, reads only from a server that has got as far.
    */
-  progress?: Progress;
+  progress?: ServerProgress;
 }
 
 /** One read-only session, used by one caller at a time. Errors name the connection and the fix. */

@@ -1,14 +1,19 @@
 import type { Bound } from '../../bookmarks/position.ts';
 import { type Placed, place } from './bound-values.ts';
 import type { Selection } from './database.ts';
-import type { Dialect, Field } from './sql-system.ts';
+import type { SqlDialect, SqlField } from './sql-system.ts';
 
-export function keySql(field: Field, dialect: Dialect): string {
+export function keySql(field: SqlField, dialect: SqlDialect): string {
   return dialect.keyOf?.(field)?.sql ?? field.sql;
 }
 
 /** Conditions that must all hold. `ordering` starts with the `bookmarked` bookmark columns. */
-export function conditions(selection: Selection, ordering: Field[], bookmarked: number, dialect: Dialect): string[] {
+export function conditions(
+  selection: Selection,
+  ordering: SqlField[],
+  bookmarked: number,
+  dialect: SqlDialect,
+): string[] {
   // A NOT NULL column is never asked: MySQL answers IS NULL with its zero dates.
   const nulls = ordering
     .slice(0, bookmarked)
@@ -25,14 +30,18 @@ export function conditions(selection: Selection, ordering: Field[], bookmarked: 
   ];
 }
 
-function near({ op, values: [value] }: Bound, [field]: Field[], dialect: Dialect): string[] {
+function near({ op, values: [value] }: Bound, [field]: SqlField[], dialect: SqlDialect): string[] {
   if (field === undefined || value === undefined) return [];
   const condition = dialect.keyOf?.(field)?.near(op.startsWith('>') ? 'above' : 'below', value);
   return condition === undefined ? [] : [condition];
 }
 
 /** Written as `a >= x AND (a > x OR b > y)`, the one form that both PostgreSQL and MySQL seek on. */
-function compare({ op, values: [value, ...values] }: Bound, [field, ...fields]: Field[], dialect: Dialect): string {
+function compare(
+  { op, values: [value, ...values] }: Bound,
+  [field, ...fields]: SqlField[],
+  dialect: SqlDialect,
+): string {
   if (value === undefined) return op.endsWith('=') ? '1 = 1' : '1 = 0';
   if (field === undefined) throw new RangeError('A bound has more values than there are ordering columns');
   const placed = place(field, value, dialect);

@@ -2,9 +2,9 @@ import { Failed } from '../../base/errors.ts';
 import { bareQuery } from '../../project/sql/checks.ts';
 import type { SqlSyntax } from '../../project/sql/syntax.ts';
 import type { Relation } from './database.ts';
-import type { Table } from './sql-system.ts';
+import type { NamedTable } from './sql-system.ts';
 
-export function tableSql({ schema, table }: Table, syntax: SqlSyntax): string {
+export function tableSql({ schema, table }: NamedTable, syntax: SqlSyntax): string {
   return (schema === undefined ? [table] : [schema, table]).map((name) => syntax.quoteName(name)).join('.');
 }
 

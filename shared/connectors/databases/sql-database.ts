@@ -3,7 +3,7 @@ import type { Bound, Tuple } from '../../bookmarks/position.ts';
 import type { Database, ReadRequest, RowSource, SourceRequest } from './database.ts';
 import { checkDistinct, relationName, tableSql } from './relation-sql.ts';
 import { combined, type Sight } from './sight.ts';
-import { type Dialect, firstBookmarkColumn, type SqlSystem, type Table } from './sql-system.ts';
+import { firstBookmarkColumn, type NamedTable, type SqlDialect, type SqlSystem } from './sql-system.ts';
 import { Statements, type Wanted } from './statements.ts';
 
 export function sqlDatabase(system: SqlSystem): Database {
@@ -115,7 +115,7 @@ async function adviseOnIndex(system: SqlSystem, { relations, bookmarkColumns }: 
   return [warning('NO_INDEX', text, { hint: `Add one: ${createIndex(table, bookmarkColumns, system.dialect)};` })];
 }
 
-function createIndex(table: Table, columns: string[], { syntax }: Dialect): string {
+function createIndex(table: NamedTable, columns: string[], { syntax }: SqlDialect): string {
   const name = syntax.quoteName(`${[table.table, ...columns].join('_').slice(0, 56)}_idx`);
   const list = columns.map((column) => syntax.quoteName(column)).join(', ');
   return `CREATE INDEX ${name} ON ${tableSql(table, syntax)} (${list})`;

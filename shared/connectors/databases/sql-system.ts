@@ -23,7 +23,7 @@ export interface CsvStream {
 }
 
 /** A column, and the SQL that names it. */
-export interface Field extends SourceColumn {
+export interface SqlField extends SourceColumn {
   sql: string;
 }
 
@@ -34,7 +34,7 @@ export interface Time {
 }
 
 /** An expression that is ordered and compared in place of a column. The column's index serves it only roughly. */
-export interface Key {
+export interface SortKey {
   sql: string;
   /** Quicker than asking `sql` itself. */
   isNull: string;
@@ -45,30 +45,30 @@ export interface Key {
 }
 
 /** How one system writes the parts of a statement in which systems differ. */
-export interface Dialect {
+export interface SqlDialect {
   syntax: SqlSyntax;
   /** How the column is ordered, if that isn't by its own values. */
-  keyOf?(field: Field): Key | undefined;
+  keyOf?(field: SqlField): SortKey | undefined;
   /** SQL for the column's entry in a tuple. */
-  tupleText(field: Field): string;
+  tupleText(field: SqlField): string;
   /** Turns what `tupleText` gave into the entry, where SQL can't finish it. */
-  tupleValue?(field: Field, text: string): string;
+  tupleValue?(field: SqlField, text: string): string;
   /** A checked value, in the column's own type. A date-time comes in ISO with no zone, and is UTC if zoned. */
-  literal(field: Field, value: string): string;
+  literal(field: SqlField, value: string): string;
   /** The latest time that the column can hold at or before this one, or else its earliest. */
-  floorTime(field: Field, time: Time): Time;
+  floorTime(field: SqlField, time: Time): Time;
   /** True if a column may hold numbers that its type doesn't promise, so that a bound can't be rounded to it. */
   looseNumbers?: boolean;
   /** Values that a column can hold beside ISO times and plain numbers, such as infinity. */
   otherTimes?: RegExp;
   otherNumbers?: RegExp;
   /** SQL that is true where a bookmark column holds no position, if NULL is not the only such value. */
-  isUnordered?(field: Field): string | undefined;
+  isUnordered?(field: SqlField): string | undefined;
   /**
    * SQL that keeps a column's values in a union with `all`, oldest first, which share its `type` and differ in their
    * native ones. Undefined if none does.
    */
-  united?(field: Field, all: SourceColumn[]): string | undefined;
+  united?(field: SqlField, all: SourceColumn[]): string | undefined;
   nullOf(column: SourceColumn): string;
   /** Follows ORDER BY. */
   limit(count: number, skip: number): string;
@@ -78,17 +78,17 @@ export interface Dialect {
 
 /** What `sqlDatabase` needs of a system. `from` is a statement from its FROM on. */
 export interface SqlSystem {
-  dialect: Dialect;
+  dialect: SqlDialect;
   /** The same system and connection, keeping to a request's `rowSecurity` and `progress`. */
   keepingTo?(request: SourceRequest): SqlSystem;
   rows(sql: string): Promise<Row[]>;
   describe(relation: Relation, bookmarkColumns?: string[]): Promise<Description | undefined>;
-  read(cells: Field[], fingerprints: Field[][], from: string): CsvStream;
+  read(cells: SqlField[], fingerprints: SqlField[][], from: string): CsvStream;
   /** The first row of `list`, which is SQL over `fields`, where a system has more to do than select it. */
-  tuple?(list: string[], fields: Field[], from: string): Promise<Row | undefined>;
-  readPacked?(cells: Field[], from: string): AsyncIterable<PackedRows>;
-  readPages?(cells: Field[], from: string, next?: string): AsyncIterable<ResultPage>;
-  digest(fields: Field[], from: string): Promise<Digest>;
+  tuple?(list: string[], fields: SqlField[], from: string): Promise<Row | undefined>;
+  readPacked?(cells: SqlField[], from: string): AsyncIterable<PackedRows>;
+  readPages?(cells: SqlField[], from: string, next?: string): AsyncIterable<ResultPage>;
+  digest(fields: SqlField[], from: string): Promise<Digest>;
   now(): Promise<string>;
   ceiling?(request: SourceRequest): Promise<string | undefined>;
   openTransactions(request: SourceRequest): Promise<OpenTransactions | undefined>;
@@ -98,12 +98,12 @@ export interface SqlSystem {
   blindSpot?(request: SourceRequest): Promise<BlindSpot | undefined>;
   counter?(request: SourceRequest): Promise<Counter | undefined>;
   /** The leading columns of each index that can serve a range. Undefined where there can be none, as on a view. */
-  indexes(table: Table): Promise<string[][] | undefined>;
+  indexes(table: NamedTable): Promise<string[][] | undefined>;
   advise?(request: SourceRequest): Promise<Message[]>;
   close(): Promise<void>;
 }
 
-export type Table = Extract<Relation, { table: string }>;
+export type NamedTable = Extract<Relation, { table: string }>;
 
 export function firstBookmarkColumn({ columns, bookmarkColumns }: SourceRequest): SourceColumn | undefined {
   return columns.find((column) => column.name === bookmarkColumns[0]);

@@ -4,9 +4,9 @@ import { checkCondition } from '../../project/sql/checks.ts';
 import type { Relation, Selection, SourceColumn, SourceRequest } from './database.ts';
 import { conditions, keySql } from './predicate.ts';
 import { relationName, relationSql } from './relation-sql.ts';
-import type { Dialect, Field } from './sql-system.ts';
+import type { SqlDialect, SqlField } from './sql-system.ts';
 
-type Described = SourceRequest['relations'][number];
+type DescribedRelation = SourceRequest['relations'][number];
 
 export interface Wanted {
   selection: Selection;
@@ -24,17 +24,17 @@ export interface Wanted {
 export class Statements {
   readonly ordering: string[];
   readonly #request: SourceRequest;
-  readonly #dialect: Dialect;
+  readonly #dialect: SqlDialect;
   readonly #alias: string;
 
-  constructor(request: SourceRequest, dialect: Dialect) {
+  constructor(request: SourceRequest, dialect: SqlDialect) {
     this.#request = request;
     this.#dialect = dialect;
     this.#alias = aliasBeside(request.columns);
     this.ordering = [...request.bookmarkColumns, ...request.tieBreakers];
   }
 
-  fields(names: string[]): Field[] {
+  fields(names: string[]): SqlField[] {
     return names.map((name) => {
       const column = this.#request.columns.find((candidate) => candidate.name === name);
       if (column !== undefined) return this.#field({ ...column, kind: this.#kindOf(column) });
@@ -68,7 +68,7 @@ export class Statements {
     return all.find((column) => column.name === name && column.kind !== 'any')?.kind ?? kind;
   }
 
-  #field(column: SourceColumn): Field {
+  #field(column: SourceColumn): SqlField {
     return { ...column, sql: `${this.#alias}.${this.#dialect.syntax.quoteName(column.name)}` };
   }
 
@@ -81,7 +81,7 @@ export class Statements {
     return ` ORDER BY ${keys}${skip === undefined ? '' : ` ${this.#dialect.limit(count, skip)}`}`;
   }
 
-  #fromOne(described: Described, { selection, columns, where }: Wanted): string {
+  #fromOne(described: DescribedRelation, { selection, columns, where }: Wanted): string {
     const own = new Map(described.description.columns.map((column) => [column.name, column]));
     for (const shared of this.#request.columns) {
       if (columns.includes(shared.name)) checkFits(described, own.get(shared.name), shared);
@@ -99,7 +99,7 @@ export class Statements {
     return `FROM ${this.#withEveryColumn(described, own, [...columns, ...this.ordering])}${all.length > 0 ? ` WHERE ${all.join(' AND ')}` : ''}`;
   }
 
-  #withEveryColumn({ relation }: Described, own: Map<string, SourceColumn>, used: string[]): string {
+  #withEveryColumn({ relation }: DescribedRelation, own: Map<string, SourceColumn>, used: string[]): string {
     const { syntax, nullOf } = this.#dialect;
     const plain = relationSql(relation, syntax, this.#alias);
     if (this.#request.relations.length === 1) return plain;
@@ -115,7 +115,7 @@ export class Statements {
     return changed ? `(SELECT ${list.join(', ')} FROM ${plain}) AS ${this.#alias}` : plain;
   }
 
-  #united(relation: Relation, field: Field): string {
+  #united(relation: Relation, field: SqlField): string {
     const all = this.#request.relations.flatMap(({ description }) =>
       description.columns.filter(({ name, type }) => name === field.name && type === field.type),
     );
@@ -143,7 +143,7 @@ function scaleOf({ type }: SourceColumn): number | undefined {
 }
 
 /** A union would convert the values of a table whose column has another type, perhaps with a loss. */
-function checkFits({ relation }: Described, own: SourceColumn | undefined, shared: SourceColumn): void {
+function checkFits({ relation }: DescribedRelation, own: SourceColumn | undefined, shared: SourceColumn): void {
   if (own === undefined || own.type === shared.type || own.kind === 'any' || shared.kind === 'any') return;
   const [from, to] = [scaleOf(own), scaleOf(shared)];
   if (from !== undefined && to !== undefined && from <= to) return;

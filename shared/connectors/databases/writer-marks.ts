@@ -8,7 +8,7 @@ export interface TableMarks {
   removeMarks(table: TableName, place: string, marks: string[]): Promise<void>;
 }
 
-interface Session {
+interface MarksSession {
   columns(table: TableName): Promise<unknown[]>;
   nameOf(table: TableName): string;
   literal(text: string): string;
@@ -20,7 +20,7 @@ export function marksKey(place: string): string {
   return `writers-${place}`;
 }
 
-export function tableMarks({ columns, nameOf, literal, rows }: Session): TableMarks {
+export function tableMarks({ columns, nameOf, literal, rows }: MarksSession): TableMarks {
   const receipts = (table: TableName): string => nameOf(receiptsBeside(table));
   const ofPlace = (table: TableName, place: string): string =>
     `FROM ${receipts(table)} WHERE batch_id = ${literal(marksKey(place))}`;

@@ -24,7 +24,7 @@ export async function removeAside(store: RenamingStore, entry: FileEntry, hash?:
     return file.size === entry.size && file.modifiedAt === entry.modifiedAt;
   }
 
-  async function settle(file: FileEntry): Promise<boolean> {
+  async function removeIfSame(file: FileEntry): Promise<boolean> {
     const matches = await isVersion(file);
     if (matches) await store.remove(aside);
     else await putBack(store, file, [entry.path, prefix + name.replace(/(?<=.)\.|$/, `.recovered-${mark}$&`)]);
@@ -32,7 +32,7 @@ export async function removeAside(store: RenamingStore, entry: FileEntry, hash?:
   }
 
   const leftAside = await store.stat(aside);
-  if (leftAside !== undefined) return settle(leftAside);
+  if (leftAside !== undefined) return removeIfSame(leftAside);
 
   const current = await store.stat(entry.path);
   if (current === undefined) return true;
@@ -45,7 +45,7 @@ export async function removeAside(store: RenamingStore, entry: FileEntry, hash?:
     throw error;
   }
   const moved = await store.stat(aside);
-  return moved === undefined ? (await store.stat(entry.path)) === undefined : settle(moved);
+  return moved === undefined ? (await store.stat(entry.path)) === undefined : removeIfSame(moved);
 }
 
 /** Nobody has read this file. If a still newer one has taken its name, it gets a visible name next to that one. */

@@ -1,5 +1,5 @@
 import type { Problem } from '../read/fault.ts';
-import { type Ambiguous, type Convention, notA, type Spelt } from './spelling.ts';
+import { type Ambiguous, type Convention, notA, type Spelling } from './spelling.ts';
 
 type DateType = 'date' | 'timestamp' | 'timestamptz';
 
@@ -39,7 +39,7 @@ export function hasShortYear(text: string): boolean {
   return first !== undefined && first.length < 4 && third.length < 4;
 }
 
-export function spellDate(text: string, type: DateType, order: Convention | undefined): Spelt {
+export function spellDate(text: string, type: DateType, order: Convention | undefined): Spelling {
   const { day, clock, zone } = apart(text);
   const date = spellDay(day, order);
   if (typeof date !== 'string') return date;
@@ -53,7 +53,7 @@ export function spellDate(text: string, type: DateType, order: Convention | unde
   return time === MIDNIGHT ? date : redeclare('has a time of day, which a date would cut off', 'timestamp');
 }
 
-export function spellTime(text: string): Spelt {
+export function spellTime(text: string): Spelling {
   const [, hours, minutes = '', seconds = '00', fraction = '', half] = TIME.exec(text) ?? [];
   const valid = Number(hours) < (half ? 13 : 24) && Number(minutes) < 60 && Number(seconds) < 60;
   if (!valid) return notA('a time of day');
@@ -77,7 +77,7 @@ function spellOffset(zone: string): string | null {
   return Number(hours) < 16 && Number(minutes) < 60 ? `${sign}${hours}:${minutes}` : null;
 }
 
-function spellDay(text: string, order: Convention | undefined): Spelt {
+function spellDay(text: string, order: Convention | undefined): Spelling {
   const [, first, separator = '', second = '', third = ''] = NUMERIC.exec(text) ?? [];
   if (first === undefined) return spellUnusualDay(text.replace(WEEKDAY, ''));
   if (first.length === 4) return calendarDay(first, second, third);
@@ -86,8 +86,8 @@ function spellDay(text: string, order: Convention | undefined): Spelt {
     return +first > 12 && +second > 12 && +third > 31 ? NOT_A_DATE : eitherOrder(separator, third);
   const [day, month, year] =
     known === 'ymd' ? [third, second, first] : known === 'dmy' ? [first, second, third] : [second, first, third];
-  const spelt = calendarDay(year, month, day);
-  if (typeof spelt === 'string' || order === undefined) return spelt;
+  const spelling = calendarDay(year, month, day);
+  if (typeof spelling === 'string' || order === undefined) return spelling;
   return { reason: `is not a date in the order ${order}`, hint: 'Correct the value, or set `dateOrder`.' };
 }
 
@@ -100,7 +100,7 @@ function eitherOrder(separator: string, year: string): Ambiguous {
   };
 }
 
-function spellUnusualDay(text: string): Spelt {
+function spellUnusualDay(text: string): Spelling {
   if (/^\d{5}([.,]\d+)?$/.test(text)) return SERIAL_NUMBER;
   if (/^(19|20)\d{6}$/.test(text)) return calendarDay(text.slice(0, 4), text.slice(4, 6), text.slice(6));
   const { day, month, year } = (DAY_FIRST.exec(text) ?? MONTH_FIRST.exec(text) ?? YEAR_FIRST.exec(text))?.groups ?? {};
@@ -109,7 +109,7 @@ function spellUnusualDay(text: string): Spelt {
 }
 
 /** A year of two digits lies between 1969 and 2068, as POSIX has it. */
-function calendarDay(yearText: string, monthText: string, dayText: string): Spelt {
+function calendarDay(yearText: string, monthText: string, dayText: string): Spelling {
   if (yearText.length % 2 === 1) return NOT_A_DATE;
   const century = yearText.length === 4 ? 0 : Number(yearText) < 69 ? 2000 : 1900;
   const [year, month, day] = [century + Number(yearText), Number(monthText), Number(dayText)];

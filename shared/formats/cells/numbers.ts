@@ -1,9 +1,9 @@
 import { type ColumnType, decimalSize } from '../../base/columns.ts';
 import type { Problem } from '../read/fault.ts';
 import { type Digits, digitsOf, fitsDouble, fitsInteger, nearestDouble, placesOf, plainText } from './digits.ts';
-import { type Ambiguous, type Convention, notA, type Spelt } from './spelling.ts';
+import { type Ambiguous, type Convention, notA, type Spelling } from './spelling.ts';
 
-type Mark = '.' | ',';
+type DecimalMark = '.' | ',';
 
 /** Groups of three, or the groups of two that India puts before the last three. */
 const GROUPED = /^[1-9]\d{0,2}([.,'’ \u00A0\u202F\u2009])(?:(?:\d{3}\1){0,20}|(?:\d{2}\1){1,20})\d{3}$/;
@@ -11,19 +11,19 @@ const EITHER_WAY = /^[1-9]\d{0,2}[.,]\d{3}$/;
 const NOT_FINITE = /^([+-]?)(?:inf|infinity|(nan))$/i;
 
 /** The decimal mark that this number can only have. */
-export function markShownBy(text: string): Mark | undefined {
+export function markShownBy(text: string): DecimalMark | undefined {
   const { body } = unsigned(text);
   const [point, comma] = [withMark(body, '.'), withMark(body, ',')];
   if ((point === undefined) === (comma === undefined)) return undefined;
   return point === undefined ? ',' : '.';
 }
 
-export function spellNumber(text: string, type: ColumnType, mark: Convention | undefined): Spelt {
+export function spellNumber(text: string, type: ColumnType, mark: Convention | undefined): Spelling {
   const special = type === 'double' && NOT_FINITE.exec(text);
   if (special) return special[2] ? 'NaN' : `${special[1] === '-' ? '-' : ''}Infinity`;
   const { negative, body } = unsigned(text);
   if (mark === undefined && EITHER_WAY.test(body)) return eitherWay(body, type);
-  const marks: Mark[] = mark === '.' || mark === ',' ? [mark] : ['.', ','];
+  const marks: DecimalMark[] = mark === '.' || mark === ',' ? [mark] : ['.', ','];
   const digits = marks.map((each) => withMark(body, each)).find((found) => found !== undefined);
   if (digits !== undefined) return fitted({ ...digits, negative }, type);
   if (markShownBy(text) === undefined) return notA('a number');
@@ -46,7 +46,7 @@ function unsigned(text: string): { negative: boolean; body: string } {
   return { negative: true, body: minus[1] ?? minus[2] ?? minus[3] ?? '' };
 }
 
-function withMark(body: string, mark: Mark): Digits | undefined {
+function withMark(body: string, mark: DecimalMark): Digits | undefined {
   if (!/^[\d.,]/.test(body)) return undefined;
   const at = body.indexOf(mark);
   const [whole, fraction] = at < 0 ? [body, ''] : [body.slice(0, at), `.${body.slice(at + 1)}`];
@@ -54,7 +54,7 @@ function withMark(body: string, mark: Mark): Digits | undefined {
   return whole.includes('.') ? undefined : digitsOf(whole + fraction);
 }
 
-function fitted(digits: Digits, type: ColumnType): Spelt {
+function fitted(digits: Digits, type: ColumnType): Spelling {
   const wider = (reason: string, to: string): Problem => ({ reason, hint: `Declare it as ${to} in \`columns\`.` });
   if (type === 'double') {
     return fitsDouble(digits)

@@ -27,7 +27,7 @@ export interface PlainTest {
   places: number;
   digits: number;
   /** Whether 1.234 is known not to be 1234. */
-  pointIsSettled: boolean;
+  pointIsKnown: boolean;
 }
 
 export function plainTestFor(type: ColumnType, convention: Convention | undefined): PlainTest {
@@ -38,7 +38,7 @@ export function plainTestFor(type: ColumnType, convention: Convention | undefine
     whole: size.whole,
     places: convention === ',' ? 0 : size.places,
     digits: type === 'double' ? 15 : MOST_DECIMAL_DIGITS,
-    pointIsSettled: convention === '.',
+    pointIsKnown: convention === '.',
   };
 }
 
@@ -62,12 +62,12 @@ const PATTERNS: Record<number, string> = {
 };
 
 /** The commonest of the cells that `isPlain` accepts, as a regular expression, for checking whole rows at once. */
-export function plainPattern({ kind, whole, places, digits, pointIsSettled }: PlainTest): string | undefined {
+export function plainPattern({ kind, whole, places, digits, pointIsKnown }: PlainTest): string | undefined {
   if (kind !== NUMBER || whole === 0) return PATTERNS[kind];
   const mostPlaces = whole + places <= digits ? places : digits >> 1;
   const integer = String.raw`(?:0|[1-9]\d{0,${Math.min(whole, digits - mostPlaces) - 1}})`;
   if (mostPlaces === 0) return `-?${integer}`;
-  const unambiguous = pointIsSettled || mostPlaces < 3 ? '' : String.raw`(?![1-9]\d?\d?\.\d\d\d(?!\d))`;
+  const unambiguous = pointIsKnown || mostPlaces < 3 ? '' : String.raw`(?![1-9]\d?\d?\.\d\d\d(?!\d))`;
   return String.raw`-?${unambiguous}${integer}(?:\.\d{1,${mostPlaces}})?`;
 }
 
@@ -85,7 +85,7 @@ function isPlainNumber(test: PlainTest, bytes: Buffer, start: number, end: numbe
   if (point === end) return true;
   const places = end - point - 1;
   if (bytes[point] !== POINT || places === 0 || places > test.places || whole + places > test.digits) return false;
-  if (places === 3 && whole <= 3 && !test.pointIsSettled && bytes[first] !== ZERO) return false;
+  if (places === 3 && whole <= 3 && !test.pointIsKnown && bytes[first] !== ZERO) return false;
   return afterDigits(bytes, point + 1, end) === end;
 }
 

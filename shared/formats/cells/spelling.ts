@@ -11,7 +11,7 @@ export interface Ambiguous extends Problem {
 }
 
 /** A value spelt as a `CsvTable` asks, or why it can't be. */
-export type Spelt = string | Problem | Ambiguous;
+export type Spelling = string | Problem | Ambiguous;
 
 export function notA(what: string): Problem {
   return {
@@ -20,6 +20,6 @@ export function notA(what: string): Problem {
   };
 }
 
-export function isAmbiguous(spelt: Spelt | null): spelt is Ambiguous {
-  return typeof spelt === 'object' && spelt !== null && 'ambiguous' in spelt;
+export function isAmbiguous(spelling: Spelling | null): spelling is Ambiguous {
+  return typeof spelling === 'object' && spelling !== null && 'ambiguous' in spelling;
 }

@@ -56,15 +56,15 @@ export class Suggestions {
 }
 
 function fits(column: TypedColumn, cell: string, exact: boolean, evidence: Evidence): boolean {
-  const spelt = column.spell(cell, exact);
+  const spelling = column.spell(cell, exact);
   const writtenPlaces = /[.,](\d+)\D?$/.exec(cell)?.[1]?.length ?? 0;
-  if (column.type === 'integer') return typeof spelt === 'string' && writtenPlaces === 0;
+  if (column.type === 'integer') return typeof spelling === 'string' && writtenPlaces === 0;
   if (column.type === ANY_DECIMAL) {
-    evidence.whole = Math.max(evidence.whole, typeof spelt === 'string' ? (digitsOf(spelt)?.point ?? 0) : 0);
+    evidence.whole = Math.max(evidence.whole, typeof spelling === 'string' ? (digitsOf(spelling)?.point ?? 0) : 0);
     evidence.places = Math.max(evidence.places, writtenPlaces);
     if (/e/i.test(cell)) return false;
   }
-  return typeof spelt === 'string' || isAmbiguous(spelt);
+  return typeof spelling === 'string' || isAmbiguous(spelling);
 }
 
 function typeOf({ fitting, values, whole, places }: Evidence): string {

@@ -4,8 +4,8 @@ import type { TypedColumn } from './typed-column.ts';
 /** Reads a file from its start, has its columns `observe` their cells, and pauses after each chunk. */
 export type Pass = () => AsyncIterable<unknown>;
 
-/** Settles an ambiguous value from the other values of its column or, failing that, of the file's like columns. */
-export class Survey {
+/** Decides an ambiguous value from the other values of its column or, failing that, of the file's like columns. */
+export class ConventionSurvey {
   readonly #pass: Pass;
   readonly #columns: () => TypedColumn[];
   readonly #pointIsUsual: boolean;
@@ -18,11 +18,11 @@ export class Survey {
     this.#pointIsUsual = pointIsUsual;
   }
 
-  async settle(column: TypedColumn): Promise<void> {
+  async decide(column: TypedColumn): Promise<void> {
     if (!this.#complete && column.shown.size === 0) await this.#readUntilShown(column);
     const shown = column.shown.size > 0 ? [...column.shown] : this.#shownByLike(column);
     const hasUsual = column.setting === 'dateOrder' || this.#pointIsUsual;
-    column.settle(shown.length === 1 ? shown[0] : undefined, shown.length === 0 && hasUsual);
+    column.decide(shown.length === 1 ? shown[0] : undefined, shown.length === 0 && hasUsual);
   }
 
   async #readUntilShown(column: TypedColumn): Promise<void> {

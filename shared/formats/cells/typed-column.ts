@@ -5,7 +5,7 @@ import { quoteCell } from '../read/part-table.ts';
 import { hasShortYear, orderShownBy, spellDate, spellTime } from './dates.ts';
 import { markShownBy, spellNumber } from './numbers.ts';
 import { type PlainTest, plainTestFor } from './plain-cells.ts';
-import { type Convention, isAmbiguous, notA, type Spelt } from './spelling.ts';
+import { type Convention, isAmbiguous, notA, type Spelling } from './spelling.ts';
 
 export type CellSettings = Pick<ReadSettings, 'decimal' | 'dateOrder'>;
 
@@ -22,7 +22,7 @@ export class TypedColumn {
   readonly shown = new Set<Convention>();
   plainTest: PlainTest;
   /** Whether the file's other values have been consulted. */
-  settled = false;
+  decided = false;
   #convention: Convention | undefined;
   #assumesUsual = false;
 
@@ -36,13 +36,16 @@ export class TypedColumn {
   }
 
   /** Null for a blank. An `exact` value was stored as a number, so no convention applies to it. */
-  spell(cell: string, exact: boolean): Spelt | null {
+  spell(cell: string, exact: boolean): Spelling | null {
     if (this.type === 'text') return quoteCell(cell);
     const text = cell.trim();
     if (text === '') return null;
-    let spelt = this.#spell(text, exact && this.setting === 'decimal' ? '.' : this.#convention, exact);
-    if (this.#assumesUsual && isAmbiguous(spelt) && spelt.usual) spelt = this.#spell(text, spelt.usual, exact);
-    return typeof spelt === 'string' ? spelt : { ...spelt, reason: `the value of "${this.name}" ${spelt.reason}` };
+    let spelling = this.#spell(text, exact && this.setting === 'decimal' ? '.' : this.#convention, exact);
+    if (this.#assumesUsual && isAmbiguous(spelling) && spelling.usual)
+      spelling = this.#spell(text, spelling.usual, exact);
+    return typeof spelling === 'string'
+      ? spelling
+      : { ...spelling, reason: `the value of "${this.name}" ${spelling.reason}` };
   }
 
   observe(cell: string): void {
@@ -51,17 +54,17 @@ export class TypedColumn {
     if (shown !== undefined) this.shown.add(shown);
   }
 
-  settle(convention: Convention | undefined, assumesUsual: boolean): void {
-    this.settled = true;
+  decide(convention: Convention | undefined, assumesUsual: boolean): void {
+    this.decided = true;
     this.#convention = convention;
     this.#assumesUsual = assumesUsual;
     this.plainTest = plainTestFor(this.type, assumesUsual ? '.' : convention);
   }
 
-  #spell(text: string, convention: Convention | undefined, exact: boolean): Spelt {
+  #spell(text: string, convention: Convention | undefined, exact: boolean): Spelling {
     const { type } = this;
     if (type === 'date' || type === 'timestamp' || type === 'timestamptz') {
-      return spellDate(text, type, this.settled && hasShortYear(text) ? undefined : convention);
+      return spellDate(text, type, this.decided && hasShortYear(text) ? undefined : convention);
     }
     if (type === 'time') return spellTime(text);
     if (type === 'boolean') return spellBoolean(text);
@@ -72,12 +75,12 @@ export class TypedColumn {
   }
 }
 
-function spellBoolean(text: string): Spelt {
+function spellBoolean(text: string): Spelling {
   if (/^(t|true|y|yes|1)$/i.test(text)) return 'true';
   return /^(f|false|n|no|0)$/i.test(text) ? 'false' : notA('true or false');
 }
 
-function spellBinary(text: string): Spelt {
+function spellBinary(text: string): Spelling {
   const digits = text.replace(/^[\\0]x/, '');
   return digits.length % 2 === 0 && !/[^0-9a-f]/i.test(digits) ? `\\x${digits}` : notA('hex digits');
 }

@@ -1,15 +1,15 @@
-import { Survey } from '../cells/survey.ts';
+import { ConventionSurvey } from '../cells/survey.ts';
 import type { Chunks } from '../read/content.ts';
 import { unreadable } from '../read/detect-format.ts';
 import { MEGABYTE } from '../read/limits.ts';
 import type { Reading } from '../read/reading.ts';
 import { CsvParts } from './csv-parts.ts';
 import { findDialect, holdsDeclared, type Sampled } from './find-dialect.ts';
-import { findLayout, headerTest, isDataLine, type Layout } from './layout.ts';
+import { type CsvLayout, findLayout, headerTest, isDataLine } from './layout.ts';
 import { RecordScanner } from './record-scanner.ts';
 import { layoutIfAlike, type ReusableLayout, reusableLayout } from './reusable-layout.ts';
 import { RowCopier } from './row-copier.ts';
-import type { Head } from './sample.ts';
+import type { FileStart } from './sample.ts';
 
 const ROWS_FOR_SUGGESTIONS = 10_000;
 
@@ -25,7 +25,7 @@ export class CsvReader {
     this.#parts = new CsvParts(reading);
   }
 
-  async read(chunks: Chunks, head: Head, format: 'csv' | 'tsv' | 'unknown'): Promise<void> {
+  async read(chunks: Chunks, head: FileStart, format: 'csv' | 'tsv' | 'unknown'): Promise<void> {
     const known = this.#last?.format === format ? layoutIfAlike(this.#last, head) : undefined;
     if (known !== undefined) return this.#readAndSuggest(chunks, known);
     const { settings, declarations } = this.#reading;
@@ -38,13 +38,13 @@ export class CsvReader {
     this.#last = reusable && { ...reusable, format };
   }
 
-  async readSampled(chunks: Chunks, sampled: Sampled): Promise<Layout | undefined> {
+  async readSampled(chunks: Chunks, sampled: Sampled): Promise<CsvLayout | undefined> {
     const layout = await findLayout(chunks, sampled, this.#reading);
     if (layout !== undefined && layout.columns.length > 0) await this.#readAndSuggest(chunks, layout);
     return layout;
   }
 
-  async readRows(chunks: Chunks, layout: Layout, firstLine = layout.firstLine): Promise<void> {
+  async readRows(chunks: Chunks, layout: CsvLayout, firstLine = layout.firstLine): Promise<void> {
     await this.#parts.prepareFor(layout.columns);
     const copier = new RowCopier(
       firstLine === layout.firstLine ? layout : { ...layout, firstLine },
@@ -54,7 +54,7 @@ export class CsvReader {
     const observe = (row: RecordScanner): void => {
       for (const { cell, column } of copier.checks) if (!row.isExact(cell)) column.observe(row.text(cell));
     };
-    const survey = new Survey(
+    const survey = new ConventionSurvey(
       () => visitRows(chunks, layout, observe),
       () => copier.checks.map(({ column }) => column),
       layout.dialect.delimiter === ',',
@@ -62,14 +62,14 @@ export class CsvReader {
     const scanner = new RecordScanner(layout.dialect, this.#store);
     for await (const _ of scanner.over(chunks)) {
       for (let stop = copier.copy(scanner, false); stop !== undefined; stop = copier.copy(scanner, true)) {
-        await (stop === 'full' ? this.#parts.cut() : survey.settle(stop));
+        await (stop === 'full' ? this.#parts.cut() : survey.decide(stop));
       }
       await this.#reading.outbox.flushRejects();
     }
     copier.totals?.finish();
   }
 
-  async #readAndSuggest(chunks: Chunks, layout: Layout): Promise<void> {
+  async #readAndSuggest(chunks: Chunks, layout: CsvLayout): Promise<void> {
     await this.readRows(chunks, layout, await this.#reading.growth?.firstNewRow(chunks, layout));
     const { suggestions, declarations, settings } = this.#reading;
     if (suggestions === undefined) return;
@@ -87,7 +87,11 @@ export class CsvReader {
 }
 
 /** Goes over the well-formed rows, pausing after each chunk. */
-async function* visitRows(chunks: Chunks, layout: Layout, visit: (row: RecordScanner) => void): AsyncGenerator<void> {
+async function* visitRows(
+  chunks: Chunks,
+  layout: CsvLayout,
+  visit: (row: RecordScanner) => void,
+): AsyncGenerator<void> {
   const isHeader = headerTest(layout);
   const scanner = new RecordScanner(layout.dialect);
   for await (const _ of scanner.over(chunks)) {

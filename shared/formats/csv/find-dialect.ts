@@ -1,21 +1,26 @@
 import type { ReadSettings } from '../../project/model.ts';
 import { Fault } from '../read/fault.ts';
 import type { Declarations } from '../read/names.ts';
-import type { Dialect } from './record-scanner.ts';
-import { type Head, type SampleRow, sampleRows, usualWidth } from './sample.ts';
+import type { CsvDialect } from './record-scanner.ts';
+import { type FileStart, type SampleRow, sampleRows, usualWidth } from './sample.ts';
 
 export interface Sampled {
-  dialect: Dialect;
+  dialect: CsvDialect;
   rows: SampleRow[];
 }
 
 /** Commas are the likeliest to stand inside cells, so they lose a tie. */
 const DELIMITERS = ['\t', ';', '|', ','];
 
-export function findDialect(head: Head, settings: ReadSettings, isTsv: boolean, declarations: Declarations): Sampled {
+export function findDialect(
+  head: FileStart,
+  settings: ReadSettings,
+  isTsv: boolean,
+  declarations: Declarations,
+): Sampled {
   const announced = /^"?sep=(.)"?[,;]*[\r\n]/i.exec(head.bytes.toString('latin1', 0, 64))?.[1];
   const fromLine = settings.header || (announced === undefined ? 1 : 2);
-  const sample = (dialect: Dialect): Sampled => ({ dialect, rows: sampleRows(head, dialect, fromLine) });
+  const sample = (dialect: CsvDialect): Sampled => ({ dialect, rows: sampleRows(head, dialect, fromLine) });
   const given = checked(settings.delimiter) ?? announced ?? (isTsv && head.bytes.includes('\t') ? '\t' : undefined);
   const candidates = given === undefined ? DELIMITERS.filter((each) => head.bytes.includes(each)) : [given];
   const samples = candidates.map((delimiter) => {
@@ -33,7 +38,7 @@ function checked(delimiter: string | undefined): string | undefined {
 }
 
 /** As in `id, name`, in the header and in the rows alike. */
-function isSpaced(head: Head, { dialect, rows }: Sampled, { header }: ReadSettings): boolean {
+function isSpaced(head: FileStart, { dialect, rows }: Sampled, { header }: ReadSettings): boolean {
   const wide = rows.filter((row) => row.width > 1);
   if (header === false || dialect.delimiter === ' ' || wide.length === 0) return false;
   return head.bytes.subarray(0, 4096).includes(`${dialect.delimiter} `) && wide.every((row) => row.spaced());

@@ -3,7 +3,7 @@ import { Fault } from '../read/fault.ts';
 import type { Reading } from '../read/reading.ts';
 import { holdsDeclared, type Sampled } from './find-dialect.ts';
 import { filledIn, headsValues, isValue, refuseDoubtful } from './header-doubts.ts';
-import type { Dialect } from './record-scanner.ts';
+import type { CsvDialect } from './record-scanner.ts';
 import { type SampleRow, usualWidth } from './sample.ts';
 
 /** The row that names the columns. A row above it is passed over only if it can't be a ragged header. */
@@ -34,7 +34,7 @@ function withDeclaredNames(rows: SampleRow[], { declarations }: Reading): Sample
   return standsOut && !rows.slice(0, at).some(isRowOfTable) ? header : undefined;
 }
 
-function underTitles(rows: SampleRow[], dialect: Dialect): SampleRow | undefined {
+function underTitles(rows: SampleRow[], dialect: CsvDialect): SampleRow | undefined {
   const { fromSheet } = dialect;
   const first = rows[0] as SampleRow;
   const { width } = usualWidth(rows);
@@ -55,7 +55,7 @@ function isComment(row: SampleRow): boolean {
 }
 
 /** `below` runs down to the likely header, and `data` is what follows that. */
-function isTitle(row: SampleRow, below: SampleRow[], data: SampleRow[], dialect: Dialect): boolean {
+function isTitle(row: SampleRow, below: SampleRow[], data: SampleRow[], dialect: CsvDialect): boolean {
   const header = below.at(-1) as SampleRow;
   const [label = '', value = ''] = row.cells();
   const filled = filledIn(row);

@@ -1,5 +1,5 @@
 import { Fault } from '../read/fault.ts';
-import type { Dialect } from './record-scanner.ts';
+import type { CsvDialect } from './record-scanner.ts';
 import type { SampleRow } from './sample.ts';
 
 const NUMBER_OR_DATE = /^[-+(]?\d[-+\d.,:/ TZ)]*$/;
@@ -23,7 +23,7 @@ function holdsValues(rows: SampleRow[], cell: number): boolean {
 }
 
 /** Stops at a header that may well be a row of data, or a title above the real one. */
-export function refuseDoubtful(header: SampleRow, below: SampleRow[], dialect: Dialect): void {
+export function refuseDoubtful(header: SampleRow, below: SampleRow[], dialect: CsvDialect): void {
   const { line } = header;
   const cells = header.cells();
   if (cells.some((cell) => OTHER_DATA.test(cell)) || (cells.some(isValue) && !namesPeriods(cells, below))) {
@@ -54,7 +54,7 @@ function namesPeriods(cells: string[], below: SampleRow[]): boolean {
 }
 
 /** The row from which on most rows have cells with no name. In CSV, cells past the header's last make a bad row. */
-function widerTable(header: SampleRow, below: SampleRow[], { fromSheet }: Dialect): SampleRow | undefined {
+function widerTable(header: SampleRow, below: SampleRow[], { fromSheet }: CsvDialect): SampleRow | undefined {
   const names = header.cells();
   const isWider = (row: SampleRow): boolean =>
     reachOf(row) > reachOf(header) && (fromSheet || row.width <= header.width);

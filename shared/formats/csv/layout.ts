@@ -6,7 +6,7 @@ import { type Declarations, distinctNames, nothingLeft, snakeCase } from '../rea
 import type { Reading } from '../read/reading.ts';
 import type { Sampled } from './find-dialect.ts';
 import { findHeader } from './find-header.ts';
-import { type Dialect, RecordScanner } from './record-scanner.ts';
+import { type CsvDialect, RecordScanner } from './record-scanner.ts';
 import type { SampleRow } from './sample.ts';
 
 export interface CellColumn extends Column {
@@ -17,8 +17,8 @@ export interface CellColumn extends Column {
 }
 
 /** Where a text's rows are, and what their cells mean. */
-export interface Layout {
-  dialect: Dialect;
+export interface CsvLayout {
+  dialect: CsvDialect;
   firstLine: number;
   /** Where a footer starts. */
   endLine?: number;
@@ -39,13 +39,13 @@ interface NamedCell {
 }
 
 /** What only a look at every row can tell. */
-interface Extent {
+interface RowExtent {
   endLine: number | undefined;
   filled: Set<number>;
   widest: number;
 }
 
-export function isDataLine({ firstLine, endLine }: Layout, line: number): boolean {
+export function isDataLine({ firstLine, endLine }: CsvLayout, line: number): boolean {
   return line >= firstLine && (endLine === undefined || line < endLine);
 }
 
@@ -56,7 +56,7 @@ export function headerProbe(titles: string[]): { probe: number; title: Buffer } 
 }
 
 /** Tells a row that is the header over again, as where files were joined end to end. */
-export function headerTest({ titles }: Layout): (row: RecordScanner) => boolean {
+export function headerTest({ titles }: CsvLayout): (row: RecordScanner) => boolean {
   if (titles === undefined) return () => false;
   const { probe, title } = headerProbe(titles);
   return (row) => {
@@ -67,7 +67,7 @@ export function headerTest({ titles }: Layout): (row: RecordScanner) => boolean 
 }
 
 /** Undefined for a text with no header. */
-export async function findLayout(chunks: Chunks, sampled: Sampled, reading: Reading): Promise<Layout | undefined> {
+export async function findLayout(chunks: Chunks, sampled: Sampled, reading: Reading): Promise<CsvLayout | undefined> {
   const { dialect } = sampled;
   const { settings, declarations } = reading;
   const header = settings.header === false ? undefined : findHeader(sampled, reading);
@@ -123,7 +123,7 @@ function columnOf({ name, title, cell }: NamedCell, declarations: Declarations):
 }
 
 /** The sample may be empty because the text is, or because its first row is faulty or far down. */
-async function refuseUnsampledRows(chunks: Chunks, dialect: Dialect, { settings }: Reading): Promise<undefined> {
+async function refuseUnsampledRows(chunks: Chunks, dialect: CsvDialect, { settings }: Reading): Promise<undefined> {
   const scanner = new RecordScanner(dialect);
   for await (const _ of scanner.over(chunks)) {
     while (scanner.next()) {
@@ -147,7 +147,7 @@ function endWithDelimiter(rows: SampleRow[], width: number): boolean {
   return rows.length > 1 && rows.every((row) => row.width === width + 1 && row.cells()[width] === '');
 }
 
-async function extentOf(chunks: Chunks, dialect: Dialect, firstLine: number, footer: number): Promise<Extent> {
+async function extentOf(chunks: Chunks, dialect: CsvDialect, firstLine: number, footer: number): Promise<RowExtent> {
   const scanner = new RecordScanner(dialect);
   const extent = { filled: new Set<number>(), widest: 0 };
   const lastLines: number[] = [];

@@ -3,8 +3,8 @@ import type { RecordScanner } from './record-scanner.ts';
 
 /** Matches, in text that is read as Latin-1, the start of a row whose first cell is one of the titles. */
 export function titleFirst(titles: string[]): string {
-  const spelt = titles.filter(Boolean).map((title) => Buffer.from(title).toString('hex').replace(/../g, '\\x$&'));
-  return `"?(?:${spelt.join('|')})"?,`;
+  const escaped = titles.filter(Boolean).map((title) => Buffer.from(title).toString('hex').replace(/../g, '\\x$&'));
+  return `"?(?:${escaped.join('|')})"?,`;
 }
 
 /** Stops at the header of other columns, or of the same in another order, as where unlike files were joined. */

@@ -4,7 +4,7 @@ import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_COLUMNS, MOST_ROW_BYTES, rowTooLong } from '../read/limits.ts';
 
-export interface Dialect {
+export interface CsvDialect {
   delimiter: string;
   /** One space after each delimiter is not part of the cell. */
   spaced?: boolean;
@@ -30,7 +30,7 @@ const WINDOW_BYTES = 2 ** 16;
 
 /** Finds the cells of one record after another in UTF-8, without copying them. Empty records are passed over. */
 export class RecordScanner {
-  readonly dialect: Dialect;
+  readonly dialect: CsvDialect;
   /** The text fed so far that is still needed, then a line feed that spares the inner loops a bounds check. */
   bytes: Buffer = Buffer.of(LF);
   starts = new Int32Array(16);
@@ -59,7 +59,7 @@ export class RecordScanner {
   #window = { start: 0, text: '' };
 
   /** `store` is memory that it may work in, which spares each of many small files an allocation. */
-  constructor(dialect: Dialect, store: Buffer = NOTHING) {
+  constructor(dialect: CsvDialect, store: Buffer = NOTHING) {
     this.#store = store;
     this.#words = new DataView(store.buffer, store.byteOffset);
     this.dialect = dialect;

@@ -7,7 +7,7 @@ import { Fault, type Problem } from '../read/fault.ts';
 import { quoteCell } from '../read/part-table.ts';
 import type { Reading } from '../read/reading.ts';
 import type { CsvParts } from './csv-parts.ts';
-import { headerTest, isDataLine, type Layout } from './layout.ts';
+import { type CsvLayout, headerTest, isDataLine } from './layout.ts';
 import { otherHeaderCheck } from './other-header.ts';
 import { plainRow } from './plain-row.ts';
 import { AWKWARD, BARE, type RecordScanner } from './record-scanner.ts';
@@ -24,15 +24,15 @@ const TOTAL = /^\s*(grand )?totals?\b/i;
 const ROOM_PER_CELL = 64;
 /** The pattern of a wider row would take too long to compile. */
 const MOST_PATTERN_CELLS = 200;
-/** Many small files share a layout, and with it the pattern of their rows until a column is settled. */
-const usualPatterns = new WeakMap<Layout, RegExp>();
+/** Many small files share a layout, and with it the pattern of their rows until a column is decided. */
+const usualPatterns = new WeakMap<CsvLayout, RegExp>();
 
 /** Checks a file's records and puts them in the current part. Runs of clean records are copied in one go. */
 export class RowCopier {
   readonly checks: Check[];
   /** Undefined where the setting or the format says that there is no total. */
   readonly totals: TotalWatch | undefined;
-  readonly #layout: Layout;
+  readonly #layout: CsvLayout;
   readonly #parts: CsvParts;
   readonly #reading: Reading;
   /** For each column of the part, the cell that fills it. */
@@ -42,16 +42,16 @@ export class RowCopier {
   readonly #nullValues: Buffer[];
   readonly #origin: string | undefined;
   /** The new spellings of the current record's cells, where they need one. */
-  readonly #respelt: (string | undefined)[];
+  readonly #spellings: (string | undefined)[];
   readonly #isHeader: (row: RecordScanner) => boolean;
   readonly #refuseOtherHeader: ((row: RecordScanner) => void) | undefined;
   #hasRepeatedHeader = false;
   #plainRow: RegExp | undefined;
-  #isRespelt = false;
+  #hasSpellings = false;
   #runStart = 0;
   #runEnd = 0;
 
-  constructor(layout: Layout, parts: CsvParts, reading: Reading) {
+  constructor(layout: CsvLayout, parts: CsvParts, reading: Reading) {
     const { settings, lineage, label } = reading;
     const cellOf = new Map(layout.columns.map(({ name, cell }) => [name, cell]));
     this.checks = layout.columns
@@ -68,10 +68,10 @@ export class RowCopier {
     this.#needsCommas = layout.dialect.delimiter !== ',';
     this.#nullValues = (settings.nullValues ?? []).map((text) => Buffer.from(text));
     this.#origin = lineage ? `${quoteCell(label)},` : undefined;
-    this.#respelt = new Array(layout.mostCells).fill(undefined);
+    this.#spellings = new Array(layout.mostCells).fill(undefined);
   }
 
-  /** Copies records until the scanner runs dry or the part is full, or stops at one that needs a column settled. */
+  /** Copies records until the scanner runs dry or the part is full, or stops at one that needs a column decided. */
   copy(scanner: RecordScanner, again: boolean): TypedColumn | 'full' | undefined {
     // Settling a column changes what is plain in it.
     this.#plainRow = this.#patternOfRows();
@@ -97,7 +97,7 @@ export class RowCopier {
       !this.#needsCommas && !dialect.fromCells && endLine === undefined && this.#nullValues.length === 0;
     if (!isOrdinary || !this.#keepsOrder || mostCells !== this.#sources.length || mostCells > MOST_PATTERN_CELLS)
       return undefined;
-    const isUsual = !this.checks.some(({ column }) => column.settled);
+    const isUsual = !this.checks.some(({ column }) => column.decided);
     if (isUsual && usualPatterns.has(this.#layout)) return usualPatterns.get(this.#layout);
     const tests = new Array<PlainTest | undefined>(mostCells).fill(undefined);
     for (const { cell, column } of this.checks) tests[cell] = column.plainTest;
@@ -111,8 +111,8 @@ export class RowCopier {
     this.#refuseOtherHeader?.(scanner);
     if (count !== this.#layout.mostCells || scanner.malformedCell > 0)
       if (!this.#isWellFormed(scanner)) return undefined;
-    if (this.#isRespelt) this.#respelt.fill(undefined);
-    this.#isRespelt = false;
+    if (this.#hasSpellings) this.#spellings.fill(undefined);
+    this.#hasSpellings = false;
     if (this.#nullValues.length > 0) this.#findNulls(scanner);
     for (let check = 0; check < this.checks.length; check++) {
       const { cell, column } = this.checks[check] as Check;
@@ -120,16 +120,16 @@ export class RowCopier {
       const start = starts[cell] as number;
       const end = ends[cell] as number;
       if (start === end ? scanner.kinds[cell] === BARE : isPlain(column.plainTest, bytes, start, end)) continue;
-      if (this.#respelt[cell] !== undefined) continue;
+      if (this.#spellings[cell] !== undefined) continue;
       const [text, isExact] = [scanner.text(cell), scanner.isExact(cell)];
       const meant = this.#layout.dialect.asDeclared?.(text, column.type, isExact);
-      const spelt = column.spell(meant ?? text, isExact) ?? '';
-      if (isAmbiguous(spelt) && !column.settled) return column;
-      if (typeof spelt !== 'string') return this.#badRow(scanner, spelt, cell + 1);
-      this.#respell(cell, spelt);
+      const spelling = column.spell(meant ?? text, isExact) ?? '';
+      if (isAmbiguous(spelling) && !column.decided) return column;
+      if (typeof spelling !== 'string') return this.#badRow(scanner, spelling, cell + 1);
+      this.#respell(cell, spelling);
     }
     this.totals?.see(scanner);
-    const isClean = scanner.isCanonical && this.#keepsOrder && !this.#isRespelt && count === this.#sources.length;
+    const isClean = scanner.isCanonical && this.#keepsOrder && !this.#hasSpellings && count === this.#sources.length;
     if (isClean) this.#extendRun(scanner);
     else this.#rewrite(scanner);
     return undefined;
@@ -163,8 +163,8 @@ export class RowCopier {
   }
 
   #respell(cell: number, spelling: string): void {
-    this.#respelt[cell] = spelling;
-    this.#isRespelt = true;
+    this.#spellings[cell] = spelling;
+    this.#hasSpellings = true;
   }
 
   /** Puts commas and a line feed into the record where it lies, and takes in the plain rows that follow it. */
@@ -196,8 +196,8 @@ export class RowCopier {
     const out = this.#parts.reserve(room);
     let length = this.#parts.length;
     for (const cell of this.#sources) {
-      const respelt = cell === ABSENT || cell >= count ? '' : this.#respelt[cell];
-      if (respelt !== undefined) length += respelt === '' ? 0 : out.write(respelt, length);
+      const spelling = cell === ABSENT || cell >= count ? '' : this.#spellings[cell];
+      if (spelling !== undefined) length += spelling === '' ? 0 : out.write(spelling, length);
       else if (kinds[cell] === AWKWARD) length += out.write(quoteCell(scanner.text(cell)), length);
       else {
         const quotes = kinds[cell] === BARE ? 0 : 1;

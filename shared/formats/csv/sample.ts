@@ -1,6 +1,6 @@
 import { type Chunks, headOf } from '../read/content.ts';
 import { MEGABYTE, MOST_COLUMNS, MOST_ROW_BYTES } from '../read/limits.ts';
-import { type Dialect, QUOTED, RecordScanner } from './record-scanner.ts';
+import { type CsvDialect, QUOTED, RecordScanner } from './record-scanner.ts';
 
 export interface SampleRow {
   line: number;
@@ -15,7 +15,7 @@ export interface SampleRow {
 }
 
 /** The start of a text, from which its layout is worked out. */
-export interface Head {
+export interface FileStart {
   bytes: Buffer;
   isWhole: boolean;
 }
@@ -24,7 +24,7 @@ const HEAD_BYTES = MEGABYTE / 4;
 const SAMPLE_ROWS = 32;
 
 /** Enough for the titles, the header and some rows, however long they are. */
-export async function textHead(chunks: Chunks): Promise<Head> {
+export async function textHead(chunks: Chunks): Promise<FileStart> {
   const bytes = await headOf(chunks, HEAD_BYTES);
   if (bytes.length < HEAD_BYTES) return { bytes, isWhole: true };
   if (bytes.toString('latin1', 0, HEAD_BYTES).split(/[\r\n]+/, 4).length === 4) return { bytes, isWhole: false };
@@ -34,8 +34,8 @@ export async function textHead(chunks: Chunks): Promise<Head> {
 
 /** The first rows from `fromLine` on. A fault ends the sample; reading the file then reports it. */
 export function sampleRows(
-  { bytes, isWhole }: Head,
-  dialect: Dialect,
+  { bytes, isWhole }: FileStart,
+  dialect: CsvDialect,
   fromLine: number,
   most = SAMPLE_ROWS,
 ): SampleRow[] {

@@ -1,14 +1,14 @@
 import { isAmbiguous } from '../cells/spelling.ts';
-import { type Pass, Survey } from '../cells/survey.ts';
+import { ConventionSurvey, type Pass } from '../cells/survey.ts';
 import { type CellSettings, TypedColumn } from '../cells/typed-column.ts';
 import type { Problem } from '../read/fault.ts';
 import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import type { Declarations } from '../read/names.ts';
 import { quoteCell } from '../read/part-table.ts';
-import type { Field } from './json-rows.ts';
+import type { JsonField } from './json-rows.ts';
 import { compact, holdsNotFinite, membersOf, recordTextProblem, stringOf } from './json-text.ts';
 
-interface Key {
+interface JsonKey {
   name: string;
   excluded: boolean;
   typed: TypedColumn | undefined;
@@ -18,28 +18,28 @@ interface Key {
 
 /** Takes the records of one file apart, applying `columns`, `exclude` and `nullValues`. */
 export class JsonFields {
-  readonly survey: Survey;
+  readonly survey: ConventionSurvey;
   readonly #declarations: Declarations;
   readonly #settings: CellSettings & { nullValues?: string[] };
-  readonly #keys = new Map<string, Key>();
+  readonly #keys = new Map<string, JsonKey>();
   #records = 0;
 
   /** `pass` calls `observe` with each record. */
   constructor(declarations: Declarations, settings: CellSettings & { nullValues?: string[] }, pass: Pass) {
     this.#declarations = declarations;
     this.#settings = settings;
-    this.survey = new Survey(pass, () => [...this.#keys.values()].flatMap(({ typed }) => typed ?? []), true);
+    this.survey = new ConventionSurvey(pass, () => [...this.#keys.values()].flatMap(({ typed }) => typed ?? []), true);
   }
 
   get keys(): string[] {
     return [...this.#keys.keys()];
   }
 
-  /** Gives a column if the survey must settle it before this record can be read. */
-  read(record: string): Field[] | Problem | TypedColumn {
+  /** Gives a column if the survey must decide it before this record can be read. */
+  read(record: string): JsonField[] | Problem | TypedColumn {
     const problem = recordProblem(record);
     if (problem !== undefined) return problem;
-    const fields: Field[] = [];
+    const fields: JsonField[] = [];
 
     this.#records++;
     for (const [written, value] of membersOf(record)) {
@@ -49,10 +49,10 @@ export class JsonFields {
       if (key.record === this.#records) return { reason: `the record has "${name}" twice`, hint: 'Remove one.' };
       key.record = this.#records;
       const { typed } = key;
-      const spelt = this.#isNull(value) ? null : typed ? spell(typed, value) : value;
-      if (typed && isAmbiguous(spelt) && !typed.settled) return typed;
-      if (spelt !== null && typeof spelt !== 'string') return spelt;
-      fields.push({ key: name, value: spelt, declared: typed?.type });
+      const spelling = this.#isNull(value) ? null : typed ? spell(typed, value) : value;
+      if (typed && isAmbiguous(spelling) && !typed.decided) return typed;
+      if (spelling !== null && typeof spelling !== 'string') return spelling;
+      fields.push({ key: name, value: spelling, declared: typed?.type });
     }
     return fields;
   }
@@ -79,7 +79,7 @@ export class JsonFields {
       : nullValues.includes(value) && holdsNotFinite(value);
   }
 
-  #key(name: string): Key {
+  #key(name: string): JsonKey {
     const known = this.#keys.get(name);
     if (known !== undefined) return known;
     if (this.#keys.size === MOST_COLUMNS) throw tooManyColumns();

@@ -8,7 +8,7 @@ import type { Reading } from '../read/reading.ts';
 import { JSON_PART_CHARACTERS } from '../table.ts';
 import { JsonFields } from './json-fields.ts';
 import { type JsonRecord, recordsByLine, recordsByValue } from './json-records.ts';
-import { type Field, JsonRows } from './json-rows.ts';
+import { type JsonField, JsonRows } from './json-rows.ts';
 import { recordTextProblem } from './json-text.ts';
 
 /** Reads JSON and JSON Lines. */
@@ -32,13 +32,13 @@ export class JsonReader implements Joiner {
       for await (const batch of batches()) yield batch.map(({ text }) => fields.observe(text));
     });
     const firstLine = (await this.#reading.growth?.firstNewRecord(chunks, byLine)) ?? 1;
-    let [seen, count, last]: [number, number, Field[]] = [0, 0, []];
+    let [seen, count, last]: [number, number, JsonField[]] = [0, 0, []];
     for await (const batch of batches()) {
       for (const record of batch) {
         seen++;
         if (record.line < firstLine) continue;
         let read = fields.read(record.text);
-        for (; read instanceof TypedColumn; read = fields.read(record.text)) await fields.survey.settle(read);
+        for (; read instanceof TypedColumn; read = fields.read(record.text)) await fields.survey.decide(read);
         if (!Array.isArray(read)) {
           const reason = byLine ? read.reason : `${read.reason} (record ${seen})`;
           this.#reading.badRow({ ...read, reason, line: record.line }, () => fields.shown(record.text));
@@ -86,7 +86,7 @@ export class JsonReader implements Joiner {
     this.#reading.notice(warning('KEY_ABSENT', text, { hint: 'If the key has another name, correct `columns`.' }));
   }
 
-  #noticeListIn(record: Field[], keys: string[]): void {
+  #noticeListIn(record: JsonField[], keys: string[]): void {
     const list = record.find(({ value }) => /^\[\s*\{/.test(value ?? ''));
     if (list === undefined) return;
     this.#reading.declarations.requireIn(keys);

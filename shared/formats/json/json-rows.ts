@@ -6,7 +6,7 @@ import type { Table } from '../table.ts';
 import { admit, type JsonShape, NO_VALUES, typeOfShape } from './json-shape.ts';
 
 /** A declared field's value is already spelt for its type. Any other's is JSON text. */
-export interface Field {
+export interface JsonField {
   key: string;
   value: string | null;
   declared?: ColumnType;
@@ -39,7 +39,7 @@ export class JsonRows {
   }
 
   /** The keys must differ. `origin` is the cells of `_file` and `_line`, with the comma before them. */
-  add(fields: Field[], origin = ''): void {
+  add(fields: JsonField[], origin = ''): void {
     const cells: string[] = [];
     for (const field of fields) {
       let place = this.#placeOfKey.get(field.key);
@@ -100,7 +100,7 @@ export class JsonRows {
   }
 
   /** Keys that differ only in case share a column, as they must in DuckDB, unless one record has both. */
-  #place({ key, declared }: Field, record: Field[], cells: string[]): number {
+  #place({ key, declared }: JsonField, record: JsonField[], cells: string[]): number {
     const placeOf = (lower: string): number => this.#columns.findIndex(({ name }) => name.toLowerCase() === lower);
     let place = placeOf(key.toLowerCase());
     const isOwned = record.some((other) => other.key !== key && this.#placeOfKey.get(other.key) === place);

@@ -4,7 +4,7 @@ import { CR, LF } from './ascii.ts';
 import type { Chunks } from './content.ts';
 
 /** Stands for some bytes that were read. `hash` is spelt by `spellDigest`. */
-export interface Mark {
+export interface ContentDigest {
   hash: string;
   size: number;
 }
@@ -16,14 +16,14 @@ const EVERY_BYTE = 16_384;
 export async function findBeginning<M extends { hash: string; size?: number }>(
   chunks: Chunks,
   marks: M[],
-): Promise<(M & Mark) | undefined> {
+): Promise<(M & ContentDigest) | undefined> {
   if (marks.length === 0) return undefined;
   const byHash = new Map(marks.map((mark) => [mark.hash, mark]));
   const algorithms = new Set(marks.map(({ hash }) => hash.slice(0, hash.indexOf(':'))));
   const hashings = [...algorithms].map((algorithm) => ({ algorithm, hashing: createHash(algorithm) }));
   const sizes = marks.flatMap(({ size }) => size ?? []).sort((a, b) => a - b);
   const areSized = sizes.length === marks.length;
-  let found: (M & Mark) | undefined;
+  let found: (M & ContentDigest) | undefined;
   let offset = 0;
   for await (const chunk of chunks()) {
     const ends = areSized

@@ -6,7 +6,7 @@ import { MEGABYTE } from './limits.ts';
 /** Each call starts again from the first byte. */
 export type Chunks = () => AsyncIterable<Buffer>;
 
-export type Stored = { bytes: Buffer } | { localPath: string };
+export type StoredContent = { bytes: Buffer } | { localPath: string };
 
 /** A file, or something unpacked from one. */
 export interface Content {
@@ -16,10 +16,10 @@ export interface Content {
   name: string;
   chunks: Chunks;
   /** Set when it can be read at any offset as it is. */
-  stored?: Stored;
+  stored?: StoredContent;
 }
 
-export function chunksOf(stored: Stored): Chunks {
+export function chunksOf(stored: StoredContent): Chunks {
   if ('localPath' in stored) return () => createReadStream(stored.localPath, { highWaterMark: MEGABYTE });
   return async function* () {
     for (let at = 0; at < stored.bytes.length; at += MEGABYTE) yield stored.bytes.subarray(at, at + MEGABYTE);

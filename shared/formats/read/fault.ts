@@ -4,7 +4,7 @@ export interface Problem {
   hint: string;
 }
 
-export interface Place {
+export interface FilePlace {
   line?: number;
   /** The cell's place in its row, from 1. */
   column?: number;
@@ -13,9 +13,9 @@ export interface Place {
 /** A problem that makes the whole file bad. The reader adds the file's name. */
 export class Fault extends Error {
   readonly hint: string;
-  readonly place: Place;
+  readonly place: FilePlace;
 
-  constructor({ reason, hint }: Problem, place: Place = {}) {
+  constructor({ reason, hint }: Problem, place: FilePlace = {}) {
     super(reason);
     this.hint = hint;
     this.place = place;

@@ -1,8 +1,8 @@
 import { contentHasher } from '../../connectors/files/content-hash.ts';
-import type { Layout } from '../csv/layout.ts';
+import type { CsvLayout } from '../csv/layout.ts';
 import { RecordScanner } from '../csv/record-scanner.ts';
 import type { EarlierReading, FileNote } from '../file-reader.ts';
-import { findBeginning, type Mark } from './beginning.ts';
+import { type ContentDigest, findBeginning } from './beginning.ts';
 import type { Chunks } from './content.ts';
 import { linesBefore, type Seam, seamAt } from './lines.ts';
 
@@ -33,7 +33,7 @@ export class Growth {
     return () => (this.note.text === undefined ? this.#marking(text) : text());
   }
 
-  async firstNewRow(text: Chunks, layout: Layout): Promise<number> {
+  async firstNewRow(text: Chunks, layout: CsvLayout): Promise<number> {
     const { footer } = this.#options;
     if (footer > 0) for await (const _ of this.#marking(linesBefore(text, layout.endLine ?? Infinity)));
     const covered = await this.#covered(text);
@@ -57,7 +57,7 @@ export class Growth {
     return isBegun && !goesOn ? line + 1 : line;
   }
 
-  async #rowAfter(text: Chunks, layout: Layout, covered: Covered, { line, before, after }: Seam): Promise<number> {
+  async #rowAfter(text: Chunks, layout: CsvLayout, covered: Covered, { line, before, after }: Seam): Promise<number> {
     const isBegun = before.replaceAll(layout.dialect.delimiter, '').trim() !== '';
     const next = isBegun ? line + 1 : line;
     const footer = covered.mayEndInFooter ? this.#options.footer : 0;
@@ -78,7 +78,7 @@ export class Growth {
 
   async *#marking(text: Chunks): AsyncGenerator<Buffer> {
     const hasher = contentHasher();
-    const mark: Mark = { hash: '', size: 0 };
+    const mark: ContentDigest = { hash: '', size: 0 };
     for await (const chunk of text()) {
       hasher.update(chunk);
       mark.size += chunk.length;
@@ -89,7 +89,7 @@ export class Growth {
 }
 
 /** The lines on which the last `count` rows above `end` start. */
-async function lastRowsBefore(text: Chunks, layout: Layout, end: number, count: number): Promise<number[]> {
+async function lastRowsBefore(text: Chunks, layout: CsvLayout, end: number, count: number): Promise<number[]> {
   const scanner = new RecordScanner(layout.dialect);
   const lines: number[] = [];
   for await (const _ of scanner.over(text)) {

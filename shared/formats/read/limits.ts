@@ -1,5 +1,5 @@
 import { counted } from '../../base/messages.ts';
-import { Fault, type Place } from './fault.ts';
+import { Fault, type FilePlace } from './fault.ts';
 
 export const MEGABYTE = 1024 * 1024;
 
@@ -39,7 +39,7 @@ export function rowTooLong(line: number, hint = NEVER_CLOSED): Fault {
   return new Fault({ reason, hint }, { line });
 }
 
-export function tooManyColumns(place: Place = {}): Fault {
+export function tooManyColumns(place: FilePlace = {}): Fault {
   const reason = `it has more than the limit of ${counted(MOST_COLUMNS, 'column')}`;
   return new Fault({ reason, hint: 'Check `delimiter` or `records`, or split the file by columns.' }, place);
 }

@@ -2,12 +2,12 @@ import { counted, type Message } from '../../base/messages.ts';
 import type { ReadSettings } from '../../project/model.ts';
 import { Suggestions } from '../cells/suggestions.ts';
 import type { ReadOptions } from '../file-reader.ts';
-import { Fault, type Place, type Problem } from './fault.ts';
+import { Fault, type FilePlace, type Problem } from './fault.ts';
 import type { Growth } from './growth.ts';
 import { Declarations } from './names.ts';
 import { Outbox } from './outbox.ts';
 
-export interface BadRow extends Problem, Place {
+export interface BadRow extends Problem, FilePlace {
   line: number;
 }
 

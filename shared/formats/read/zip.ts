@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 import type { Entry, ZipFile } from 'yauzl';
 import { reasonOf } from '../../base/errors.ts';
 import { counted } from '../../base/messages.ts';
-import { type Chunks, type Content, type Stored, scratchPath } from './content.ts';
+import { type Chunks, type Content, type StoredContent, scratchPath } from './content.ts';
 import { damaged, Fault } from './fault.ts';
 import { MOST_ZIP_MEMBERS } from './limits.ts';
 
@@ -39,7 +39,7 @@ export function asDamage(error: unknown): never {
   throw damaged('archive', reasonOf(error));
 }
 
-async function open(stored: Stored): Promise<ZipFile> {
+async function open(stored: StoredContent): Promise<ZipFile> {
   const { default: yauzl } = await import('yauzl');
   const options = { autoClose: false };
   return 'bytes' in stored

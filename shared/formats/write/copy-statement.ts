@@ -1,6 +1,6 @@
 import type { Column } from '../../base/columns.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
-import { spelt, speltAsJson } from './spelling.ts';
+import { asJsonSql, spelt } from './spelling.ts';
 
 export interface FileFormat {
   /** `cells` is for database outputs: each line is a JSON list of texts and nulls. */
@@ -20,9 +20,9 @@ export function copyStatement(query: string, columns: Column[], file: FileFormat
   return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${quoteText(path)} (${options})`;
 }
 
-type Layout = (columns: Column[], file: FileFormat) => [values: string[], options: string];
+type FormatClauses = (columns: Column[], file: FileFormat) => [values: string[], options: string];
 
-const layouts: Record<FileFormat['format'], Layout> = {
+const layouts: Record<FileFormat['format'], FormatClauses> = {
   parquet: (columns, { compression = 'snappy' }) => [
     columns.map(({ name }) => quoteName(name)),
     `FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION ${compression === 'none' ? 'uncompressed' : compression}`,
@@ -51,7 +51,7 @@ function cell({ name, type }: Column): string {
 
 function jsonMember({ name, type }: Column, index: number): string {
   const key = quoteText(`${index === 0 ? '{' : ','}${JSON.stringify(name)}:`);
-  return `${key}, coalesce(${speltAsJson(quoteName(name), type)}, 'null')`;
+  return `${key}, coalesce(${asJsonSql(quoteName(name), type)}, 'null')`;
 }
 
 const FORMULA = '^(\\s*[-+=@＝＋－＠]|[\\t\\r])';

@@ -35,16 +35,16 @@ export class PackedFile {
   readonly #descriptor: number;
   #rows = 0;
 
-  /** All its groups must have the same columns spelt as `first`. */
+  /** All its groups must have the same columns in text form as `first`. */
   constructor(path: string, columns: Column[], first: PackedRows) {
-    const isSpelt = (place: number): boolean => first.columns[place]?.spelt === true;
+    const isText = (place: number): boolean => first.columns[place]?.isText === true;
     const values = columns.map(({ name, type }, place) => {
-      return `${isSpelt(place) ? fromSpelling(`c${place}`, type) : `c${place}`}::${duckType(type)} AS ${quoteName(name)}`;
+      return `${isText(place) ? fromSpelling(`c${place}`, type) : `c${place}`}::${duckType(type)} AS ${quoteName(name)}`;
     });
     this.path = path;
     this.sql = `SELECT ${values.join(', ')} FROM read_parquet(${quoteText(path)}, hive_partitioning = false)`;
     this.#schema = columns.map(({ type }, place) => ({
-      ...schemaOf(isSpelt(place) ? 'text' : type),
+      ...schemaOf(isText(place) ? 'text' : type),
       ...{ 3: OPTIONAL, 4: `c${place}` },
     }));
     this.#descriptor = openSync(path, 'w');

@@ -29,12 +29,12 @@ function isoTime(value: string, inUtc: string, zone: string): string {
 const JSON_NUMBER = '-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]+)?';
 
 /** SQL for a value's JSON text. DuckDB's own JSON writer would round long numbers and write a bare NaN. */
-export function speltAsJson(value: string, type: ColumnType): string {
+export function asJsonSql(value: string, type: ColumnType): string {
   const text = spelt(value, type);
   const quoted = `'"' || ${text} || '"'`;
   if (type === 'text') return `to_json(${value})::VARCHAR`;
   if (type === 'numeric') {
-    return `CASE WHEN regexp_full_match(${value}, '${JSON_NUMBER}') THEN ${value} ELSE ${speltAsJson(value, 'text')} END`;
+    return `CASE WHEN regexp_full_match(${value}, '${JSON_NUMBER}') THEN ${value} ELSE ${asJsonSql(value, 'text')} END`;
   }
   if (type === 'json') return `replace(replace(${text}, chr(10), ' '), chr(13), ' ')`;
   if (type === 'double') return `CASE WHEN isfinite(${value}) THEN ${value}::VARCHAR ELSE ${quoted} END`;

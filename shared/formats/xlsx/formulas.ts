@@ -1,4 +1,4 @@
-import { Fault, type Place } from '../read/fault.ts';
+import { Fault, type FilePlace } from '../read/fault.ts';
 
 /** A sum of a range within one column: its letters, and the range's last row. */
 const COLUMN_SUM = /^(?:SUM\(|SUBTOTAL\(\d+,)\$?([A-Z]+)\$?\d+:\$?\1\$?(\d+)\)$/;
@@ -9,11 +9,11 @@ const TABLE_SUM = /^SUBTOTAL\(\d+,[^,[]*\[.*\]\)$/;
 export class Formulas {
   /** The last row that adds up the cells above it. */
   totalRow: number | undefined;
-  #first: Place | undefined;
+  #first: FilePlace | undefined;
   #hasResult = false;
 
   /** `letters` name the cell's column. */
-  see(formula: string, result: string, letters: string, place: Required<Place>): void {
+  see(formula: string, result: string, letters: string, place: Required<FilePlace>): void {
     this.#first ??= place;
     this.#hasResult ||= result !== '0' && result !== '';
     const [, summed, lastRow] = COLUMN_SUM.exec(formula) ?? [];
@@ -26,7 +26,7 @@ export class Formulas {
   }
 }
 
-export function notCalculated(place: Place): Fault {
+export function notCalculated(place: FilePlace): Fault {
   const hint = 'Open and save the workbook in a spreadsheet program, or have values written in place of formulas.';
   return new Fault({ reason: 'a formula has no stored result', hint }, place);
 }

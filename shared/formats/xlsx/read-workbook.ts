@@ -1,7 +1,7 @@
 import { warning } from '../../base/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
 import { holdsDeclared, type Sampled } from '../csv/find-dialect.ts';
-import type { Dialect } from '../csv/record-scanner.ts';
+import type { CsvDialect } from '../csv/record-scanner.ts';
 import { sampleRows, textHead, usualWidth } from '../csv/sample.ts';
 import { looksLikeTotal } from '../csv/total-row.ts';
 import { Fault } from '../read/fault.ts';
@@ -19,7 +19,7 @@ interface SampledSheet extends Sampled {
 /** Reads one sheet as if it were CSV, so titles, headers and declared types follow the same rules. */
 export async function readWorkbook(members: ZipMember[], reading: Reading, csv: CsvReader): Promise<void> {
   const workbook = await openWorkbook(members);
-  const dialect: Dialect = {
+  const dialect: CsvDialect = {
     delimiter: ',',
     fromCells: true,
     fromSheet: true,

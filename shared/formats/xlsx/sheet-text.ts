@@ -5,7 +5,7 @@ import { quoteCell } from '../read/part-table.ts';
 import { numberText } from './cell-values.ts';
 import { Formulas, notCalculated } from './formulas.ts';
 import type { Sheet, Workbook } from './workbook.ts';
-import { type Attributes, RichText, unescaped, walkXml, type XmlVisitor } from './xml.ts';
+import { RichText, unescaped, walkXml, type XmlAttributes, type XmlVisitor } from './xml.ts';
 
 const LAST_ROW = 1_048_576;
 
@@ -28,7 +28,7 @@ class SheetRows implements XmlVisitor {
   #size = 0;
   #sizeOfSheet = 0;
   #column = -1;
-  #cell: Attributes = {};
+  #cell: XmlAttributes = {};
   #value = '';
   #inValue = false;
   #formula: string | undefined;
@@ -51,7 +51,7 @@ class SheetRows implements XmlVisitor {
     if (text !== '') yield Buffer.from(text);
   }
 
-  open(tag: string, attributes: Attributes): void {
+  open(tag: string, attributes: XmlAttributes): void {
     if (tag === 'row') this.#startRow(attributes);
     else if (tag === 'c') this.#startCell(attributes);
     else if (tag === 'v') this.#inValue = true;
@@ -73,13 +73,13 @@ class SheetRows implements XmlVisitor {
     else this.#inline.at(tag, false);
   }
 
-  #startRow({ r }: Attributes): void {
+  #startRow({ r }: XmlAttributes): void {
     const row = r === undefined ? this.#row + 1 : Number(r);
     if (!(row > this.#row && row <= LAST_ROW)) throw damaged('workbook', 'its rows are out of order');
     [this.#skipped, this.#row, this.#cells, this.#column, this.#size] = [row - this.#row - 1, row, [], -1, 0];
   }
 
-  #startCell(attributes: Attributes): void {
+  #startCell(attributes: XmlAttributes): void {
     this.#formula = undefined;
     const letters = [...(/^[A-Z]+/.exec(attributes.r ?? '')?.[0] ?? '')];
     const place = letters.reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0);
@@ -88,14 +88,14 @@ class SheetRows implements XmlVisitor {
 
   #endCell(): void {
     if (this.#formula !== undefined) this.#seeFormula(this.#formula);
-    const spelt = this.#spelt();
-    if (spelt === '' || spelt === '""') return;
+    const spelling = this.#spelling();
+    if (spelling === '' || spelling === '""') return;
     if (this.#column >= MOST_COLUMNS) throw tooManyColumns({ line: this.#row });
-    this.#size += spelt.length;
+    this.#size += spelling.length;
     if (this.#size > MOST_ROW_BYTES) throw rowTooLong(this.#row, 'Have its cells shortened.');
-    this.#sizeOfSheet += spelt.length;
+    this.#sizeOfSheet += spelling.length;
     if (this.#sizeOfSheet > this.#workbook.mostBytes) throw unpacksTooFar(this.#workbook.mostBytes);
-    this.#cells[this.#column] = spelt;
+    this.#cells[this.#column] = spelling;
   }
 
   #seeFormula(formula: string): void {
@@ -105,7 +105,7 @@ class SheetRows implements XmlVisitor {
     this.#formulas.see(formula, this.#value, address.replace(/\d+$/, ''), place);
   }
 
-  #spelt(): string {
+  #spelling(): string {
     const { strings, styles, countsFrom1904 } = this.#workbook;
     const { t: type = 'n', s: style = '0' } = this.#cell;
     const value = this.#value;

@@ -4,7 +4,7 @@ import { damaged, Fault } from '../read/fault.ts';
 import { MEGABYTE, MOST_SHARED_STRING_BYTES, mostUnpackedBytes } from '../read/limits.ts';
 import type { ZipMember } from '../read/zip.ts';
 import { type CellStyle, styleOf } from './cell-values.ts';
-import { type Attributes, RichText, readXml } from './xml.ts';
+import { RichText, readXml, type XmlAttributes } from './xml.ts';
 
 export interface Sheet {
   name: string;
@@ -24,7 +24,7 @@ export interface Workbook {
   mostBytes: number;
 }
 
-interface Link {
+interface Relationship {
   id: string | undefined;
   kind: string;
   part: ZipMember | undefined;
@@ -68,7 +68,7 @@ function partAt(path: string, members: ZipMember[]): ZipMember | undefined {
 }
 
 /** The parts that a part points to. The package's own name is empty. */
-async function linksOf(name: string, members: ZipMember[]): Promise<Link[]> {
+async function linksOf(name: string, members: ZipMember[]): Promise<Relationship[]> {
   const { dir, base } = posix.parse(`/${name}`);
   const links = await elementsOf(partAt(`${dir}/_rels/${base}.rels`, members), ['Relationship']);
   return links.map(({ Id, Type = '', Target = '' }) => ({
@@ -78,8 +78,8 @@ async function linksOf(name: string, members: ZipMember[]): Promise<Link[]> {
   }));
 }
 
-async function elementsOf(part: ZipMember | undefined, tags: string[]): Promise<Attributes[]> {
-  const found: Attributes[] = [];
+async function elementsOf(part: ZipMember | undefined, tags: string[]): Promise<XmlAttributes[]> {
+  const found: XmlAttributes[] = [];
   await readXml(small(part), { open: (tag, attributes) => tags.includes(tag) && found.push(attributes) });
   return found;
 }

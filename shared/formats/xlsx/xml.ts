@@ -3,11 +3,11 @@ import { damaged, Fault } from '../read/fault.ts';
 import { MOST_NESTING, MOST_ROW_BYTES } from '../read/limits.ts';
 import type { ZipMember } from '../read/zip.ts';
 
-export type Attributes = Record<string, string | undefined>;
+export type XmlAttributes = Record<string, string | undefined>;
 
 /** Tags come without their namespace prefix. */
 export interface XmlVisitor {
-  open?(tag: string, attributes: Attributes): void;
+  open?(tag: string, attributes: XmlAttributes): void;
   text?(text: string): void;
   close?(tag: string): void;
 }

@@ -4,7 +4,7 @@ import type { Instant } from '../../base/scope.ts';
 import type { RecordsRef, SourceNote, WindowPosition } from '../../bookmarks/position.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
 import { wholeSecond } from '../../bookmarks/windows.ts';
-import type { RecordPage, Service, Window } from '../../connectors/apis/api-service.ts';
+import type { ApiService, RecordPage, Window } from '../../connectors/apis/api-service.ts';
 import { using } from '../../connectors/connectors.ts';
 import { JSON_PART_CHARACTERS } from '../../formats/table.ts';
 import type { WindowInput } from '../../project/model.ts';
@@ -81,7 +81,7 @@ export async function loadWindow(
 }
 
 function pagesOf(
-  service: Service,
+  service: ApiService,
   input: WindowInput,
   window: Window | undefined,
   share: WindowShare,

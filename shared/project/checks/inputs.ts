@@ -1,6 +1,6 @@
 import type { FilesInput, ReadSettings, RowsBookmark, RowsInput, WindowInput } from '../model.ts';
 import type { Place } from '../reading/findings.ts';
-import type { Draft } from '../reading/read-pipeline.ts';
+import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { namesIn } from '../templates.ts';
 
 /** The formats that each setting means something for. */
@@ -13,7 +13,7 @@ const FORMATS_OF: Partial<Record<keyof ReadSettings, ReadSettings['format'][]>> 
   records: ['json', 'jsonl'],
 };
 
-export function checkInputs({ pipeline, nodes, place }: Draft): void {
+export function checkInputs({ pipeline, nodes, place }: PipelineDraft): void {
   for (const input of Object.values(pipeline.inputs)) {
     const here = place.node('inputs', input.name);
     if (input.kind === 'files') checkFiles(input, here);

@@ -1,11 +1,11 @@
 import { own } from '../../base/maps.ts';
 import type { Action, FilesOutput, Input, Output, Pipeline, TableOutput } from '../model.ts';
 import type { Place } from '../reading/findings.ts';
-import type { Draft } from '../reading/read-pipeline.ts';
+import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { listed } from '../suggest.ts';
 import { isSessionVariable, namesIn, sourceOf, templatesIn } from '../templates.ts';
 
-export function checkOutputs({ pipeline, place }: Draft): void {
+export function checkOutputs({ pipeline, place }: PipelineDraft): void {
   for (const filter of Object.values(pipeline.filters)) {
     checkHasRows(own(pipeline.inputs, filter.from), place.node('filters', filter.name));
   }

@@ -5,7 +5,7 @@ import { type Environment, environments } from '../../base/scope.ts';
 import { examplePath, fileMatcher, isTemporaryName } from '../file-match.ts';
 import type { FilesInput, FilesOutput, Template } from '../model.ts';
 import type { Place } from '../reading/findings.ts';
-import type { Draft } from '../reading/read-pipeline.ts';
+import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { fillPath, type Variables } from '../variables.ts';
 import { exampleVariables, exampleVariants } from './examples.ts';
 
@@ -15,14 +15,14 @@ import { exampleVariables, exampleVariants } from './examples.ts';
 const IDENTITY = ['type', 'endpoint', 'account', 'url', 'host', 'port', 'bucket', 'container', 'share'];
 
 interface Where {
-  draft: Draft;
+  draft: PipelineDraft;
   directory: string;
   environment: Environment;
   variables: Variables;
 }
 
 /** Something that puts files in a folder. */
-interface Writer {
+interface FolderWriter {
   place: Place;
   connection: string;
   folder: Template;
@@ -59,18 +59,18 @@ function unlessRefused<Result>(work: () => Result): Result | undefined {
   }
 }
 
-function writersOf({ pipeline, place }: Draft, environment: Environment): Writer[] {
+function writersOf({ pipeline, place }: PipelineDraft, environment: Environment): FolderWriter[] {
   const filesOf = (name: string): FilesInput | undefined => {
     const input = own(pipeline.inputs, name);
     return input?.kind === 'files' ? input : undefined;
   };
-  const outputs = Object.values(pipeline.outputs).flatMap((output): Writer[] => {
+  const outputs = Object.values(pipeline.outputs).flatMap((output): FolderWriter[] => {
     if (output.kind !== 'files') return [];
     const { name, connection, path, format, from } = output;
     const copies = format === 'raw' ? filesOf(from) : undefined;
     return [{ place: place.node('outputs', name).at('path'), connection, folder: path, copies, output }];
   });
-  const actions = Object.values(pipeline.actions).flatMap((action): Writer[] => {
+  const actions = Object.values(pipeline.actions).flatMap((action): FolderWriter[] => {
     if (!('destination' in action) || action.environments?.includes(environment) === false) return [];
     const copies = filesOf(action.from);
     const connection = action.connection ?? copies?.connection ?? '';
@@ -81,14 +81,14 @@ function writersOf({ pipeline, place }: Draft, environment: Environment): Writer
   return [...outputs, ...actions];
 }
 
-function exampleFile({ copies, output }: Writer, variables: Variables): string {
+function exampleFile({ copies, output }: FolderWriter, variables: Variables): string {
   if (copies !== undefined) return examplePath(copies, variables);
   const folders = Object.keys(output?.partitionBy ?? {}).map((name) => `${name}=x/`);
   const suffix = { gzip: '.gz', zstd: '.zst', none: '', snappy: '' }[output?.compression ?? 'none'];
   return `${folders.join('')}0.${output?.format}${output?.format === 'parquet' ? '' : suffix}`;
 }
 
-function wouldRead(where: Where, input: FilesInput, writer: Writer): boolean {
+function wouldRead(where: Where, input: FilesInput, writer: FolderWriter): boolean {
   const folder = addressOf(where, input.connection, input.folder);
   const target = addressOf(where, writer.connection, writer.folder);
   if (folder === undefined || target === undefined) return false;
@@ -101,7 +101,7 @@ function wouldRead(where: Where, input: FilesInput, writer: Writer): boolean {
 }
 
 /** No output or File Action puts files where the pipeline's own input would find them. */
-export function checkLoops(draft: Draft, directory: string): void {
+export function checkLoops(draft: PipelineDraft, directory: string): void {
   const inputs = Object.values(draft.pipeline.inputs).filter((input) => input.kind === 'files');
   if (inputs.length === 0) return;
   for (const environment of environments) {
@@ -121,7 +121,7 @@ export function checkLoops(draft: Draft, directory: string): void {
 }
 
 /** No `replace` empties a place that holds an input's files, or what another output wrote, in any pipeline. */
-export function checkReplacedPlaces(drafts: Draft[], directory: string): void {
+export function checkReplacedPlaces(drafts: PipelineDraft[], directory: string): void {
   for (const environment of environments) {
     const places = drafts.flatMap((draft) =>
       placesOf({ draft, directory, environment, variables: exampleVariables(draft.pipeline, environment) }),

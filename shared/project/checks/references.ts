@@ -1,11 +1,11 @@
 import { own } from '../../base/maps.ts';
 import { type ConnectionKind, writableDatabases } from '../connection-kinds.ts';
 import { type DeclaredNode, takesFiles } from '../outline.ts';
-import type { Draft } from '../reading/read-pipeline.ts';
+import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { suggest } from '../suggest.ts';
 
 /** Every name leads to something of the right kind, and no filter feeds itself. */
-export function checkReferences(draft: Draft): void {
+export function checkReferences(draft: PipelineDraft): void {
   for (const node of draft.nodes) {
     checkConnection(draft, node);
     checkFeed(draft, node);
@@ -25,7 +25,7 @@ function wantedKinds(node: DeclaredNode): { kinds: ConnectionKind[]; role: strin
   return takesFiles(node) ? { kinds: ['files'], role: 'a file store' } : { kinds: ['email'], role: 'of type email' };
 }
 
-function checkConnection({ connections, place }: Draft, node: DeclaredNode): void {
+function checkConnection({ connections, place }: PipelineDraft, node: DeclaredNode): void {
   if (node.connection === undefined || node.section === 'filters') return;
   const here = place.node(node.section, node.name).at('connection');
   const declared = own(connections, node.connection);
@@ -44,7 +44,7 @@ function checkConnection({ connections, place }: Draft, node: DeclaredNode): voi
   here.error('WRONG_CONNECTION_TYPE', text, `Use a connection that is ${role}.`);
 }
 
-function checkFeed({ pipeline, nodes, place }: Draft, node: DeclaredNode): void {
+function checkFeed({ pipeline, nodes, place }: PipelineDraft, node: DeclaredNode): void {
   if (node.from === undefined || (node.section === 'actions' && !takesFiles(node))) return;
   const couldFeed = ({ section, name }: DeclaredNode): boolean =>
     node.section === 'actions'
@@ -59,7 +59,7 @@ function checkFeed({ pipeline, nodes, place }: Draft, node: DeclaredNode): void 
     .error('UNKNOWN_NODE', text, suggest(node.from, names, 'Add that input.'));
 }
 
-function checkCycles({ nodes, place }: Draft): void {
+function checkCycles({ nodes, place }: PipelineDraft): void {
   const feeds = new Map(nodes.filter(({ section }) => section === 'filters').map(({ name, from }) => [name, from]));
   for (const { name } of nodes.filter(({ section }) => section === 'inputs')) feeds.delete(name);
   for (const start of feeds.keys()) {
@@ -72,7 +72,7 @@ function checkCycles({ nodes, place }: Draft): void {
   }
 }
 
-function checkNames({ pipeline, nodes, place }: Draft): void {
+function checkNames({ pipeline, nodes, place }: PipelineDraft): void {
   const inputs = nodes.filter(({ section }) => section === 'inputs').map(({ name }) => name);
   const claimed = new Set<string>();
   for (const { section, name } of nodes) {

@@ -2,12 +2,12 @@ import { own } from '../../base/maps.ts';
 import type { FilesInput, Trigger } from '../model.ts';
 import { requiredParameters } from '../parameters.ts';
 import type { Place } from '../reading/findings.ts';
-import type { Draft } from '../reading/read-pipeline.ts';
+import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { suggest } from '../suggest.ts';
 import { namesIn } from '../templates.ts';
 
 /** Each trigger can start a run with nobody there to supply a value. */
-export function checkTriggers(draft: Draft): void {
+export function checkTriggers(draft: PipelineDraft): void {
   for (const [index, trigger] of draft.pipeline.triggers.entries()) {
     const place = draft.triggerPlaces[index] ?? draft.place;
     const fromPath =
@@ -21,12 +21,12 @@ export function checkTriggers(draft: Draft): void {
   }
 }
 
-function fileInputs({ pipeline }: Draft): FilesInput[] {
+function fileInputs({ pipeline }: PipelineDraft): FilesInput[] {
   return Object.values(pipeline.inputs).filter((input) => input.kind === 'files');
 }
 
 /** Returns the names that a dropped file's path gives values to, if they can be known. */
-function checkDrop(draft: Draft, name: string, place: Place): Set<string> | undefined {
+function checkDrop(draft: PipelineDraft, name: string, place: Place): Set<string> | undefined {
   const input = fileInputs(draft).find((candidate) => candidate.name === name);
   if (input === undefined) {
     if (draft.place.node('inputs', name).hasErrors()) return undefined;
@@ -47,7 +47,7 @@ function checkDrop(draft: Draft, name: string, place: Place): Set<string> | unde
   return namesIn(input.folder, input.file, input.pattern);
 }
 
-function checkDiscover(draft: Draft, trigger: Trigger, place: Place): Set<string> {
+function checkDiscover(draft: PipelineDraft, trigger: Trigger, place: Place): Set<string> {
   const inFolders = namesIn(...fileInputs(draft).map(({ folder }) => folder));
   for (const [name, values] of Object.entries(trigger.parameters)) {
     if (values !== 'discover' || draft.place.at('inputs').hasErrors()) continue;

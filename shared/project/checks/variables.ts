@@ -2,7 +2,7 @@ import { own } from '../../base/maps.ts';
 import { fileMatcher } from '../file-match.ts';
 import type { Input } from '../model.ts';
 import type { Place } from '../reading/findings.ts';
-import type { Draft } from '../reading/read-pipeline.ts';
+import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { bareQuery, checkExpression } from '../sql/checks.ts';
 import { type SqlSyntax, sqlSyntax } from '../sql/syntax.ts';
 import { fillSql } from '../sql/template.ts';
@@ -15,7 +15,7 @@ const PATHS = ['folder', 'file', 'destination'];
 const SOURCE_NAMES = ['table', 'schema', 'dataExtension', 'target'];
 
 /** Each variable exists and may stand where it does, and each template can be filled. */
-export function checkVariables(draft: Draft): void {
+export function checkVariables(draft: PipelineDraft): void {
   const { pipeline } = draft;
   const known = exampleVariables(pipeline);
   const variants = exampleVariants(pipeline);
@@ -48,7 +48,7 @@ function isKnown({ name, format }: Reference, known: Variables, place: Place): b
   return variable !== undefined;
 }
 
-function checkPlacement({ pipeline, place: root }: Draft, use: TemplateUse, name: string, place: Place): void {
+function checkPlacement({ pipeline, place: root }: PipelineDraft, use: TemplateUse, name: string, place: Place): void {
   const input = use.section === 'inputs' ? own(pipeline.inputs, use.node) : undefined;
   if (name === 'window_start' || name === 'window_end') {
     if (input?.kind === 'window' && (input.bookmark?.window === 'time' || root.node('inputs', use.node).hasErrors()))
@@ -81,7 +81,11 @@ function checkRunId(input: Input, key: string, place: Place): void {
   }
 }
 
-function tryFilling(draft: Draft, { section, node, keys: [key], template }: TemplateUse, variables: Variables): void {
+function tryFilling(
+  draft: PipelineDraft,
+  { section, node, keys: [key], template }: TemplateUse,
+  variables: Variables,
+): void {
   if (key === 'pattern') fileMatcher({ pattern: template }, variables);
   if (section === 'filters' || key === 'partitionBy') checkExpression(fillSql(template, variables, sqlSyntax.duckdb));
   else if (key === 'query')
@@ -91,7 +95,7 @@ function tryFilling(draft: Draft, { section, node, keys: [key], template }: Temp
 }
 
 /** The kinds of SQL that an input's query is read as: several if environments differ. */
-function syntaxesOf({ pipeline, connections }: Draft, input: string): SqlSyntax[] {
+function syntaxesOf({ pipeline, connections }: PipelineDraft, input: string): SqlSyntax[] {
   const settings = own(connections, own(pipeline.inputs, input)?.connection ?? '')?.connection?.settings ?? {};
   const types = new Set(Object.values<{ type: string }>(settings).map(({ type }) => type));
   return [...types].flatMap((type) => own<SqlSyntax>(sqlSyntax, type) ?? []);

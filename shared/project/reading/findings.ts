@@ -2,7 +2,7 @@ import { DogearError } from '../../base/errors.ts';
 import type { Level, Message } from '../../base/messages.ts';
 import type { Section } from '../templates.ts';
 
-export type Path = (string | number)[];
+export type SettingPath = (string | number)[];
 
 export interface ProjectMessage extends Message {
   /** Left out if the message concerns the whole file or a connection. */
@@ -10,9 +10,9 @@ export interface ProjectMessage extends Message {
 }
 
 /** A message that has a path in the project file, and no line yet. */
-export interface Finding {
+export interface ProjectFinding {
   message: ProjectMessage;
-  path: Path;
+  path: SettingPath;
   /** Whether the fault lies in the last key of the path, not in its value. */
   onKey: boolean;
 }
@@ -20,24 +20,24 @@ export interface Finding {
 /** Somewhere in the project file that problems can be reported at. */
 export class Place {
   constructor(
-    private readonly findings: Finding[],
+    private readonly findings: ProjectFinding[],
     /** What a message calls the thing that holds this place: "input orders". */
     readonly label: string,
-    readonly path: Path = [],
+    readonly path: SettingPath = [],
     private readonly owners: Pick<ProjectMessage, 'pipeline' | 'node'> = {},
     private readonly onKey = false,
   ) {}
 
-  at(...keys: Path): Place {
+  at(...keys: SettingPath): Place {
     return new Place(this.findings, this.label, [...this.path, ...keys], this.owners);
   }
 
-  key(...keys: Path): Place {
+  key(...keys: SettingPath): Place {
     return new Place(this.findings, this.label, [...this.path, ...keys], this.owners, true);
   }
 
   /** A part with a label of its own. */
-  part(label: string, keys: Path, owners: Pick<ProjectMessage, 'pipeline' | 'node'> = {}): Place {
+  part(label: string, keys: SettingPath, owners: Pick<ProjectMessage, 'pipeline' | 'node'> = {}): Place {
     return new Place(this.findings, label, [...this.path, ...keys], { ...this.owners, ...owners });
   }
 

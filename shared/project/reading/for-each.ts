@@ -1,7 +1,7 @@
 import { isMap, own } from '../../base/maps.ts';
 import { forEach } from '../schema/project-file.ts';
 import { suggest } from '../suggest.ts';
-import type { Path, Place } from './findings.ts';
+import type { Place, SettingPath } from './findings.ts';
 import { validate } from './validate.ts';
 
 type Item = string | Record<string, unknown>;
@@ -52,7 +52,7 @@ function labelOf(item: Item): string | undefined {
 }
 
 /** An item is part of the project file, so it is put in as written. A setting that is only `${each.key}` takes lists too. */
-function fillEach(value: unknown, item: Item, place: Place, path: Path): unknown {
+function fillEach(value: unknown, item: Item, place: Place, path: SettingPath): unknown {
   if (Array.isArray(value)) return value.map((inner, index) => fillEach(inner, item, place, [...path, index]));
   if (isMap(value)) {
     const entries = Object.entries(value).map(([key, inner]) => [key, fillEach(inner, item, place, [...path, key])]);

@@ -16,7 +16,7 @@ import { readAlert, readTrigger, readValues } from './read-triggers.ts';
 import { validate } from './validate.ts';
 
 /** A pipeline as far as it could be read, which is what the checks look at. */
-export interface Draft {
+export interface PipelineDraft {
   /** Lacks whatever was too broken to read. */
   pipeline: Pipeline;
   nodes: DeclaredNode[];
@@ -26,7 +26,12 @@ export interface Draft {
   place: Place;
 }
 
-export function readPipeline(name: string, raw: unknown, connections: DeclaredConnections, place: Place): Draft {
+export function readPipeline(
+  name: string,
+  raw: unknown,
+  connections: DeclaredConnections,
+  place: Place,
+): PipelineDraft {
   checkName(nameSchema, name, place);
   const written = settingsAt(raw, pipelineSchema, place);
   const { timezone, formerly, maxRows, maxFiles } = written;

@@ -1,6 +1,6 @@
 import { isMap, own } from '../../base/maps.ts';
 import type { Alert, Parameter, Trigger } from '../model.ts';
-import { spelt, valueProblem } from '../parameters.ts';
+import { canonicalValue, valueProblem } from '../parameters.ts';
 import { nextWallTime } from '../schedule.ts';
 import { alert, trigger } from '../schema/project-file.ts';
 import { suggest } from '../suggest.ts';
@@ -50,7 +50,7 @@ export function readValues(name: string, parameter: Parameter, values: string[],
     const text = `gives ${name} the value ${JSON.stringify(value.slice(0, 80))}, which ${problem?.text}`;
     if (problem !== undefined) place.at(index).error('BAD_PARAMETER', text, problem.hint);
   }
-  return [...new Set(values.map((value) => spelt(parameter.type, value)))];
+  return [...new Set(values.map((value) => canonicalValue(parameter.type, value)))];
 }
 
 function readCron(written: string, place: Place): string {

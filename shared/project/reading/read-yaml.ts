@@ -12,7 +12,7 @@ import {
 } from 'yaml';
 import { reasonOf } from '../../base/errors.ts';
 import { type Message, problem } from '../../base/messages.ts';
-import type { Path } from './findings.ts';
+import type { SettingPath } from './findings.ts';
 
 export interface Location {
   line: number;
@@ -24,7 +24,7 @@ export interface YamlFile {
   data: unknown;
   errors: Message[];
   /** Where the value at `path` is, or the nearest thing to it that exists. */
-  locate(path: Path, onKey?: boolean): Location;
+  locate(path: SettingPath, onKey?: boolean): Location;
 }
 
 /** Below these keys a value is someone's own text, so `NULL` and `True` keep their spelling. */
@@ -112,7 +112,7 @@ function keepSpellings(document: Document): void {
   });
 }
 
-function offsetOf(document: Document, path: Path, onKey: boolean): number {
+function offsetOf(document: Document, path: SettingPath, onKey: boolean): number {
   const start = (node: unknown): number | undefined => (isNode(node) ? node.range?.[0] : undefined);
   let node: unknown = document.contents;
   let offset = start(node) ?? 0;

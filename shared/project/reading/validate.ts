@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { isMap, own } from '../../base/maps.ts';
 import { listed, suggest } from '../suggest.ts';
-import type { Path, Place } from './findings.ts';
+import type { Place, SettingPath } from './findings.ts';
 
 type Issue = z.core.$ZodIssue;
 
@@ -89,14 +89,14 @@ function reportUnknownKeys(issue: Issue, place: Place): string[] {
   return issue.keys.map((key) => {
     const hint = issue.message === STANDARD ? suggest(key, knownKeys.get(issue.keys) ?? []) : issue.message;
     const text = `has no setting ${nameOf([...issue.path, key])}`;
-    place.key(...(issue.path as Path), key).error('UNKNOWN_KEY', text, hint);
+    place.key(...(issue.path as SettingPath), key).error('UNKNOWN_KEY', text, hint);
     return hint;
   });
 }
 
 /** Never quotes the value, which could be a password, unless it is one of a fixed few. */
 function reportValue(issue: Issue, found: unknown, place: Place): void {
-  const path = issue.path as Path;
+  const path = issue.path as SettingPath;
   if (path.length > 0 && place.at(...path).hasErrors()) return;
   const allowed = allowedValues(issue);
   const kinds = allowed ?? expectedTypes(issue);

@@ -14,7 +14,7 @@ interface Term {
 type Test = 'equal' | 'unequal' | 'other';
 
 /** What a variable's value meets in the SQL. */
-export interface Comparison {
+export interface SqlComparison {
   name: string;
   test: Test;
 }
@@ -30,8 +30,8 @@ const OPERATOR = /^(<=>?|>=|<>|!=|==|=>|@>|<@|&&|<<|[-#]?>>|[-#]>)$/;
  * For each place where a variable stands, the nearest comparison around it, seen through casts, functions, arithmetic
  * and brackets. A column that is selected from a variable counts as the variable, in that SQL and in what follows it.
  */
-export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]): Comparison[] {
-  const found: Comparison[] = [];
+export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]): SqlComparison[] {
+  const found: SqlComparison[] = [];
   const aliases = new Map<string, string[]>();
 
   /** Gives the variables that meet no comparison within these terms. */
@@ -44,7 +44,7 @@ export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]
         if (term.inner === undefined) return [...term.names, ...(aliases.get(columnName(term)) ?? [])];
         const names = visit(term.inner, { opener: term.text, isNegated: negated });
         if (!SEARCH_FUNCTION.test(clause[at - 1]?.text ?? '')) return names;
-        found.push(...names.map((name): Comparison => ({ name, test: 'equal' })));
+        found.push(...names.map((name): SqlComparison => ({ name, test: 'equal' })));
         return [];
       });
       const names = namesByTerm.flat();
@@ -54,7 +54,7 @@ export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]
         aliases.set(columnName(alias), names);
       if (test === undefined) return names;
       const bothEnds = atBothEnds(clause, namesByTerm);
-      found.push(...names.map((name): Comparison => ({ name, test: bothEnds.includes(name) ? 'equal' : test })));
+      found.push(...names.map((name): SqlComparison => ({ name, test: bothEnds.includes(name) ? 'equal' : test })));
       return [];
     });
   }

@@ -5,7 +5,7 @@ import { likeEscaping, likePatterns } from './like.ts';
 import type { SqlSyntax } from './syntax.ts';
 import { badSql, isCode, SLOT, type SqlToken, type StringToken, sqlTokens, stringValue } from './tokens.ts';
 
-interface Value extends Variable {
+interface NamedVariable extends Variable {
   name: string;
 }
 
@@ -20,10 +20,10 @@ export function fillSql(template: Template, variables: Variables, syntax: SqlSyn
   if (template.includes(SLOT)) throw badSql('The SQL holds a NUL character', 'Remove it.');
 
   const tokens = sqlTokens(pieces.map((piece) => (typeof piece === 'string' ? piece : SLOT)).join(''), syntax);
-  const values = new Map<SqlToken, Value[]>();
+  const values = new Map<SqlToken, NamedVariable[]>();
   for (const token of tokens) {
     const own = references.splice(0, token.text.split(SLOT).length - 1);
-    const find = (reference: Reference): Value =>
+    const find = (reference: Reference): NamedVariable =>
       isCode(token) ? valueFor(reference, variables) : { name: reference.name, type: 'text', text: reference.name };
     values.set(token, own.map(find));
   }
@@ -43,11 +43,11 @@ export function fillSql(template: Template, variables: Variables, syntax: SqlSyn
   return sql;
 }
 
-function badValue({ name, text }: Value, problem: string, hint: string): Refused {
+function badValue({ name, text }: NamedVariable, problem: string, hint: string): Refused {
   return new Refused('BAD_PARAMETER', `${name} is ${JSON.stringify(text)}, which ${problem}`, { hint });
 }
 
-function valueFor(reference: Reference, variables: Variables): Value {
+function valueFor(reference: Reference, variables: Variables): NamedVariable {
   const text = textOf(reference, variables);
   const value = { name: reference.name, type: variables[reference.name]?.type ?? 'text', text };
   if (text.includes(SLOT)) throw badValue(value, "can't stand in SQL", 'Remove the NUL character.');
@@ -57,7 +57,7 @@ function valueFor(reference: Reference, variables: Variables): Value {
 /** Escapes the wildcards in `values`, in place. Returns the clauses to add, by the token that each follows. */
 function escapeLikePatterns(
   tokens: SqlToken[],
-  values: Map<SqlToken, Value[]>,
+  values: Map<SqlToken, NamedVariable[]>,
   syntax: SqlSyntax,
 ): Map<SqlToken | undefined, string> {
   const clauses = new Map<SqlToken | undefined, string>();
@@ -72,12 +72,12 @@ function escapeLikePatterns(
   return clauses;
 }
 
-function fillSlots(text: string, values: Value[], write: (value: Value) => string): string {
+function fillSlots(text: string, values: NamedVariable[], write: (value: NamedVariable) => string): string {
   const written = values.map(write);
   return text.replaceAll(SLOT, () => written.shift() ?? '');
 }
 
-function fillToken(token: SqlToken, values: Value[], syntax: SqlSyntax): string {
+function fillToken(token: SqlToken, values: NamedVariable[], syntax: SqlSyntax): string {
   if (token.kind === 'comment') return fillSlots(token.text, values, (value) => value.name);
   if (token.kind === 'string') return fillString(token, values, syntax);
   if (token.text === SLOT) return fillSlots(token.text, values, (value) => literal(value, syntax));
@@ -90,7 +90,7 @@ function fillToken(token: SqlToken, values: Value[], syntax: SqlSyntax): string 
   });
 }
 
-function literal(value: Value, syntax: SqlSyntax): string {
+function literal(value: NamedVariable, syntax: SqlSyntax): string {
   const { type, text } = value;
   if (type !== 'number' && type !== 'boolean') return syntax.quoteText(text);
   if (type === 'boolean' && (text === 'true' || text === 'false')) return syntax.booleans[text];
@@ -99,7 +99,7 @@ function literal(value: Value, syntax: SqlSyntax): string {
   throw badValue(value, `is not a ${type}`, type === 'number' ? 'Give plain digits.' : 'Give true or false.');
 }
 
-function plain(value: Value, place: string): string {
+function plain(value: NamedVariable, place: string): string {
   if (/^\w+$/.test(value.text)) return value.text;
   throw badValue(
     value,
@@ -108,7 +108,7 @@ function plain(value: Value, place: string): string {
   );
 }
 
-function fillString(token: StringToken, values: Value[], syntax: SqlSyntax): string {
+function fillString(token: StringToken, values: NamedVariable[], syntax: SqlSyntax): string {
   const { form, opening, body, quote } = token;
   if (form.encoded) return fillSlots(token.text, values, (value) => plain(value, `a string that starts ${opening}`));
   if (form.escapes !== 'backslash') return syntax.quoteText(fillSlots(stringValue(token), values, ({ text }) => text));

@@ -5,27 +5,27 @@ import type { OpenContext } from '../../connectors.ts';
 import { climbs } from '../../files/paths.ts';
 import { ApiClient } from '../api-client.ts';
 import { type ApiErrors, reasonIn } from '../api-errors.ts';
-import type { Service } from '../api-service.ts';
+import type { ApiService } from '../api-service.ts';
 import { below } from '../exchange.ts';
 import { JsonText } from '../json-text.ts';
 import { type RequestFor, requestFor } from '../request-for.ts';
 import { endOf, recordsSkipped } from '../shifting-pages.ts';
-import { type Page, Pager, withParameter } from './paging.ts';
-import { type Place, placeFrom, placeText } from './place.ts';
+import { type HttpPage, Pager, withParameter } from './paging.ts';
+import { placeFrom, placeText, type ReadPlace } from './place.ts';
 import { httpSignIn } from './sign-in.ts';
 
-type Request = RequestFor<'http'>;
+type HttpRequest = RequestFor<'http'>;
 
 const CHECK_REQUEST = 'Check the input\'s "path" and "search", and the connection\'s "url".';
 
-export async function openHttp(settings: Resolved<HttpSettings>, context: OpenContext): Promise<Service> {
+export async function openHttp(settings: Resolved<HttpSettings>, context: OpenContext): Promise<ApiService> {
   const client = new ApiClient(settings, context);
   const { errors } = client;
   const base = errors.address('url', settings.url);
   const { headers, forgetToken, hint } = httpSignIn(settings, client);
   const hints = { signIn: hint, other: CHECK_REQUEST };
 
-  async function readPage(url: URL, request: Request, action: string): Promise<Page> {
+  async function readPage(url: URL, request: HttpRequest, action: string): Promise<HttpPage> {
     const send = async () => ({ url, headers: await headers() });
     const reply = await client.send({ action, request: send, forgetToken, hints });
     const body = reply.status === 204 ? new JsonText('null') : errors.json(action, reply.text);
@@ -41,9 +41,9 @@ export async function openHttp(settings: Resolved<HttpSettings>, context: OpenCo
       const first = firstAddress(base, request, context.name);
       const resumed = saved === undefined ? undefined : placeFrom(saved, first);
       const pager = new Pager(request.paging, action, errors, resumed?.read);
-      let place: Place | undefined = resumed ?? { url: pager.numbered(first), read: pager.read };
+      let place: ReadPlace | undefined = resumed ?? { url: pager.numbered(first), read: pager.read };
       while (place !== undefined) {
-        const { url, before }: Place = place;
+        const { url, before }: ReadPlace = place;
         const page = await readPage(url, request, action);
         const next = pager.after(page);
         const skipped =
@@ -77,7 +77,7 @@ function pagesShifted(connection: string, action: string): Transient {
   return new Transient('PAGES_SHIFTED', text, { hint });
 }
 
-function firstAddress(base: URL, { path, search }: Request, connection: string): URL {
+function firstAddress(base: URL, { path, search }: HttpRequest, connection: string): URL {
   const [route = ''] = path.split('?');
   if (/^[a-z]+:\/\/|[#\p{Cc}]/iu.test(path) || climbs(route.replace(/%2e/gi, '.'))) {
     throw new Refused('BAD_PATH', `Connection ${connection}: ${JSON.stringify(route)} is not a path below its "url"`, {
@@ -90,7 +90,7 @@ function firstAddress(base: URL, { path, search }: Request, connection: string):
 }
 
 /** Unless the input says where errors are, the usual places are looked at. */
-function throwReportedError(body: JsonText, request: Request, action: string, errors: ApiErrors): void {
+function throwReportedError(body: JsonText, request: HttpRequest, action: string, errors: ApiErrors): void {
   const places = request.errors === undefined ? ['error', 'errors'] : [request.errors];
   const error = places
     .filter((place) => place !== request.records)
@@ -104,7 +104,7 @@ function throwReportedError(body: JsonText, request: Request, action: string, er
   throw errors.reported(action, reasonIn(error) ?? reasonIn(body), hint);
 }
 
-function recordsIn(body: JsonText, { records: path }: Request, action: string, errors: ApiErrors): string[] {
+function recordsIn(body: JsonText, { records: path }: HttpRequest, action: string, errors: ApiErrors): string[] {
   const list = path === undefined ? body : body.at(path);
   if (path !== undefined && list?.text === 'null') return [];
   const records = list?.isList ? list.elements : undefined;

@@ -6,7 +6,7 @@ import type { JsonText } from '../json-text.ts';
 import { linkToNext, type Sign, signsIn } from '../paging-signs.ts';
 import { countsPages } from '../shifting-pages.ts';
 
-export interface Page {
+export interface HttpPage {
   reply: WebReply;
   body: JsonText;
   records: string[];
@@ -58,7 +58,7 @@ export class Pager {
     return 'page' in paging ? withParameter(url, paging.page, `${(paging.first ?? 1) + this.#pages}`) : url;
   }
 
-  after(page: Page): URL | undefined {
+  after(page: HttpPage): URL | undefined {
     this.#count(page);
     const signs = signsIn(page.body, page.reply.headers);
     const next = this.#next(page, signs);
@@ -76,7 +76,7 @@ export class Pager {
     return url;
   }
 
-  #count({ reply, records }: Page): void {
+  #count({ reply, records }: HttpPage): void {
     const text = records.join();
     if (text !== '' && text === this.#previous) throw this.#loop('two pages in a row are the same');
     this.#previous = text;
@@ -87,7 +87,7 @@ export class Pager {
     if (this.#emptyPages >= MOST_EMPTY_PAGES) throw this.#loop(`${MOST_EMPTY_PAGES} pages in a row are empty`);
   }
 
-  #next({ reply, body, records }: Page, signs: Sign[]): URL | undefined {
+  #next({ reply, body, records }: HttpPage, signs: Sign[]): URL | undefined {
     const paging = this.#paging;
     if (paging === undefined) {
       const inBody = ['next', 'next_page'].map((name) => body.members.get(name)?.scalar).find(isAddress);
@@ -125,7 +125,7 @@ export class Pager {
   }
 
   /** A person's own `paging` overrules these weaker signs, once the reply has shown that it fits. */
-  #hintsAtMore(sign: Sign, { body }: Page): boolean {
+  #hintsAtMore(sign: Sign, { body }: HttpPage): boolean {
     const paging = this.#paging;
     if (paging === undefined) {
       const received = sign.kind === 'records' ? this.#records : this.#pages;

@@ -3,7 +3,7 @@ import type { PageEnd } from '../shifting-pages.ts';
 import { type PagesRead, withParameter } from './paging.ts';
 
 /** Where a read of an HTTP API stands. */
-export interface Place {
+export interface ReadPlace {
   url: URL;
   read: PagesRead;
   before?: { url: URL; end: PageEnd };
@@ -16,13 +16,13 @@ interface SavedAddress {
 }
 
 /** Text that may be stored, or undefined if the API has put a secret in its links. */
-export function placeText(place: Place, first: URL, errors: ApiErrors): string | undefined {
+export function placeText(place: ReadPlace, first: URL, errors: ApiErrors): string | undefined {
   const text = JSON.stringify(place, (name, value) => (name === 'url' ? saved(new URL(value), first) : value));
   return errors.holdsSecret(text) ? undefined : text;
 }
 
-export function placeFrom(text: string, first: URL): Place {
-  return JSON.parse(text, (name, value) => (name === 'url' ? restored(value, first) : value)) as Place;
+export function placeFrom(text: string, first: URL): ReadPlace {
+  return JSON.parse(text, (name, value) => (name === 'url' ? restored(value, first) : value)) as ReadPlace;
 }
 
 function saved(url: URL, first: URL): SavedAddress {

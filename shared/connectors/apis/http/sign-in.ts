@@ -6,10 +6,10 @@ import type { ApiErrors } from '../api-errors.ts';
 import { isSecretHeader } from '../plain-text.ts';
 import { formRequest, oauthTokens } from '../tokens.ts';
 
-type Settings = Resolved<HttpSettings>;
+type HttpConnection = Resolved<HttpSettings>;
 type Headers = Record<string, string>;
 
-export interface SignIn {
+export interface HttpSignIn {
   /** All the headers for a request. */
   headers(): Promise<Headers>;
   forgetToken?(): void;
@@ -17,7 +17,7 @@ export interface SignIn {
   hint: string;
 }
 
-export function httpSignIn(settings: Settings, client: ApiClient): SignIn {
+export function httpSignIn(settings: HttpConnection, client: ApiClient): HttpSignIn {
   const { errors } = client;
   const { token, user, password, tokenUrl, clientId, clientSecret } = settings;
   errors.hide(token, password, clientSecret);
@@ -41,7 +41,7 @@ export function httpSignIn(settings: Settings, client: ApiClient): SignIn {
   };
 }
 
-function ownHeaders({ headers, token, tokenHeader, user, password }: Settings): Headers {
+function ownHeaders({ headers, token, tokenHeader, user, password }: HttpConnection): Headers {
   const given = { ...(headers as unknown as Headers | undefined) };
   if (token !== undefined)
     return { ...given, [tokenHeader ?? 'authorization']: tokenHeader ? token : `Bearer ${token}` };
@@ -70,7 +70,10 @@ function basic(user: string, password: string): string {
 }
 
 /** The standard puts the client's secret in a header, and many services want it in the form, so both are tried. */
-function clientCredentials(settings: Settings, client: ApiClient): { current(): Promise<string>; forget(): void } {
+function clientCredentials(
+  settings: HttpConnection,
+  client: ApiClient,
+): { current(): Promise<string>; forget(): void } {
   const { errors } = client;
   const { tokenUrl, clientId, clientSecret } = errors.required(
     settings,

@@ -1,7 +1,7 @@
 import type { Column, ColumnType } from '../../../base/columns.ts';
 import { childrenOf, descendant, type XmlElement } from './xml.ts';
 
-export type Cells = Map<string | undefined, string>;
+export type CellsByName = Map<string | undefined, string>;
 
 export const FIELD_PROPERTIES = ['Name', 'FieldType', 'MaxLength', 'Scale', 'Ordinal', 'IsPrimaryKey'];
 
@@ -28,7 +28,7 @@ export function primaryKeyOf(fields: XmlElement[]): string[] {
 }
 
 /** A row's cells, by their names in lower case. */
-export function cellsOf(row: XmlElement): Cells {
+export function cellsOf(row: XmlElement): CellsByName {
   return new Map(
     childrenOf(descendant(row, 'Properties'), 'Property').map((cell) => [
       descendant(cell, 'Name')?.text.toLowerCase(),

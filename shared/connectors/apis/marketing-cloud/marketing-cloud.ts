@@ -6,11 +6,11 @@ import type { WindowInput } from '../../../project/model.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
-import type { RecordPage, Service, Window } from '../api-service.ts';
+import type { ApiService, RecordPage, Window } from '../api-service.ts';
 import { objectText } from '../json-text.ts';
 import { requestFor } from '../request-for.ts';
-import { type Cells, cellJson, cellsOf, columnsOf, FIELD_PROPERTIES, isoTime, primaryKeyOf } from './cells.ts';
-import { type Filter, type Retrieval, type Retrieve, soapRetriever } from './soap.ts';
+import { type CellsByName, cellJson, cellsOf, columnsOf, FIELD_PROPERTIES, isoTime, primaryKeyOf } from './cells.ts';
+import { type Retrieval, type Retrieve, type SoapFilter, soapRetriever } from './soap.ts';
 import { descendant, type XmlElement } from './xml.ts';
 
 interface DataExtension {
@@ -24,7 +24,7 @@ interface DataExtension {
 export async function openMarketingCloud(
   settings: Resolved<MarketingCloudSettings>,
   context: OpenContext,
-): Promise<Service> {
+): Promise<ApiService> {
   const client = new ApiClient(settings, context);
   return new MarketingCloud(
     soapRetriever(settings, client),
@@ -33,7 +33,7 @@ export async function openMarketingCloud(
   );
 }
 
-class MarketingCloud implements Service {
+class MarketingCloud implements ApiService {
   readonly #retrieve: Retrieve;
   readonly #offset: number;
   readonly #errors: ApiErrors;
@@ -66,7 +66,7 @@ class MarketingCloud implements Service {
   async close(): Promise<void> {}
 
   /** No page offers a `next`: the server moves on with each request, so a repeated one would skip rows. */
-  async *#pages({ name, columns, key, dateField }: DataExtension, filter?: Filter): AsyncGenerator<RecordPage> {
+  async *#pages({ name, columns, key, dateField }: DataExtension, filter?: SoapFilter): AsyncGenerator<RecordPage> {
     const action = `read the Data Extension ${name}`;
     const properties = [...new Set([...columns.map((column) => column.name), dateField ?? []].flat())];
     for await (const results of this.#retrieve(action, {
@@ -80,7 +80,7 @@ class MarketingCloud implements Service {
     }
   }
 
-  #timeOf(cells: Cells, dateField: string | undefined): Instant | undefined {
+  #timeOf(cells: CellsByName, dateField: string | undefined): Instant | undefined {
     const time = dateField && isoTime(cells.get(dateField.toLowerCase()) ?? '');
     return time && later(`${time.slice(0, 19)}Z`, -this.#offset);
   }
@@ -131,15 +131,15 @@ class MarketingCloud implements Service {
   }
 
   /** Both bounds are cut to the second alike, so one window takes up exactly where the last left off. */
-  #within(property: string, { start, end }: Window): Filter {
-    const bound = (operator: string, instant: string): Filter => {
+  #within(property: string, { start, end }: Window): SoapFilter {
+    const bound = (operator: string, instant: string): SoapFilter => {
       return { property, operator, value: later(instant, this.#offset).slice(0, 19), isDate: true };
     };
     const right = bound('lessThan', end);
     return start === undefined ? right : { left: bound('greaterThanOrEqual', start), operator: 'AND', right };
   }
 
-  #record(cells: Cells, columns: Column[], action: string): string {
+  #record(cells: CellsByName, columns: Column[], action: string): string {
     return objectText(
       columns.map(({ name, type }) => {
         const text = cells.get(name.toLowerCase());
@@ -152,7 +152,7 @@ class MarketingCloud implements Service {
   }
 }
 
-function equals(property: string, value: string): Filter {
+function equals(property: string, value: string): SoapFilter {
   return { property, operator: 'equals', value };
 }
 

@@ -6,14 +6,14 @@ import { below, type WebReply, type WebRequest } from '../exchange.ts';
 import { oauthTokens, type Token } from '../tokens.ts';
 import { childrenOf, descendant, parseXml, textElement, type XmlElement } from './xml.ts';
 
-export type Filter =
+export type SoapFilter =
   | { property: string; operator: string; value?: string; isDate?: boolean }
-  | { left: Filter; operator: 'AND' | 'OR'; right: Filter };
+  | { left: SoapFilter; operator: 'AND' | 'OR'; right: SoapFilter };
 
 export interface Retrieval {
   objectType: string;
   properties: string[];
-  filter?: Filter;
+  filter?: SoapFilter;
 }
 
 /** Gives the pages of results of one Retrieve call. */
@@ -87,7 +87,7 @@ function envelope(
   ].join('');
 }
 
-function filterXml(name: string, filter: Filter): string {
+function filterXml(name: string, filter: SoapFilter): string {
   const parts =
     'left' in filter
       ? [

@@ -4,7 +4,7 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { ApiClient } from '../api-client.ts';
 import { type ApiErrors, reasonIn } from '../api-errors.ts';
-import type { Service } from '../api-service.ts';
+import type { ApiService } from '../api-service.ts';
 import { below, type WebRequest } from '../exchange.ts';
 import type { JsonText } from '../json-text.ts';
 import { requestFor } from '../request-for.ts';
@@ -22,7 +22,7 @@ const hints = {
 const EMPTY_WINDOW = { start: '2000-01-01T00:00:00Z', end: '2000-01-01T00:00:00Z' };
 const ABOVE_EVERY_ID = 2n ** 53n;
 
-export async function openNetSuite(settings: Resolved<NetsuiteSettings>, context: OpenContext): Promise<Service> {
+export async function openNetSuite(settings: Resolved<NetsuiteSettings>, context: OpenContext): Promise<ApiService> {
   const client = new ApiClient(settings, context);
   const { errors } = client;
   const account = accountAddress(settings, errors);

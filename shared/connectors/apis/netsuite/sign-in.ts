@@ -5,9 +5,9 @@ import type { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
 import { below, type WebRequest } from '../exchange.ts';
 import { isJson, JsonText } from '../json-text.ts';
-import { formRequest, oauthTokens, type Tokens } from '../tokens.ts';
+import { formRequest, oauthTokens, type TokenSource } from '../tokens.ts';
 
-type Settings = Resolved<NetsuiteSettings>;
+type NetsuiteConnection = Resolved<NetsuiteSettings>;
 
 export const CHECK_CERTIFICATE =
   'Check "account", "sandbox", "clientId", "certificateId" and "privateKey". A sandbox needs a certificate mapping of its own.';
@@ -15,7 +15,7 @@ export const CHECK_CERTIFICATE =
 const CURVES: Record<string, string> = { prime256v1: 'ES256', secp384r1: 'ES384', secp521r1: 'ES512' };
 const ASSERTION_SECONDS = 1800;
 
-export function accountAddress({ url, account, sandbox = 'false' }: Settings, errors: ApiErrors): URL {
+export function accountAddress({ url, account, sandbox = 'false' }: NetsuiteConnection, errors: ApiErrors): URL {
   if (url !== undefined) return errors.address('url', url);
   if (!/^[a-z\d]+([_-][a-z\d]+)?$/i.test(account) || !/^(true|false)$/.test(sandbox)) {
     throw errors.common.badSetting(
@@ -29,7 +29,7 @@ export function accountAddress({ url, account, sandbox = 'false' }: Settings, er
 }
 
 /** OAuth 2.0 client credentials, proved by a JWT that the certificate's key signs. */
-export function netsuiteTokens(settings: Settings, account: URL, client: ApiClient): Tokens {
+export function netsuiteTokens(settings: NetsuiteConnection, account: URL, client: ApiClient): TokenSource {
   const { errors } = client;
   if ((settings.email ?? settings.password) !== undefined) {
     throw errors.common.badSetting(retiredSignIn.text, retiredSignIn.hint);

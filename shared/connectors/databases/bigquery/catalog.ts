@@ -5,7 +5,7 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, SourceColumn, SourceRequest, Typing } from '../database.ts';
 import { relationName, relationSql } from '../relation-sql.ts';
-import type { Table } from '../sql-system.ts';
+import type { NamedTable } from '../sql-system.ts';
 import { type BigQueryClient, datasetOf, type SchemaField } from './client.ts';
 
 const syntax = sqlSyntax.bigquery;
@@ -68,7 +68,7 @@ export class BigQueryCatalog {
         stored === undefined || stored.type === 'VIEW' ? await this.#fields(relation) : stored.schema?.fields;
       return { columns: (fields ?? []).map(columnOf), primaryKey: [] };
     } catch (error) {
-      if (error instanceof Failed && /Not found: Table/.test(error.message)) return undefined;
+      if (error instanceof Failed && /Not found: NamedTable/.test(error.message)) return undefined;
       throw error;
     }
   }
@@ -96,7 +96,7 @@ export class BigQueryCatalog {
     return undefined;
   }
 
-  #table({ schema = this.#settings.dataset, table }: Table): Promise<TableResource> {
+  #table({ schema = this.#settings.dataset, table }: NamedTable): Promise<TableResource> {
     if (schema === undefined) {
       throw new Failed('BAD_SETTING', `The table ${table} is in no dataset`, {
         hint: 'Name the dataset as "schema" on the input, or as "dataset" on the connection.',
@@ -111,6 +111,6 @@ export class BigQueryCatalog {
 }
 
 /** A name with a wildcard or a dot is for a query to resolve. */
-function isOneTable(relation: Relation): relation is Table {
+function isOneTable(relation: Relation): relation is NamedTable {
   return 'table' in relation && !/[*.]/.test(relation.table);
 }

@@ -17,7 +17,7 @@ export interface SchemaField {
   rangeElementType?: { type: string };
 }
 
-interface Page {
+interface ResultPage {
   jobComplete?: boolean;
   jobReference?: { jobId: string; location?: string };
   schema?: { fields: SchemaField[] };
@@ -39,7 +39,7 @@ interface JobPlace {
 /** Sees a finished job's statistics before any of its rows are given, and may throw. */
 export type Vet = (statistics: JobStatistics) => void;
 
-type Call = Parameters<BigQuery['request']>[0];
+type BigQueryRequest = Parameters<BigQuery['request']>[0];
 
 /** How long the service holds a request for a job that hasn't finished. */
 const WAIT = 10_000;
@@ -71,7 +71,7 @@ export class BigQueryClient {
     this.#sdk.timeout = 120_000;
   }
 
-  async call<Reply>(request: Call): Promise<Reply> {
+  async call<Reply>(request: BigQueryRequest): Promise<Reply> {
     for (let attempt = 0; ; attempt++) {
       const [cause, reply] = await new Promise<[unknown, unknown]>((done) =>
         this.#sdk.request(request, (error, body) => done([error, body])),
@@ -85,7 +85,7 @@ export class BigQueryClient {
   }
 
   /** The pages of a finished job, of which there is always one. Given a page's `next`, no new job is made. */
-  async *pages(query: string, from?: JobPlace, vet?: Vet): AsyncIterable<Page & { next?: JobPlace }> {
+  async *pages(query: string, from?: JobPlace, vet?: Vet): AsyncIterable<ResultPage & { next?: JobPlace }> {
     let page = await (from === undefined ? this.#start(query) : this.#fetch(from));
     const { jobId = '', location = this.#settings.location } = from ?? page.jobReference ?? {};
     let place: JobPlace = from ?? { jobId, location, rows: 0 };
@@ -114,7 +114,7 @@ export class BigQueryClient {
     return batches.flat();
   }
 
-  #start(query: string): Promise<Page> {
+  #start(query: string): Promise<ResultPage> {
     const { project, dataset, location, maxBytesBilled = MOST_BYTES_BILLED } = this.#settings;
     const json = {
       query,
@@ -129,7 +129,7 @@ export class BigQueryClient {
     return this.call({ method: 'POST', uri: '/queries', json });
   }
 
-  #fetch({ jobId, location, pageToken }: JobPlace): Promise<Page> {
+  #fetch({ jobId, location, pageToken }: JobPlace): Promise<ResultPage> {
     const qs = { location, pageToken, timeoutMs: WAIT };
     return this.call({ uri: `/queries/${jobId}`, qs: JSON.parse(JSON.stringify(qs)) });
   }
@@ -140,13 +140,13 @@ export class BigQueryClient {
   }
 
   /** A job that ends with errors and no result must not pass for one with no rows. */
-  #requireResult({ totalRows, errors = [] }: Page): void {
+  #requireResult({ totalRows, errors = [] }: ResultPage): void {
     if (totalRows !== undefined || errors.length === 0) return;
     throw bigQueryError(Object.assign(new Error(errors[0]?.message), { code: 400, errors }), this.#context.name);
   }
 }
 
-export function rowsIn({ rows = [] }: Page): Row[] {
+export function rowsIn({ rows = [] }: ResultPage): Row[] {
   return rows.map((row) => row.f.map((cell) => cell.v));
 }
 

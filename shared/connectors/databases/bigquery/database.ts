@@ -4,7 +4,7 @@ import type { OpenContext } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn, type Field, type SqlSystem } from '../sql-system.ts';
+import { digestIn, type SqlField, type SqlSystem } from '../sql-system.ts';
 import { BigQueryCatalog } from './catalog.ts';
 import { BigQueryClient, type Vet } from './client.ts';
 import { csvPages } from './csv-pages.ts';
@@ -40,7 +40,7 @@ export async function openBigQuery(settings: Resolved<BigquerySettings>, context
   return sqlDatabase(system());
 }
 
-function select(cells: Field[], fingerprints: Field[][], from: string): string {
+function select(cells: SqlField[], fingerprints: SqlField[][], from: string): string {
   const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)];
   return `SELECT ${list.map((sql, place) => `${sql} AS c${place}`).join(', ')} ${from}`;
 }

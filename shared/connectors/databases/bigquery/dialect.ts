@@ -1,6 +1,6 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction } from '../bound-values.ts';
-import { type Dialect, type Field, standardLimit } from '../sql-system.ts';
+import { type SqlDialect, type SqlField, standardLimit } from '../sql-system.ts';
 
 const syntax = sqlSyntax.bigquery;
 
@@ -9,7 +9,7 @@ export function momentText(sql: string): string {
 }
 
 /** The service sends numbers, days and text exactly. The rest it turns into text first. */
-export function cellSql({ sql, type, nativeType }: Field): string {
+export function cellSql({ sql, type, nativeType }: SqlField): string {
   if (type === 'json') return `IF(${sql} IS NULL, NULL, TO_JSON_STRING(${sql}))`;
   if (type === 'timestamptz') return momentText(sql);
   if (type === 'timestamp') return `FORMAT_DATETIME('%E4Y-%m-%dT%H:%M:%E6S', ${sql})`;
@@ -19,16 +19,16 @@ export function cellSql({ sql, type, nativeType }: Field): string {
 }
 
 /** Empty bytes need the prefix, or they would be spelt as empty text. */
-export function speller({ type }: Field): (value: string) => string {
+export function speller({ type }: SqlField): (value: string) => string {
   return type === 'binary' ? (hex) => `\\x${hex}` : String;
 }
 
-export function fingerprintSql(fields: Field[]): string {
+export function fingerprintSql(fields: SqlField[]): string {
   const members = fields.map((field, place) => `${cellSql(field)} AS c${place}`);
   return `TO_HEX(MD5(TO_JSON_STRING(STRUCT(${members.join(', ')}))))`;
 }
 
-export const bigQueryDialect: Dialect = {
+export const bigQueryDialect: SqlDialect = {
   syntax,
   tupleText: cellSql,
   tupleValue: ({ kind }, text) => (kind === 'binary' ? `0x${text}` : text),

@@ -2,7 +2,7 @@ import type { FieldPacket } from 'mysql2/promise';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, SourceColumn, Typing } from '../database.ts';
 import { duplicateColumn, relationSql, tableSql } from '../relation-sql.ts';
-import { indexesIn, type Table } from '../sql-system.ts';
+import { indexesIn, type NamedTable } from '../sql-system.ts';
 import type { MysqlSession } from './session.ts';
 
 const syntax = sqlSyntax.mysql;
@@ -81,7 +81,7 @@ async function everyField(session: MysqlSession, relation: Relation): Promise<Fi
 }
 
 /** Rows of (index, column), for the indexes that can serve a range. */
-async function indexColumns(session: MysqlSession, table: Table): Promise<(string | null)[][]> {
+async function indexColumns(session: MysqlSession, table: NamedTable): Promise<(string | null)[][]> {
   const { rows, fields } = await session.query(`SHOW INDEX FROM ${tableSql(table, syntax)}`);
   return rows
     .map((row) => Object.fromEntries(fields.map(({ name }, place) => [name, String(row[place])])))
@@ -110,7 +110,7 @@ export async function describeMysql(
   };
 }
 
-export async function mysqlIndexes(session: MysqlSession, table: Table): Promise<string[][] | undefined> {
+export async function mysqlIndexes(session: MysqlSession, table: NamedTable): Promise<string[][] | undefined> {
   const schema = table.schema === undefined ? 'DATABASE()' : syntax.quoteText(table.schema);
   const views = await session.rows(`
     SELECT 1 FROM information_schema.tables

@@ -1,23 +1,23 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction, digitsOf, numberLiteral } from '../bound-values.ts';
 import { binaryText, shortestFloat, unfitValue } from '../csv-stream.ts';
-import { type Dialect, type Field, standardLimit } from '../sql-system.ts';
-import type { Value } from './session.ts';
+import { type SqlDialect, type SqlField, standardLimit } from '../sql-system.ts';
+import type { MysqlValue } from './session.ts';
 
 const syntax = sqlSyntax.mysql;
 
 /** Adding zero drops ZEROFILL's padding and turns bits into a number. A float shows every digit only as a double. */
-function numberText({ sql, type }: Field): string {
+function numberText({ sql, type }: SqlField): string {
   return `CAST(${sql} + ${type === 'double' ? '0e0' : '0'} AS CHAR)`;
 }
 
 /** A zero date is behind every bookmark, whenever it is written. A timestamp compares only with times it can hold. */
-function isNullOrZero({ sql, time, nullable }: Field): string {
+function isNullOrZero({ sql, time, nullable }: SqlField): string {
   const isZero = time === 'zoned' ? `${sql} = '0000-00-00 00:00:00'` : `${sql} < '0001-01-01'`;
   return nullable ? `${sql} IS NULL OR ${isZero}` : isZero;
 }
 
-export const mysqlDialect: Dialect = {
+export const mysqlDialect: SqlDialect = {
   syntax,
   tupleText(field) {
     if (field.kind === 'binary') return `CONCAT('0x', LOWER(HEX(${field.sql})))`;
@@ -40,14 +40,14 @@ export const mysqlDialect: Dialect = {
 };
 
 /** Long values are selected bare: a function gives NULL for a result larger than max_allowed_packet. */
-export function cellSql(field: Field): string {
+export function cellSql(field: SqlField): string {
   if (field.kind === 'number') return numberText(field);
   return field.type === 'binary' && field.kind === undefined ? `CAST(${field.sql} AS BINARY)` : field.sql;
 }
 
 /** MD5 left the core of MySQL in 9.6. Text is hashed apart, so that no piece holds a comma or grows too long. */
-export function fingerprintSql(fields: Field[]): string {
-  const piece = (field: Field): string => {
+export function fingerprintSql(fields: SqlField[]): string {
+  const piece = (field: SqlField): string => {
     if (field.kind === 'number') return numberText(field);
     if (field.kind === 'date-time') return `DATE_FORMAT(${field.sql}, '%Y%m%d%H%i%s%f')`;
     return `SHA2(${field.type === 'binary' ? cellSql(field) : `CONVERT(${field.sql} USING utf8mb4)`}, 256)`;
@@ -62,7 +62,10 @@ function isOnCalendar(text: string): boolean {
   return day <= '28' || new Date(text.slice(0, 10)).getUTCDate() === Number(day);
 }
 
-export function speller(field: Field, zeroDates: 'fail' | 'empty'): (value: Exclude<Value, null>) => string | null {
+export function speller(
+  field: SqlField,
+  zeroDates: 'fail' | 'empty',
+): (value: Exclude<MysqlValue, null>) => string | null {
   if (field.type === 'binary') return binaryText;
   if (field.nativeType === 'float') return shortestFloat;
   if (field.kind !== 'date-time') return String;

@@ -1,16 +1,16 @@
-import type { Progress } from '../database.ts';
+import type { ServerProgress } from '../database.ts';
 import type { MysqlSession } from './session.ts';
 import { isReplica } from './sight.ts';
 
 /** The place is the GTIDs of what the server has committed, if it keeps any. */
-export async function progressOf(session: MysqlSession): Promise<Progress> {
+export async function progressOf(session: MysqlSession): Promise<ServerProgress> {
   const { isMariadb, id } = session.server;
   const gtids = isMariadb ? '@@global.gtid_current_pos' : "IF(@@global.gtid_mode = 'ON', @@global.gtid_executed, '')";
   const [[executed] = []] = await session.rows(`SELECT ${gtids}`);
   return { server: id, place: executed || undefined };
 }
 
-export async function hasReached(session: MysqlSession, { server, place }: Progress): Promise<boolean> {
+export async function hasReached(session: MysqlSession, { server, place }: ServerProgress): Promise<boolean> {
   if (server === session.server.id) return true;
   if (place !== undefined && (await covers(session, place))) return true;
   const replicates = await isReplica(session);

@@ -14,7 +14,7 @@ import { type Row, textRow } from '../sql-system.ts';
 import { connectMysql, mysqlError } from './connect.ts';
 import { hasReached, progressOf } from './progress.ts';
 
-export type Value = string | number | Buffer | null;
+export type MysqlValue = string | number | Buffer | null;
 
 /** Starts each statement, so that Dogear's reads can be told from statements that may write. */
 export const READER = '/* dogear-read */';
@@ -58,7 +58,7 @@ function cut(client: Connection): void {
 }
 
 /** What all the sessions of one connection share. */
-interface Link {
+interface MysqlLink {
   context: OpenContext;
   client: Reconnecting<{ client: Connection; server: Server }>;
   /** That of the latest connection. */
@@ -83,12 +83,12 @@ export async function openSession(settings: Resolved<MysqlSettings>, context: Op
 export class MysqlSession {
   readonly name: string;
   readonly syntax: SqlSyntax;
-  readonly #link: Link;
+  readonly #link: MysqlLink;
   readonly #request?: SourceRequest;
   /** The connection that is known to have caught up with the request. */
   #caughtUp?: Connection;
 
-  constructor(link: Link, request?: SourceRequest) {
+  constructor(link: MysqlLink, request?: SourceRequest) {
     this.name = link.context.name;
     this.syntax = link.server.modes.includes('ANSI_QUOTES') ? mysqlWithAnsiQuotes : sqlSyntax.mysql;
     this.#link = link;
@@ -103,11 +103,11 @@ export class MysqlSession {
     return new MysqlSession(this.#link, request);
   }
 
-  async query(sql: string): Promise<{ rows: Value[][]; fields: FieldPacket[] }> {
+  async query(sql: string): Promise<{ rows: MysqlValue[][]; fields: FieldPacket[] }> {
     const client = await this.#connection();
     try {
       const [rows, fields] = await client.query(`${READER} ${sql}`);
-      return { rows: Array.isArray(rows) ? (rows as unknown as Value[][]) : [], fields };
+      return { rows: Array.isArray(rows) ? (rows as unknown as MysqlValue[][]) : [], fields };
     } catch (error) {
       throw await this.#failure(error);
     }
@@ -124,9 +124,9 @@ export class MysqlSession {
     return rows;
   }
 
-  async *stream(sql: string): AsyncIterable<Value[][]> {
+  async *stream(sql: string): AsyncIterable<MysqlValue[][]> {
     const connection = inner(await this.#connection());
-    const rows = new Mailbox<Value[]>(connection, 1 << 20);
+    const rows = new Mailbox<MysqlValue[]>(connection, 1 << 20);
     // The driver tells only the connection, and not a streaming query, that the server has gone.
     const fail = (error: unknown): void => rows.end(error);
     connection.on('error', fail);
@@ -134,7 +134,7 @@ export class MysqlSession {
     try {
       connection
         .query(`${READER} ${sql}`)
-        .on('result', (row) => rows.put(row as Value[], sizeOf(row as Value[])))
+        .on('result', (row) => rows.put(row as MysqlValue[], sizeOf(row as MysqlValue[])))
         .on('error', fail)
         .on('end', () => rows.end());
       yield* rows;

@@ -4,7 +4,7 @@ import { bareQuery } from '../../../project/sql/checks.ts';
 import type { BlindSpot, Relation, SourceColumn } from '../database.ts';
 import { tableSql } from '../relation-sql.ts';
 import { blind, type Sight } from '../sight.ts';
-import type { Table } from '../sql-system.ts';
+import type { NamedTable } from '../sql-system.ts';
 import { has } from './catalog.ts';
 import type { MysqlSession } from './session.ts';
 import { ifGranted } from './transactions.ts';
@@ -13,7 +13,7 @@ const VIEW = /\bVIEW (?:(?:`[^`]*`|"[^"]*")\.?)+ (?:\(.*?\) )?AS (.*?)(?: WITH \
 
 /** The table whose auto-increment counter fills a column. */
 interface Counted {
-  table: Table;
+  table: NamedTable;
   engine: string;
   next: string;
   /** Whether a view or query lies in between. */
@@ -54,7 +54,7 @@ export async function isReplica(session: MysqlSession): Promise<boolean | undefi
 }
 
 /** TRUNCATE gives a table a new id, and leaves its creation time alone. Like the transactions, it needs PROCESS. */
-function tableIdSql({ server, syntax }: MysqlSession, { schema, table }: Table): string {
+function tableIdSql({ server, syntax }: MysqlSession, { schema, table }: NamedTable): string {
   const list = server.isMariadb || server.version < 80000 ? 'innodb_sys_tables' : 'innodb_tables';
   const name = `CONCAT(${schema === undefined ? 'DATABASE()' : syntax.quoteText(schema)}, '/', ${syntax.quoteText(table)})`;
   return `SELECT MIN(table_id) FROM information_schema.${list} WHERE SUBSTRING_INDEX(name, '#', 1) = ${name}`;

@@ -8,14 +8,14 @@ export const EXACT_COLLATIONS = ['utf8mb4_0900_bin', 'utf8mb4_nopad_bin'];
 export const TABLE_COMMENT = `SELECT table_comment AS comment FROM information_schema.tables
   WHERE table_schema = coalesce(?, database()) AND table_name = ?`;
 
-export type Row = Record<string, string | null>;
+export type NamedRow = Record<string, string | null>;
 
-export function isGenerated({ Extra }: Row): boolean {
+export function isGenerated({ Extra }: NamedRow): boolean {
   return /(VIRTUAL|STORED) GENERATED/.test(`${Extra}`);
 }
 
 /** `row` is from SHOW FULL COLUMNS, and `definition` from SHOW CREATE TABLE. */
-export function targetColumn(table: TableName, row: Row, comment: unknown, definition: string): TargetColumn {
+export function targetColumn(table: TableName, row: NamedRow, comment: unknown, definition: string): TargetColumn {
   const [name, type] = [`${row.Field}`, `${row.Type}`];
   // Widening defines a column anew, which would undo what a person has added to it.
   const untouched = row.Default === null && row.Extra === '';

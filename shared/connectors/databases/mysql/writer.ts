@@ -17,7 +17,7 @@ import {
 import { tableMarks } from '../writer-marks.ts';
 import { type LoadStep, qualified } from '../writer-statements.ts';
 import { connectMysql } from './connect.ts';
-import { EXACT_COLLATIONS, isGenerated, type Row, TABLE_COMMENT, targetColumn } from './writer-columns.ts';
+import { EXACT_COLLATIONS, isGenerated, type NamedRow, TABLE_COMMENT, targetColumn } from './writer-columns.ts';
 import { errnoOf, refusalIn, writerError } from './writer-errors.ts';
 import { applyStatements, fillStatements, quote } from './writer-load.ts';
 import { createdType, keyType } from './writer-types.ts';
@@ -51,7 +51,7 @@ export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context
   const nameOf = (table: TableName): string => qualified(quote, table);
 
   /** Gives nothing if the server answers with one of the `expected` errors. */
-  async function query<Result = Row[]>(
+  async function query<Result = NamedRow[]>(
     sql: string,
     values?: unknown[],
     expected: number[] = [],
@@ -98,7 +98,7 @@ export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context
     }
   }
 
-  async function listColumns(table: TableName): Promise<Row[]> {
+  async function listColumns(table: TableName): Promise<NamedRow[]> {
     return (await query(`SHOW FULL COLUMNS FROM ${nameOf(table)}`, undefined, [NO_TABLE, NO_DATABASE])) ?? [];
   }
 

@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, Typing } from '../database.ts';
 import { relationSql, tableSql } from '../relation-sql.ts';
-import { indexesIn, type Table } from '../sql-system.ts';
+import { indexesIn, type NamedTable } from '../sql-system.ts';
 import type { PostgresSession } from './session.ts';
 
 const syntax = sqlSyntax.postgres;
@@ -32,7 +32,7 @@ function typing(nativeType: string, category: unknown): Typing {
   return TYPES.find(([names]) => names.test(nativeType))?.[1] ?? other;
 }
 
-export function regclass(table: Table): string {
+export function regclass(table: NamedTable): string {
   return `to_regclass(${syntax.quoteText(tableSql(table, syntax))})`;
 }
 
@@ -76,7 +76,7 @@ export async function describePostgres(session: PostgresSession, relation: Relat
   return { columns, primaryKey, ...(key.length === 1 && key[0]?.[5] === 't' && { autoIncrement: primaryKey[0] }) };
 }
 
-export async function postgresIndexes(session: PostgresSession, table: Table): Promise<string[][] | undefined> {
+export async function postgresIndexes(session: PostgresSession, table: NamedTable): Promise<string[][] | undefined> {
   const rows = await session.rows(`
     SELECT i.indexrelid, a.attname
     FROM pg_class c

@@ -1,5 +1,5 @@
 import { decimalSize, type PackedColumn } from '../../../base/columns.ts';
-import type { Field } from '../sql-system.ts';
+import type { SqlField } from '../sql-system.ts';
 import { unfitCell } from './unfit.ts';
 
 /** How a column's cells arrive in a binary COPY. */
@@ -22,9 +22,9 @@ const SHORT_BYTES = 128;
 
 /** Gathers one column's cells from a binary COPY. Numbers move as whole 32-bit halves, so none is ever rounded. */
 export class ColumnPacker {
-  readonly #field: Field;
+  readonly #field: SqlField;
   readonly #wire: number;
-  readonly #spelt: boolean;
+  readonly #isText: boolean;
   readonly #places: number;
   readonly #present: Uint8Array;
   #values: Buffer;
@@ -32,10 +32,10 @@ export class ColumnPacker {
   #length = 0;
   #count = 0;
 
-  constructor(field: Field, wire: number | undefined, mostRows: number) {
+  constructor(field: SqlField, wire: number | undefined, mostRows: number) {
     this.#field = field;
     this.#wire = wire ?? WIRE.bytes;
-    this.#spelt = wire === undefined;
+    this.#isText = wire === undefined;
     this.#places = decimalSize(field.type).places;
     this.#present = new Uint8Array(Math.ceil(mostRows / 8));
     this.#values = Buffer.allocUnsafeSlow(mostRows * 8);
@@ -62,7 +62,7 @@ export class ColumnPacker {
   /** The cells so far. They hold until `clear`. */
   packed(rows: number): PackedColumn {
     const present = this.#count === rows ? undefined : this.#present.subarray(0, Math.ceil(rows / 8));
-    return { spelt: this.#spelt, present, values: this.#values.subarray(0, this.#length) };
+    return { isText: this.#isText, present, values: this.#values.subarray(0, this.#length) };
   }
 
   clear(): void {

@@ -1,11 +1,11 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction } from '../bound-values.ts';
-import { type Dialect, type Field, standardLimit } from '../sql-system.ts';
+import { type SqlDialect, type SqlField, standardLimit } from '../sql-system.ts';
 import { failingIf } from './unfit.ts';
 
 const syntax = sqlSyntax.postgres;
 
-export const postgresDialect: Dialect = {
+export const postgresDialect: SqlDialect = {
   syntax,
   tupleText: ({ sql, kind }) => (kind === 'binary' ? `'0x' || encode(${sql}, 'hex')` : sql),
   tupleValue({ type }, text) {
@@ -32,20 +32,20 @@ export const postgresDialect: Dialect = {
   count: 'count(*)',
 };
 
-function spelt({ sql, nativeType }: Field): string {
+function canonicalSql({ sql, nativeType }: SqlField): string {
   if (nativeType.endsWith('[]')) return `to_json(${sql})`;
   return nativeType === 'money' ? `${sql}::numeric` : sql;
 }
 
 /** A row's text quotes whatever needs it, and tells NULL from empty. */
-export function fingerprintSql(fields: Field[]): string {
-  return `md5(ROW(${fields.map(spelt).join(', ')})::text)`;
+export function fingerprintSql(fields: SqlField[]): string {
+  return `md5(ROW(${fields.map(canonicalSql).join(', ')})::text)`;
 }
 
 /** Fails on a value that the column's type has no room for. */
-export function cellSql(field: Field): string {
+export function cellSql(field: SqlField): string {
   const { sql, type, kind } = field;
   if (type.startsWith('decimal')) return failingIf(`${sql} = 'NaN'`, field, 'nan');
   if (kind === 'date-time') return failingIf(`${sql} < '0001-01-01' AND ${sql} <> '-infinity'`, field, 'bc');
-  return spelt(field);
+  return canonicalSql(field);
 }

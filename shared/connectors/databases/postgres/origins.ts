@@ -2,14 +2,14 @@ import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { sqlTokens } from '../../../project/sql/tokens.ts';
 import type { Relation } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
-import type { Table } from '../sql-system.ts';
+import type { NamedTable } from '../sql-system.ts';
 import type { PostgresSession } from './session.ts';
 
 const syntax = sqlSyntax.postgres;
 
 /** A column of a table, from which a view or query takes its values. */
-export interface Origin {
-  table: Table;
+export interface PostgresOrigin {
+  table: NamedTable;
   column: string;
   /** Whether the values arrive unchanged. */
   exact: boolean;
@@ -28,7 +28,11 @@ const NAME = '"(?:[^"]|"")+"|[\\p{L}_][\\p{L}\\d_$]*';
 const REFERENCE = `(?:(${NAME})\\.)?(${NAME})`;
 
 /** The planner sees through views, aliases and unions, and needs no grant on what lies behind them. */
-export async function originsOf(session: PostgresSession, relation: Relation, column: string): Promise<Origin[]> {
+export async function originsOf(
+  session: PostgresSession,
+  relation: Relation,
+  column: string,
+): Promise<PostgresOrigin[]> {
   const select = `SELECT t.${syntax.quoteName(column)} FROM ${relationSql(relation, syntax)}`;
   const [[json] = []] = await session.rows(`EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) ${select}`);
   const [{ Plan: plan }] = JSON.parse(String(json)) as [{ Plan: PlanNode }];
@@ -60,7 +64,7 @@ function outputsAt(node: PlanNode, place: number): string[] {
   return node.Output.filter((_, index) => index === place);
 }
 
-function originsIn(expression: string, all: PlanNode[]): Origin[] {
+function originsIn(expression: string, all: PlanNode[]): PostgresOrigin[] {
   const exact = new RegExp(`^${REFERENCE}$`, 'u').test(expression);
   const code = sqlTokens(expression, syntax).map(({ kind, text }) => (kind === 'string' ? ' ' : text));
   return [...code.join('').matchAll(new RegExp(REFERENCE, 'gu'))].flatMap(([, alias, name = '']) => {
@@ -73,6 +77,10 @@ function originsIn(expression: string, all: PlanNode[]): Origin[] {
   });
 }
 
-function scanned({ Schema: schema, 'Relation Name': table }: PlanNode, column: string, exact: boolean): Origin[] {
+function scanned(
+  { Schema: schema, 'Relation Name': table }: PlanNode,
+  column: string,
+  exact: boolean,
+): PostgresOrigin[] {
   return table === undefined ? [] : [{ table: { schema, table }, column, exact }];
 }

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
-import type { Field } from '../sql-system.ts';
+import type { SqlField } from '../sql-system.ts';
 import { ColumnPacker, WIRE } from './column-packer.ts';
 import { HEADER, messageEnd } from './copy-tap.ts';
 import { cellSql } from './dialect.ts';
@@ -32,7 +32,11 @@ const NO_MORE_ROWS = -1;
  * Reads rows by binary COPY, which spares the server spelling them and DuckDB parsing them. A column of any other type
  * than those above, or whose type has changed since it was described, is spelt by the server after all.
  */
-export async function* packedRows(session: PostgresSession, cells: Field[], from: string): AsyncIterable<PackedRows> {
+export async function* packedRows(
+  session: PostgresSession,
+  cells: SqlField[],
+  from: string,
+): AsyncIterable<PackedRows> {
   const mostRows = Math.min(GROUP_ROWS, Math.ceil(GROUP_BYTES / 8 / cells.length));
   let rows = new RowPacker([]);
   const messages = session.copyBinary(`SELECT ${cells.map(({ sql }) => sql).join(', ')} ${from}`, (found) => {
@@ -51,7 +55,7 @@ export async function* packedRows(session: PostgresSession, cells: Field[], from
   if (rows.count > 0) yield rows.packed();
 }
 
-function wireOf({ type }: Field, { dataTypeID, dataTypeModifier }: pg.FieldDef): number | undefined {
+function wireOf({ type }: SqlField, { dataTypeID, dataTypeModifier }: pg.FieldDef): number | undefined {
   if (type.startsWith('decimal')) {
     const { whole, places } = decimalSize(type);
     const isDeclaredSo = dataTypeID === builtins.NUMERIC && dataTypeModifier === ((whole + places) << 16) + places + 4;
@@ -62,7 +66,7 @@ function wireOf({ type }: Field, { dataTypeID, dataTypeModifier }: pg.FieldDef):
 }
 
 /** The text that a CSV COPY gives. A cast would spell some types otherwise, and IS NULL looks inside a composite. */
-function textSql(cell: Field): string {
+function textSql(cell: SqlField): string {
   return `CASE WHEN num_nulls(${cell.sql}) = 0 THEN concat(${cellSql(cell)}) END`;
 }
 

@@ -35,10 +35,10 @@ const OLDEST_VERSION = 11;
 const AS_TEXT = { getTypeParser: () => (text: string) => text } as pg.CustomTypesConfig;
 
 type Result = pg.QueryArrayResult<Row>;
-type Query = (text: string) => Promise<Result>;
+type RunQuery = (text: string) => Promise<Result>;
 
 /** What all the sessions of one connection share. */
-interface Link {
+interface PostgresLink {
   context: OpenContext;
   client: Reconnecting<pg.Client>;
   copied?: Mailbox<Buffer>;
@@ -54,17 +54,17 @@ export async function openSession(
     return client;
   };
   const client = new Reconnecting(open, (ending, force) => (force ? ending.connection.stream.destroy() : ending.end()));
-  const link: Link = { context, client };
+  const link: PostgresLink = { context, client };
   await client.get();
   return new PostgresSession(link);
 }
 
 export class PostgresSession {
   readonly name: string;
-  readonly #link: Link;
+  readonly #link: PostgresLink;
   readonly #request?: SourceRequest;
 
-  constructor(link: Link, request?: SourceRequest) {
+  constructor(link: PostgresLink, request?: SourceRequest) {
     this.name = link.context.name;
     this.#link = link;
     this.#request = request;
@@ -118,7 +118,7 @@ export class PostgresSession {
     });
   }
 
-  #finish<T>(client: pg.Client, work: (query: Query) => Promise<T>): Promise<T> {
+  #finish<T>(client: pg.Client, work: (query: RunQuery) => Promise<T>): Promise<T> {
     // The extended protocol takes one statement only.
     const manner = { rowMode: 'array' as const, types: AS_TEXT, queryMode: 'extended' };
     return this.#guard(client, async () => {
@@ -144,7 +144,10 @@ export class PostgresSession {
    * Unlike a SELECT, COPY takes its snapshot before its locks, and to that snapshot a table that was rewritten
    * meanwhile is empty. So `probe` takes the locks first.
    */
-  async *#copy(probe: string, start: (query: Query, fields: pg.FieldDef[]) => Promise<unknown>): AsyncIterable<Buffer> {
+  async *#copy(
+    probe: string,
+    start: (query: RunQuery, fields: pg.FieldDef[]) => Promise<unknown>,
+  ): AsyncIterable<Buffer> {
     const client = await this.#begin();
     const copied = new Mailbox<Buffer>(client.connection.stream, 4 << 20);
     this.#link.copied = copied;

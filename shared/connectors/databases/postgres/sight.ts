@@ -2,7 +2,7 @@ import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { BlindSpot, Relation, SourceColumn } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
 import { blind, type Sight } from '../sight.ts';
-import type { Table } from '../sql-system.ts';
+import type { NamedTable } from '../sql-system.ts';
 import { withFamily } from './family.ts';
 import { originsOf } from './origins.ts';
 import type { PostgresSession } from './session.ts';
@@ -92,14 +92,14 @@ async function fillingsBehind(
 }
 
 /** `to_regclass` refuses a schema that the user may not use, as the one behind a view often is. */
-function oidSql({ schema, table }: Table): string {
+function oidSql({ schema, table }: NamedTable): string {
   if (schema === undefined) return `to_regclass(${syntax.quoteText(syntax.quoteName(table))})`;
   return `(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relname = ${syntax.quoteText(table)}::name AND nspname = ${syntax.quoteText(schema)}::name)`;
 }
 
 /** A function's body records no dependencies, so a sequence that it uses is known only by its name. */
-async function fillingOf(session: PostgresSession, tables: Table[], column: string): Promise<Filling> {
+async function fillingOf(session: PostgresSession, tables: NamedTable[], column: string): Promise<Filling> {
   const field = `new\\."?${column.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}\\M"?`;
   const assigns = syntax.quoteText(
     `(^|;|\\m(begin|then|else|loop))(\\s|--[^\\n]*)*${field}\\s*:?=|\\minto\\s+${field}`,

@@ -1,7 +1,7 @@
 import { type Failed, reasonOf } from '../../../base/errors.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { unfitValue } from '../csv-stream.ts';
-import type { Field } from '../sql-system.ts';
+import type { SqlField } from '../sql-system.ts';
 
 /** Values that the server holds and a column's type has no room for. */
 const UNFIT = {
@@ -18,7 +18,7 @@ export function unfitCell(column: string, what: Unfit): Failed {
 }
 
 /** The column, unless `condition` holds. SQL can only raise an error through a bad cast. */
-export function failingIf(condition: string, { sql, name, nativeType }: Field, what: Unfit): string {
+export function failingIf(condition: string, { sql, name, nativeType }: SqlField, what: Unfit): string {
   const mark = `dogear-unfit-${what}-${Buffer.from(name).toString('hex')}`;
   return `CASE WHEN ${condition} THEN ('${mark}' || left(${sql}::text, 0))::${nativeType} ELSE ${sql} END`;
 }

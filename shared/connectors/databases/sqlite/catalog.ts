@@ -5,14 +5,14 @@ import { sqlTokens } from '../../../project/sql/tokens.ts';
 import { parseTime } from '../bound-values.ts';
 import type { Description, Relation, Typing } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
-import { indexesIn, type Table } from '../sql-system.ts';
+import { indexesIn, type NamedTable } from '../sql-system.ts';
 import type { SqliteSession } from './session.ts';
 
 const syntax = sqlSyntax.sqlite;
 const SAMPLE = 200;
 
 /** A value's class, and the start of it if it is text. */
-type Sample = { storage: string; text: string };
+type StoredValue = { storage: string; text: string };
 
 /** In the order of SQLite's own rules for affinity. Undefined where only the values can tell. */
 function declaredTyping(declared: string): Typing | undefined {
@@ -32,7 +32,7 @@ function isUndeclared(declared: string): boolean {
   return /^(any)?$/i.test(declared);
 }
 
-function sampledTyping(declared: string, samples: Sample[]): Typing {
+function sampledTyping(declared: string, samples: StoredValue[]): Typing {
   const only = (...classes: string[]): boolean => samples.every(({ storage }) => classes.includes(storage));
   if (samples.length === 0) return { type: 'text', kind: 'any' };
   if (only('blob')) return { type: 'binary', kind: 'binary' };
@@ -49,9 +49,9 @@ function sampledTyping(declared: string, samples: Sample[]): Typing {
 }
 
 /** Looks at the first rows only, unless they are all empty and the answer is `needed`. */
-function sample(session: SqliteSession, from: string, name: string, needed: boolean): Sample[] {
+function sample(session: SqliteSession, from: string, name: string, needed: boolean): StoredValue[] {
   const column = `t.${syntax.quoteName(name)}`;
-  const among = (rows: string): Sample[] => {
+  const among = (rows: string): StoredValue[] => {
     const start = `CASE typeof(v) WHEN 'text' THEN CAST(substr(v, 1, 64) AS BLOB) END`;
     return [...session.values(`SELECT typeof(v), ${start} FROM (${rows} LIMIT ${SAMPLE}) WHERE v <> ''`)].map(
       ([storage, bytes]) => ({ storage: String(storage), text: bytes instanceof Uint8Array ? ascii(bytes) : '' }),
@@ -97,12 +97,15 @@ export function describeSqlite(
   return { columns, ...keys };
 }
 
-function definitionOf(session: SqliteSession, { table }: Table): string | undefined {
+function definitionOf(session: SqliteSession, { table }: NamedTable): string | undefined {
   const named = `name = ${syntax.quoteText(table)} COLLATE NOCASE`;
   return session.rows(`SELECT sql FROM sqlite_master WHERE type = 'table' AND ${named}`)[0]?.[0] ?? undefined;
 }
 
-export function keysOf(session: SqliteSession, table: Table): Omit<Description, 'columns'> & { notNull: string[] } {
+export function keysOf(
+  session: SqliteSession,
+  table: NamedTable,
+): Omit<Description, 'columns'> & { notNull: string[] } {
   const name = syntax.quoteText(table.table);
   const rows = session.rows(`SELECT name, "notnull", pk FROM pragma_table_xinfo(${name}) ORDER BY pk`);
   const primaryKey = rows.filter((row) => row[2] !== '0').map(([column]) => String(column));
@@ -115,7 +118,7 @@ export function keysOf(session: SqliteSession, table: Table): Omit<Description, 
   return { primaryKey, notNull: [...notNull, ...primaryKey], autoIncrement: primaryKey[0], reusesIds };
 }
 
-export function sqliteIndexes(session: SqliteSession, table: Table): string[][] | undefined {
+export function sqliteIndexes(session: SqliteSession, table: NamedTable): string[][] | undefined {
   if (definitionOf(session, table) === undefined) return undefined;
   const indexes = session.rows(`
     SELECT i.name, c.name FROM pragma_index_list(${syntax.quoteText(table.table)}) AS i, pragma_index_info(i.name) AS c

@@ -8,10 +8,10 @@ import type { OpenContext } from '../../connectors.ts';
 import { csvStream } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import type { CsvStream, Field } from '../sql-system.ts';
+import type { CsvStream, SqlField } from '../sql-system.ts';
 import { describeSqlite, sqliteIndexes } from './catalog.ts';
 import { sqliteDialect } from './dialect.ts';
-import { SqliteSession, type Value } from './session.ts';
+import { SqliteSession, type SqliteValue } from './session.ts';
 import { sqliteSight } from './sight.ts';
 import { speller, valueSql } from './values.ts';
 
@@ -36,8 +36,8 @@ export async function openSqlite(settings: Resolved<SqliteSettings>, context: Op
 }
 
 /** The driver blocks, so timers get a turn between batches. */
-async function* batches(session: SqliteSession, fields: Field[], from: string): AsyncIterable<Value[][]> {
-  let batch: Value[][] = [];
+async function* batches(session: SqliteSession, fields: SqlField[], from: string): AsyncIterable<SqliteValue[][]> {
+  let batch: SqliteValue[][] = [];
   for (const row of session.values(`SELECT ${fields.map(valueSql).join(', ') || 'NULL'} ${from}`)) {
     if (batch.push(row) < BATCH) continue;
     yield batch;
@@ -48,7 +48,7 @@ async function* batches(session: SqliteSession, fields: Field[], from: string): 
 }
 
 /** Covers the values as they are stored, whatever type their columns are taken to have. */
-function fingerprint(values: Value[]): string {
+function fingerprint(values: SqliteValue[]): string {
   let text = '';
   for (const value of values) {
     const stored = value instanceof Uint8Array ? (value as Buffer).toString('latin1') : value;
@@ -57,9 +57,9 @@ function fingerprint(values: Value[]): string {
   return createHash('md5').update(text, 'latin1').digest('hex');
 }
 
-function read(session: SqliteSession, cells: Field[], fingerprints: Field[][], from: string): CsvStream {
+function read(session: SqliteSession, cells: SqlField[], fingerprints: SqlField[][], from: string): CsvStream {
   const fields = [...new Map([...cells, ...fingerprints.flat()].map((field) => [field.name, field])).values()];
-  const placeOf = ({ name }: Field): number => fields.findIndex((field) => field.name === name);
+  const placeOf = ({ name }: SqlField): number => fields.findIndex((field) => field.name === name);
   const covered = fingerprints.map((list) => list.map(placeOf));
   const spellers = cells.map((field) => ({ place: placeOf(field), spell: speller(field, session.decode) }));
   return csvStream(batches(session, fields, from), (row) => [
@@ -68,7 +68,7 @@ function read(session: SqliteSession, cells: Field[], fingerprints: Field[][], f
   ]);
 }
 
-async function digest(session: SqliteSession, fields: Field[], from: string): Promise<Digest> {
+async function digest(session: SqliteSession, fields: SqlField[], from: string): Promise<Digest> {
   let [rows, sum] = [0, 0n];
   for await (const batch of batches(session, fields, from)) {
     rows += batch.length;

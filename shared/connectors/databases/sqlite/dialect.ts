@@ -1,6 +1,6 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { isNumber } from '../bound-values.ts';
-import { type Dialect, type Field, standardLimit } from '../sql-system.ts';
+import { type SqlDialect, type SqlField, standardLimit } from '../sql-system.ts';
 import { timeKey } from './time-key.ts';
 import { misfit } from './values.ts';
 
@@ -15,12 +15,12 @@ function exactReal(real: number): string {
   return `(${BigInt(whole)} * 1.0${steps})`;
 }
 
-function numberLiteral(field: Field, value: string): string {
+function numberLiteral(field: SqlField, value: string): string {
   const isInteger = /^-?\d+$/.test(value) && BigInt.asIntN(64, BigInt(value)) === BigInt(value);
   return isInteger && field.type !== 'double' ? value : exactReal(Number(value));
 }
 
-export const sqliteDialect: Dialect = {
+export const sqliteDialect: SqlDialect = {
   syntax,
   keyOf: ({ sql, kind }) => (kind === 'date-time' ? timeKey(sql) : undefined),
   tupleText({ sql, kind }) {

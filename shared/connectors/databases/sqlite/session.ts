@@ -5,7 +5,7 @@ import { type DogearError, reasonOf } from '../../../base/errors.ts';
 import { databaseError } from '../database-errors.ts';
 import type { Row } from '../sql-system.ts';
 
-export type Value = null | bigint | number | string | Uint8Array;
+export type SqliteValue = null | bigint | number | string | Uint8Array;
 
 const BUSY_TIMEOUT = 15_000;
 
@@ -31,11 +31,11 @@ export class SqliteSession {
   }
 
   /** Unknown text must be selected as a blob: the driver cuts it at a NUL, and ends the process if it isn't UTF-8. */
-  *values(sql: string): Iterable<Value[]> {
+  *values(sql: string): Iterable<SqliteValue[]> {
     const statement = this.#guard(() => this.#database.prepare(sql).raw(true).safeIntegers(true));
     let finished = false;
     try {
-      for (const row of statement.iterate()) yield row as Value[];
+      for (const row of statement.iterate()) yield row as SqliteValue[];
       finished = true;
     } catch (error) {
       throw this.#translate(error);
@@ -45,7 +45,7 @@ export class SqliteSession {
   }
 
   rows(sql: string): Row[] {
-    const text = (value: Value): string => (value instanceof Uint8Array ? this.decode(value) : String(value));
+    const text = (value: SqliteValue): string => (value instanceof Uint8Array ? this.decode(value) : String(value));
     return this.#guard(() =>
       [...this.values(sql)].map((row) => row.map((value) => (value === null ? null : text(value)))),
     );

@@ -1,5 +1,5 @@
 import { parseTime } from '../bound-values.ts';
-import type { Key } from '../sql-system.ts';
+import type { SortKey } from '../sql-system.ts';
 
 const DAY = 86_400_000;
 
@@ -25,7 +25,7 @@ function utcSql(text: string): string {
  * A date-time is text in any ISO spelling, so it is compared as whole UTC seconds followed by its fraction's digits.
  * Anything else counts as NULL. The text starts with its day, and no offset moves a time by more than a day.
  */
-export function timeKey(column: string): Key {
+export function timeKey(column: string): SortKey {
   // SQLite would roll 30 February, or the hour 24, into a day that the text doesn't start with.
   const day = `substr(${column}, 1, 10)`;
   const startsWithDay = `typeof(${column}) = 'text' AND ${column} GLOB '[0-9][0-9][0-9][0-9]-*'

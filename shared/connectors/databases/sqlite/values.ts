@@ -2,20 +2,20 @@ import { decimalSize } from '../../../base/columns.ts';
 import type { Failed } from '../../../base/errors.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { unfitValue } from '../csv-stream.ts';
-import type { Field } from '../sql-system.ts';
-import type { Value } from './session.ts';
+import type { SqlField } from '../sql-system.ts';
+import type { SqliteValue } from './session.ts';
 
 /** Marks a blob's hex digits. Plain text never holds it. */
 const BLOB = '\x01';
 
 /** Plain ASCII text comes as it is, which is quickest. Other text comes as bytes, to be checked. */
-export function valueSql({ sql }: Field): string {
+export function valueSql({ sql }: SqlField): string {
   const plain = `length(${sql}) = octet_length(${sql}) AND ${sql} NOT GLOB '*[^ -~]*'`;
   const text = `CASE WHEN ${plain} THEN ${sql} ELSE CAST(${sql} AS BLOB) END`;
   return `CASE typeof(${sql}) WHEN 'text' THEN ${text} WHEN 'blob' THEN char(1) || hex(${sql}) ELSE ${sql} END`;
 }
 
-export function misfit({ name, type }: Field, found: string, wanted: string = type): Failed {
+export function misfit({ name, type }: SqlField, found: string, wanted: string = type): Failed {
   const column = sqlSyntax.sqlite.quoteName(name);
   const cast = found === 'a blob' || wanted === 'UTF-8' ? 'BLOB' : 'TEXT';
   return unfitValue(
@@ -26,7 +26,7 @@ export function misfit({ name, type }: Field, found: string, wanted: string = ty
 }
 
 /** Spells a value as its column's type says. SQLite lets any column hold any value, so each is checked. */
-export function speller(field: Field, decode: (bytes: Uint8Array) => string): (value: Value) => string | null {
+export function speller(field: SqlField, decode: (bytes: Uint8Array) => string): (value: SqliteValue) => string | null {
   const { type } = field;
   const number = numberSpeller(field);
   return (value) => {
@@ -49,7 +49,7 @@ export function speller(field: Field, decode: (bytes: Uint8Array) => string): (v
   };
 }
 
-function numberSpeller({ type }: Field): (value: bigint | number) => string | undefined {
+function numberSpeller({ type }: SqlField): (value: bigint | number) => string | undefined {
   if (type === 'text' || type === 'numeric') return String;
   if (type === 'integer') return (value) => (typeof value === 'bigint' ? String(value) : undefined);
   if (type === 'boolean') return (value) => (value === 0n || value === 1n ? String(value) : undefined);

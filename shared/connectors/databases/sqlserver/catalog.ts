@@ -1,7 +1,7 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Description, Relation, Typing } from '../database.ts';
 import { duplicateColumn, relationSql, tableSql } from '../relation-sql.ts';
-import { indexesIn, type Row, type Table } from '../sql-system.ts';
+import { indexesIn, type NamedTable, type Row } from '../sql-system.ts';
 import { serverErrorIn } from './connect.ts';
 import type { ResultColumn, SqlServerSession } from './session.ts';
 
@@ -51,7 +51,7 @@ function typing(nativeType: string): Typing {
   return TYPES.find(([names]) => names.test(nativeType))?.[1] ?? { type: 'text' };
 }
 
-function objectId(table: Table): string {
+function objectId(table: NamedTable): string {
   return `OBJECT_ID(${syntax.quoteText(tableSql(table, syntax))})`;
 }
 
@@ -66,7 +66,7 @@ async function resultColumns(session: SqlServerSession, relation: Relation): Pro
 }
 
 /** None for a view, whose catalog rows stay as they were when it was made, and may deny a NULL that it now holds. */
-function columnFacts(session: SqlServerSession, table: Table): Promise<Row[]> {
+function columnFacts(session: SqlServerSession, table: NamedTable): Promise<Row[]> {
   return session.rows(`
     SELECT c.name, c.is_nullable, c.is_identity, k.key_ordinal FROM sys.columns AS c
     JOIN sys.tables AS t ON t.object_id = c.object_id
@@ -94,7 +94,7 @@ export async function describeSqlServer(
 }
 
 /** Every table has a row in sys.indexes, if only for its heap. A plain view has none. */
-export async function sqlServerIndexes(session: SqlServerSession, table: Table): Promise<string[][] | undefined> {
+export async function sqlServerIndexes(session: SqlServerSession, table: NamedTable): Promise<string[][] | undefined> {
   const rows = await session.rows(`
     SELECT i.index_id, c.name FROM sys.indexes AS i
     LEFT JOIN sys.index_columns AS k

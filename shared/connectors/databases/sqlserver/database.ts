@@ -4,14 +4,14 @@ import type { OpenContext } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
-import { digestIn, type Field, type Row, type SqlSystem, textRow } from '../sql-system.ts';
+import { digestIn, type Row, type SqlField, type SqlSystem, textRow } from '../sql-system.ts';
 import { describeSqlServer, sqlServerIndexes } from './catalog.ts';
 import { cellSql, fingerprintSql, speller, sqlServerDialect, timeText } from './dialect.ts';
 import { identityCounter } from './identity.ts';
 import { maskedColumns, maskProbe, unmaskedRows } from './masks.ts';
 import { refuseRowSecurity } from './row-security.ts';
 import { byRowversion, rowversionCeiling, sqlServerBlindSpot } from './rowversion.ts';
-import { SqlServerSession, type Value } from './session.ts';
+import { SqlServerSession, type SqlServerValue } from './session.ts';
 
 export async function openSqlServer(settings: Resolved<SqlserverSettings>, context: OpenContext): Promise<Database> {
   const session = new SqlServerSession(settings, context);
@@ -21,7 +21,7 @@ export async function openSqlServer(settings: Resolved<SqlserverSettings>, conte
 
 /** `vet` is awaited before any of a source's rows are looked at. */
 function sqlServerSystem(session: SqlServerSession, vet: () => Promise<void>): SqlSystem {
-  async function* select(list: string[], fields: Field[], from: string): AsyncIterable<Value[][]> {
+  async function* select(list: string[], fields: SqlField[], from: string): AsyncIterable<SqlServerValue[][]> {
     await vet();
     yield* unmaskedRows(session, list, fields, from);
   }

@@ -2,8 +2,8 @@ import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction, digitsOf, numberLiteral } from '../bound-values.ts';
 import { binaryText, shortestFloat } from '../csv-stream.ts';
 import type { SourceColumn } from '../database.ts';
-import type { Dialect, Field, Time } from '../sql-system.ts';
-import type { Value } from './session.ts';
+import type { SqlDialect, SqlField, Time } from '../sql-system.ts';
+import type { SqlServerValue } from './session.ts';
 
 const syntax = sqlSyntax.sqlserver;
 
@@ -15,7 +15,7 @@ export function timeText(sql: string): string {
   return `CONVERT(varchar(40), ${sql}, 121)`;
 }
 
-function utcText(field: Field): string {
+function utcText(field: SqlField): string {
   if (field.time !== 'zoned') return timeText(field.sql);
   return timeText(`CAST(SWITCHOFFSET(${field.sql}, '+00:00') AS datetime2(${digitsOf(field)}))`);
 }
@@ -25,7 +25,7 @@ export function hexText(sql: string): string {
 }
 
 /** The driver rounds decimals and times, so the server turns those into text. */
-export function cellSql(field: Field): string {
+export function cellSql(field: SqlField): string {
   const { sql, type, nativeType, kind } = field;
   if (type === 'timestamptz') return utcText(field);
   if (kind === 'date-time' || nativeType.startsWith('time(')) return timeText(sql);
@@ -35,7 +35,7 @@ export function cellSql(field: Field): string {
   return sql;
 }
 
-export function speller({ type, kind, nativeType }: Field): (value: Exclude<Value, null>) => string {
+export function speller({ type, kind, nativeType }: SqlField): (value: Exclude<SqlServerValue, null>) => string {
   if (type === 'binary') return binaryText;
   if (nativeType === 'real') return shortestFloat;
   if (kind !== 'date-time') return String;
@@ -43,7 +43,7 @@ export function speller({ type, kind, nativeType }: Field): (value: Exclude<Valu
 }
 
 /** Text is hashed apart, so that no piece holds a comma. Style 3 gives all of a float's digits. */
-function piece(field: Field): string {
+function piece(field: SqlField): string {
   const { sql, type } = field;
   if (type === 'double') return `CONVERT(varchar(50), CAST(${sql} AS float), 3)`;
   if (type !== 'text' && type !== 'binary') return `CONVERT(varchar(50), ${cellSql(field)})`;
@@ -51,7 +51,7 @@ function piece(field: Field): string {
   return `CONVERT(varchar(50), HASHBYTES('MD5', ${whole}), 2)`;
 }
 
-export function fingerprintSql(fields: Field[]): string {
+export function fingerprintSql(fields: SqlField[]): string {
   let joined = "CAST('' AS varchar(max))";
   for (let from = 0; from < fields.length; from += PIECES_AT_ONCE) {
     const pieces = fields.slice(from, from + PIECES_AT_ONCE).map((field) => `ISNULL(${piece(field)}, '-'), ','`);
@@ -61,7 +61,7 @@ export function fingerprintSql(fields: Field[]): string {
 }
 
 /** A datetime counts 300ths of a second, shown as .000, .003 and .007. A smalldatetime counts minutes. */
-function floorTime(field: Field, { seconds, fraction }: Time): Time {
+function floorTime(field: SqlField, { seconds, fraction }: Time): Time {
   if (field.nativeType === 'smalldatetime') {
     const [, minute] = ['1900-01-01T00:00', seconds.slice(0, 16), '2079-06-06T23:59'].sort();
     return { seconds: `${minute}:00`, fraction: '' };
@@ -76,7 +76,7 @@ function floorTime(field: Field, { seconds, fraction }: Time): Time {
  * A bare cast to varchar uses the database's code page, and turns what that lacks into "?". The CASE gives the text
  * the column's own collation first. It may cost the seek, so ASCII does without it.
  */
-function textLiteral({ sql, nativeType }: Field, value: string): string {
+function textLiteral({ sql, nativeType }: SqlField, value: string): string {
   const text = syntax.quoteText(value);
   const mayBeLost = nativeType.startsWith('varchar') && /\P{ASCII}/u.test(value);
   return `CAST(${mayBeLost ? `CASE WHEN 1 = 0 THEN ${sql} ELSE ${text} END` : text} AS ${nativeType})`;
@@ -86,7 +86,7 @@ function textLiteral({ sql, nativeType }: Field, value: string): string {
  * A union gives a real or a datetime digits that it never had, and turns text into whatever other type it meets.
  * A datetimeoffset is spelt with the digits of the newest table.
  */
-function united(field: Field, all: SourceColumn[]): string | undefined {
+function united(field: SqlField, all: SourceColumn[]): string | undefined {
   const { sql, type, nativeType } = field;
   if (type === 'double') return undefined;
   if (nativeType === 'datetime' && all.some((column) => column.nativeType.startsWith('datetime2'))) return undefined;
@@ -94,7 +94,7 @@ function united(field: Field, all: SourceColumn[]): string | undefined {
   return type === 'timestamptz' && digitsOf(field) > digitsOf({ ...field, ...all.at(-1) }) ? undefined : sql;
 }
 
-export const sqlServerDialect: Dialect = {
+export const sqlServerDialect: SqlDialect = {
   syntax,
   tupleText(field) {
     if (field.kind === 'binary') return hexText(`CAST(${field.sql} AS varbinary(max))`);

@@ -1,12 +1,12 @@
 import { Failed } from '../../../base/errors.ts';
-import type { Field } from '../sql-system.ts';
-import type { SqlServerSession, Value } from './session.ts';
+import type { SqlField } from '../sql-system.ts';
+import type { SqlServerSession, SqlServerValue } from './session.ts';
 
 // SQL Server masks any expression over a column that is masked for this user, and a masked number is 0. So a cell
 // that can't be 0 shows a mask, also behind a view or in another database, where the catalog may be hidden.
 
 /** SQL that gives 1, or 0 if one of the columns is masked. */
-export function maskProbe(fields: Field[]): string {
+export function maskProbe(fields: SqlField[]): string {
   const never = [...new Set(fields.map(({ sql }) => `DATALENGTH(${sql}) < 0`))];
   return `CASE WHEN ${never.join(' OR ') || '1 = 0'} THEN 2 ELSE 1 END`;
 }
@@ -15,9 +15,9 @@ export function maskProbe(fields: Field[]): string {
 export async function* unmaskedRows(
   session: SqlServerSession,
   list: string[],
-  fields: Field[],
+  fields: SqlField[],
   from: string,
-): AsyncIterable<Value[][]> {
+): AsyncIterable<SqlServerValue[][]> {
   let masked = false;
   for await (const batch of session.stream(`SELECT ${[...list, maskProbe(fields)].join(', ')} ${from}`)) {
     masked = batch.some((row) => row.pop() === 0);
@@ -27,7 +27,7 @@ export async function* unmaskedRows(
   if (masked) throw await maskedColumns(session, fields, from);
 }
 
-export async function maskedColumns(session: SqlServerSession, fields: Field[], from: string): Promise<Failed> {
+export async function maskedColumns(session: SqlServerSession, fields: SqlField[], from: string): Promise<Failed> {
   const each = [...new Map(fields.map((field) => [field.name, field])).values()];
   let names: string[] = [];
   for await (const [row] of session.stream(`SELECT ${each.map((field) => maskProbe([field])).join(', ')} ${from}`)) {

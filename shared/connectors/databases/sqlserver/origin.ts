@@ -1,17 +1,17 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { Relation } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
-import type { Table } from '../sql-system.ts';
+import type { NamedTable } from '../sql-system.ts';
 import type { SqlServerSession } from './session.ts';
 import { withLawfulSubqueries } from './subqueries.ts';
 
 const syntax = sqlSyntax.sqlserver;
 
 /** The stored column that a column of a table, view, synonym or query shows. */
-export interface Origin {
+export interface SqlServerOrigin {
   /** The database's name, unless it is the connection's own. */
   elsewhere?: string;
-  table: Table;
+  table: NamedTable;
   column: string;
 }
 
@@ -26,7 +26,7 @@ export async function originOf(
   session: SqlServerSession,
   relation: Relation,
   name: string,
-): Promise<Origin | undefined> {
+): Promise<SqlServerOrigin | undefined> {
   const [[own, server, database, schema, table, column] = []] = await session.rows(`
     SELECT DB_NAME(), r.source_server, r.source_database, r.source_schema, r.source_table, r.source_column
     FROM ${describedSql(`t.${syntax.quoteName(name)}`, relation)} AS r WHERE r.column_ordinal = 1`);

@@ -2,7 +2,7 @@ import { Failed } from '../../../base/errors.ts';
 import type { BlindSpot, SourceRequest } from '../database.ts';
 import { firstBookmarkColumn } from '../sql-system.ts';
 import { hexText } from './dialect.ts';
-import { type Origin, originOf } from './origin.ts';
+import { originOf, type SqlServerOrigin } from './origin.ts';
 import type { SqlServerSession } from './session.ts';
 
 export function byRowversion(request: SourceRequest): boolean {
@@ -54,8 +54,8 @@ export async function sqlServerBlindSpot(
 async function origins(
   session: SqlServerSession,
   { relations, bookmarkColumns: [column = ''] }: SourceRequest,
-): Promise<(Origin | undefined)[]> {
-  const found: (Origin | undefined)[] = [];
+): Promise<(SqlServerOrigin | undefined)[]> {
+  const found: (SqlServerOrigin | undefined)[] = [];
   for (const { relation, description } of relations) {
     if (description.columns.some(({ name }) => name === column)) found.push(await originOf(session, relation, column));
   }

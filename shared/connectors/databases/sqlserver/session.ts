@@ -9,7 +9,7 @@ import { type Row, textRow } from '../sql-system.ts';
 import { connectSqlServer, sqlServerError } from './connect.ts';
 import { withLawfulSubqueries } from './subqueries.ts';
 
-export type Value = string | number | boolean | Buffer | null;
+export type SqlServerValue = string | number | boolean | Buffer | null;
 
 export interface ResultColumn {
   colName: string;
@@ -40,12 +40,12 @@ export class SqlServerSession {
     await this.#connection.get();
   }
 
-  async *stream(sql: string, described?: (columns: ResultColumn[]) => void): AsyncIterable<Value[][]> {
+  async *stream(sql: string, described?: (columns: ResultColumn[]) => void): AsyncIterable<SqlServerValue[][]> {
     const connection = await this.#connection.get();
     const request = new Request(`${LOCK_TIMEOUT} ${withLawfulSubqueries(sql)}`, (error) => rows.end(error));
-    const rows: Mailbox<Value[]> = new Mailbox(request, 1 << 20);
+    const rows: Mailbox<SqlServerValue[]> = new Mailbox(request, 1 << 20);
     request.on('columnMetadata', (columns) => described?.(columns as ResultColumn[]));
-    request.on('row', (cells: { value: Value }[]) => {
+    request.on('row', (cells: { value: SqlServerValue }[]) => {
       const row = cells.map(({ value }) => value);
       rows.put(row, sizeOf(row));
     });

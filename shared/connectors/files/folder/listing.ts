@@ -3,7 +3,7 @@ import { sep } from 'node:path';
 import { hasBadName, overlap } from '../paths.ts';
 import { codeOf } from '../store-errors.ts';
 
-export interface FoundFile {
+export interface FolderFile {
   path: string;
   /** Left out if the name isn't UTF-8, so that the file can't be opened by it. */
   stats?: BigIntStats;
@@ -40,7 +40,7 @@ export function statsOf(location: string): BigIntStats | undefined {
  * Every file under `location`, a real path. Links are followed, but not to a folder inside or above one of `tops`,
  * where the walk began or left by a link: those files would come twice, or for ever.
  */
-export function* filesUnder(location: string, prefix: string, tops = [location]): Generator<FoundFile> {
+export function* filesUnder(location: string, prefix: string, tops = [location]): Generator<FolderFile> {
   for (const entry of entriesIn(location)) {
     const inner = location + sep + entry.name;
     const path = prefix + entry.name;

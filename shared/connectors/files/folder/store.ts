@@ -13,7 +13,7 @@ import { checkPath, folderPrefix } from '../paths.ts';
 import { type RenamingStore, removeAside } from '../remove-aside.ts';
 import { codeOf, fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
 import { temporaryNames } from '../temporary-names.ts';
-import { entriesIn, type FoundFile, filesUnder, statsOf } from './listing.ts';
+import { entriesIn, type FolderFile, filesUnder, statsOf } from './listing.ts';
 import { renameIfFree, unlessMissing, writeWhole } from './writing.ts';
 
 const PAGE_FILES = 1000;
@@ -37,11 +37,11 @@ const HINTS: Record<string, string> = {
 };
 
 export async function openFolder(settings: Resolved<FolderSettings>, context: OpenContext): Promise<FileStore> {
-  return new Folder(resolve(context.directory, settings.path), context);
+  return new FolderStore(resolve(context.directory, settings.path), context);
 }
 
 /** Listing and small reads block, which is several times faster than the thread pool, and pause now and then. */
-class Folder implements FileStore, RenamingStore {
+class FolderStore implements FileStore, RenamingStore {
   readonly defaultMinAge = 0;
   readonly isLocal = true;
   tagResolution = FINE_RESOLUTION;
@@ -140,7 +140,7 @@ class Folder implements FileStore, RenamingStore {
     throw this.#errors.rootMissing(`the folder ${this.#root}`, 'Create or mount it, or correct "path".');
   }
 
-  #entryOf({ path, stats, isLink }: FoundFile): FileEntry {
+  #entryOf({ path, stats, isLink }: FolderFile): FileEntry {
     if (stats === undefined) return { path, size: 0, modifiedAt: new Date(0).toISOString(), tag: BAD_NAME_TAG };
     this.#noteResolution(stats);
     const modifiedAt = new Date(Number(stats.mtimeMs)).toISOString();

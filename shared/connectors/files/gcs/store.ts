@@ -17,7 +17,7 @@ const CHUNK_BYTES = 8 * 1024 * 1024;
 const LISTED_FIELDS =
   'kind,nextPageToken,items(name,size,timeCreated,generation,md5Hash,kmsKeyName,customerEncryption)';
 
-interface Page {
+interface ListingPage {
   kind?: string;
   items?: FileMetadata[];
   nextPageToken?: string;
@@ -154,7 +154,7 @@ class GcsStore implements FileStore {
   }
 }
 
-async function pageIn(body: Readable): Promise<Page> {
+async function pageIn(body: Readable): Promise<ListingPage> {
   const json = await text(receive(body, undefined));
   return json.trimStart().startsWith('{') ? JSON.parse(json) : {};
 }

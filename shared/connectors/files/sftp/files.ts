@@ -4,17 +4,21 @@ import { awaitedLater } from '../../awaited-later.ts';
 import type { FileEntry, Upload } from '../file-store.ts';
 import { fileChanged } from '../store-errors.ts';
 import { entryOf, pagesIn, statsOf } from './listing.ts';
-import type { Session } from './session.ts';
+import type { SftpSession } from './session.ts';
 import { download, upload } from './transfer.ts';
 
 // Whole operations on files and folders, by their locations on the server.
 
-export async function* namesIn(session: Session, location: string): AsyncGenerator<string> {
+export async function* namesIn(session: SftpSession, location: string): AsyncGenerator<string> {
   for await (const page of pagesIn(session, location)) yield* page.map(({ filename }) => filename);
 }
 
 /** Reads to the end, since a gateway to other storage may give a wrong size, or none. */
-export async function* readExactly(session: Session, location: string, entry: FileEntry): AsyncGenerator<Uint8Array> {
+export async function* readExactly(
+  session: SftpSession,
+  location: string,
+  entry: FileEntry,
+): AsyncGenerator<Uint8Array> {
   const handle = await session.ask<Buffer>((sftp, answer) => sftp.open(location, 'r', answer));
   const describe = async (): Promise<FileEntry> => {
     const describing = session.ask<Stats>((sftp, answer) => sftp.fstat(handle, answer));
@@ -49,7 +53,7 @@ export async function* readExactly(session: Session, location: string, entry: Fi
 }
 
 /** Tells a listing whose sizes are wrong from a file that has changed since. */
-async function isStillListed(session: Session, location: string, { path, tag }: FileEntry): Promise<boolean> {
+async function isStillListed(session: SftpSession, location: string, { path, tag }: FileEntry): Promise<boolean> {
   for await (const page of pagesIn(session, posix.dirname(location))) {
     const found = page.find(({ filename }) => filename === posix.basename(location));
     if (found !== undefined) return entryOf(path, found.attrs).tag === tag;
@@ -57,7 +61,7 @@ async function isStillListed(session: Session, location: string, { path, tag }: 
   return false;
 }
 
-export async function fill(session: Session, location: string, source: Upload): Promise<void> {
+export async function fill(session: SftpSession, location: string, source: Upload): Promise<void> {
   const handle = await session.ask<Buffer>((sftp, answer) => sftp.open(location, 'w', answer));
   try {
     await upload(session, handle, await source.open());
@@ -69,7 +73,7 @@ export async function fill(session: Session, location: string, source: Upload): 
   await session.ask((sftp, answer) => sftp.close(handle, answer));
 }
 
-export async function makeFolder(session: Session, location: string): Promise<void> {
+export async function makeFolder(session: SftpSession, location: string): Promise<void> {
   if (posix.dirname(location) === location || (await statsOf(session, location)) !== undefined) return;
   await makeFolder(session, posix.dirname(location));
   try {

@@ -1,11 +1,11 @@
 import type { FileEntryWithStats, Stats } from 'ssh2';
 import type { FileEntry } from '../file-store.ts';
 import { hasBadName, overlap } from '../paths.ts';
-import { type Session, status, unless } from './session.ts';
+import { type SftpSession, status, unless } from './session.ts';
 
 const FOLDERS_AT_ONCE = 16;
 
-interface Folder {
+interface RemoteFolder {
   /** On the server, with no links in it. */
   location: string;
   prefix: string;
@@ -17,19 +17,19 @@ export function entryOf(path: string, { size, mtime }: Stats): FileEntry {
   return { path, size, modifiedAt: new Date((mtime ?? 0) * 1000).toISOString(), tag: `${size}-${mtime}` };
 }
 
-export function statsOf(session: Session, location: string): Promise<Stats | undefined> {
+export function statsOf(session: SftpSession, location: string): Promise<Stats | undefined> {
   return unless(
     status.noSuchFile,
     session.ask<Stats>((sftp, answer) => sftp.stat(location, answer)),
   );
 }
 
-export function realPath(session: Session, location: string): Promise<string> {
+export function realPath(session: SftpSession, location: string): Promise<string> {
   return session.ask<string>((sftp, answer) => sftp.realpath(location, answer));
 }
 
 /** What one folder holds, a page at a time. A folder that is gone holds nothing. */
-export async function* pagesIn(session: Session, location: string): AsyncGenerator<FileEntryWithStats[]> {
+export async function* pagesIn(session: SftpSession, location: string): AsyncGenerator<FileEntryWithStats[]> {
   const opening = session.ask<Buffer>((sftp, answer) => sftp.opendir(location, answer));
   const handle = await (hasBadName(location) ? opening : unless(status.noSuchFile, opening));
   if (handle === undefined) return;
@@ -46,8 +46,8 @@ export async function* pagesIn(session: Session, location: string): AsyncGenerat
 }
 
 /** Reads several folders at once. Links are followed, but not to a folder that the walk covers anyway. */
-export async function* filesUnder(session: Session, location: string, prefix: string): AsyncGenerator<FileEntry[]> {
-  const waiting: Folder[] = [{ location, prefix, tops: [location] }];
+export async function* filesUnder(session: SftpSession, location: string, prefix: string): AsyncGenerator<FileEntry[]> {
+  const waiting: RemoteFolder[] = [{ location, prefix, tops: [location] }];
   let open: AsyncGenerator<FileEntry[]>[] = [];
   try {
     while (open.length + waiting.length > 0) {
@@ -62,7 +62,11 @@ export async function* filesUnder(session: Session, location: string, prefix: st
   }
 }
 
-async function* filesIn(session: Session, folder: Folder, subfolders: Folder[]): AsyncGenerator<FileEntry[]> {
+async function* filesIn(
+  session: SftpSession,
+  folder: RemoteFolder,
+  subfolders: RemoteFolder[],
+): AsyncGenerator<FileEntry[]> {
   async function visit({ filename, attrs }: FileEntryWithStats): Promise<FileEntry[]> {
     const location = `${folder.location.replace(/\/$/, '')}/${filename}`;
     const path = folder.prefix + filename;

@@ -4,7 +4,7 @@ export const status = { endOfFile: 1, noSuchFile: 2, permissionDenied: 3 };
 
 const ANSWER_MILLISECONDS = 120_000;
 
-type Answer<T> = (error: Error | null | undefined, value?: T) => void;
+type OnAnswer<T> = (error: Error | null | undefined, value?: T) => void;
 
 /** Any request that was cut off, or made after the connection was lost, fails with this. */
 export class SessionLost extends Error {}
@@ -26,9 +26,9 @@ export async function unless<T>(expected: number, request: Promise<T>): Promise<
 }
 
 /** SFTP requests as promises that always settle, which the library's callbacks don't once a connection is gone. */
-export class Session {
+export class SftpSession {
   readonly #client: Client;
-  readonly #waiting = new Set<Answer<never>>();
+  readonly #waiting = new Set<OnAnswer<never>>();
   #sftp!: SFTPWrapper;
   #lost: SessionLost | undefined;
 
@@ -37,8 +37,8 @@ export class Session {
     client.on('error', (error) => this.#lose(error.message)).on('close', () => this.#lose());
   }
 
-  static async start(client: Client): Promise<Session> {
-    const session = new Session(client);
+  static async start(client: Client): Promise<SftpSession> {
+    const session = new SftpSession(client);
     try {
       session.#sftp = await session.ask<SFTPWrapper>((_, answer) => client.sftp(answer));
     } catch (error) {
@@ -49,29 +49,29 @@ export class Session {
     return session;
   }
 
-  ask<T = void>(request: (sftp: SFTPWrapper, answer: Answer<T>) => unknown): Promise<T> {
+  ask<T = void>(request: (sftp: SFTPWrapper, answer: OnAnswer<T>) => unknown): Promise<T> {
     if (this.#lost !== undefined) return Promise.reject(this.#lost);
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => this.#lose('the server stopped answering'), ANSWER_MILLISECONDS);
-      const settle: Answer<T> = (error, value) => {
+      const finish: OnAnswer<T> = (error, value) => {
         clearTimeout(timer);
-        this.#waiting.delete(settle);
+        this.#waiting.delete(finish);
         if (error) reject(error);
         else resolve(value as T);
       };
-      this.#waiting.add(settle);
+      this.#waiting.add(finish);
       try {
         request(this.#sftp, (error, value) =>
-          settle(error && statusOf(error) === undefined ? new SessionLost(error.message) : error, value),
+          finish(error && statusOf(error) === undefined ? new SessionLost(error.message) : error, value),
         );
       } catch (error) {
-        settle(error as Error);
+        finish(error as Error);
       }
     });
   }
 
   /** For a request that only some servers know. False if this one doesn't. */
-  async askIfKnown(request: (sftp: SFTPWrapper, answer: Answer<void>) => unknown): Promise<boolean> {
+  async askIfKnown(request: (sftp: SFTPWrapper, answer: OnAnswer<void>) => unknown): Promise<boolean> {
     try {
       await this.ask(request);
       return true;
@@ -93,7 +93,7 @@ export class Session {
   #lose(reason = 'the connection was lost'): void {
     if (this.#lost !== undefined) return;
     this.#lost = new SessionLost(reason);
-    for (const settle of this.#waiting) settle(this.#lost);
+    for (const finish of this.#waiting) finish(this.#lost);
     this.#client.end().destroy();
   }
 }

@@ -9,11 +9,11 @@ import { fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
 import { temporaryNames } from '../temporary-names.ts';
 import { fill, makeFolder, namesIn, readExactly } from './files.ts';
 import { entryOf, filesUnder, isFile, realPath, statsOf } from './listing.ts';
-import { Session, SessionLost, status, statusOf, unless } from './session.ts';
+import { SessionLost, SftpSession, status, statusOf, unless } from './session.ts';
 import { signIn } from './sign-in.ts';
 
 export async function openSftp(settings: Resolved<SftpSettings>, context: OpenContext): Promise<FileStore> {
-  const session = await Session.start(await signIn(settings, context.name)).catch((error: unknown) => {
+  const session = await SftpSession.start(await signIn(settings, context.name)).catch((error: unknown) => {
     throw storeErrors(context.name).unavailable(`start SFTP on ${settings.host}`, error);
   });
   return new SftpStore(session, settings, context);
@@ -24,14 +24,14 @@ class SftpStore implements FileStore, RenamingStore {
   readonly tagResolution = 2000;
   /** A file is listed from its first byte, and nothing tells whether its upload has ended. */
   readonly defaultMinAge = 60_000;
-  readonly #session: Session;
+  readonly #session: SftpSession;
   readonly #server: string;
   readonly #root: string;
   readonly #name: string;
   readonly #errors: StoreErrors;
   readonly #temporaryFor: (path: string) => Promise<string>;
 
-  constructor(session: Session, { host, port = '22', path = '' }: Resolved<SftpSettings>, context: OpenContext) {
+  constructor(session: SftpSession, { host, port = '22', path = '' }: Resolved<SftpSettings>, context: OpenContext) {
     this.#session = session;
     this.#server = port === '22' ? `${host}` : `${host}:${port}`;
     this.#root = posix.normalize(path.replace(/^~(\/|$)/, ''));

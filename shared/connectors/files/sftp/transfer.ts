@@ -1,12 +1,12 @@
 import { awaitedLater } from '../../awaited-later.ts';
-import { type Session, status, unless } from './session.ts';
+import { type SftpSession, status, unless } from './session.ts';
 
 /** Every server takes packets of 32 KB. With this many under way, distance hardly slows a transfer. */
 const PIECE_BYTES = 30 * 1024;
 const PIECES_AT_ONCE = 64;
 
 /** An open file to its end, in order. `size` may be wrong, and only says how far to ask ahead. */
-export async function* download(session: Session, handle: Buffer, size: number): AsyncGenerator<Buffer> {
+export async function* download(session: SftpSession, handle: Buffer, size: number): AsyncGenerator<Buffer> {
   const underWay: Promise<Buffer>[] = [];
   for (let position = 0, limit = size; ; ) {
     if (underWay.length === 0 && position > limit) limit = Number.POSITIVE_INFINITY;
@@ -20,7 +20,7 @@ export async function* download(session: Session, handle: Buffer, size: number):
 }
 
 /** A server may send less than it was asked for. */
-async function readPiece(session: Session, handle: Buffer, position: number, length: number): Promise<Buffer> {
+async function readPiece(session: SftpSession, handle: Buffer, position: number, length: number): Promise<Buffer> {
   const piece = Buffer.allocUnsafe(length);
   let filled = 0;
   while (filled < length) {
@@ -37,7 +37,7 @@ async function readPiece(session: Session, handle: Buffer, position: number, len
   return filled < length ? Buffer.from(piece.subarray(0, filled)) : piece;
 }
 
-export async function upload(session: Session, handle: Buffer, bytes: AsyncIterable<Uint8Array>): Promise<void> {
+export async function upload(session: SftpSession, handle: Buffer, bytes: AsyncIterable<Uint8Array>): Promise<void> {
   const underWay: Promise<void>[] = [];
   let position = 0;
   for await (const chunk of bytes) {

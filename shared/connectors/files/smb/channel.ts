@@ -1,7 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import { Malformed } from './bytes.ts';
 import { framed, frameSplitter } from './frames.ts';
-import { CREDIT, encodeMessage, FLAG, parseReply, type Reply, type Request } from './header.ts';
+import { CREDIT, encodeMessage, FLAG, parseReply, type Reply, type SmbRequest } from './header.ts';
 import { isSealed, type Protection } from './protection.ts';
 import { StatusError } from './status.ts';
 
@@ -15,8 +15,8 @@ export interface Exchange extends Reply {
   sent: Buffer;
 }
 
-interface Call {
-  request: Request;
+interface PendingRequest {
+  request: SmbRequest;
   charge: number;
   resolve(exchange: Exchange): void;
   reject(error: unknown): void;
@@ -35,8 +35,8 @@ export class Channel {
   protection: Protection | undefined;
 
   readonly #socket: Socket;
-  readonly #waiting: Call[] = [];
-  readonly #sent = new Map<bigint, Call & { message: Buffer }>();
+  readonly #waiting: PendingRequest[] = [];
+  readonly #sent = new Map<bigint, PendingRequest & { message: Buffer }>();
   #nextId = 0n;
   #credits = 1;
   #creditsInUse = 0;
@@ -71,7 +71,7 @@ export class Channel {
   }
 
   /** Throws `StatusError` unless the reply has the `expected` status. */
-  async call(request: Request, expected = 'SUCCESS'): Promise<Exchange> {
+  async call(request: SmbRequest, expected = 'SUCCESS'): Promise<Exchange> {
     if (!this.isOpen) throw this.#failure;
     const exchange = await new Promise<Exchange>((resolve, reject) => {
       this.#waiting.push({ request, charge: Math.max(1, Math.ceil((request.payload ?? 0) / CREDIT)), resolve, reject });
@@ -96,7 +96,7 @@ export class Channel {
     if (this.#waiting.length > 0 && this.#sent.size === 0) this.close(new Disconnected('the server grants no credit'));
   }
 
-  #send(call: Call): void {
+  #send(call: PendingRequest): void {
     const short = this.#credits + this.#creditsInUse < CREDITS_TO_HOLD;
     const message = encodeMessage(call.request, {
       messageId: this.#nextId,

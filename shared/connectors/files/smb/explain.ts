@@ -2,7 +2,7 @@ import type { StoreErrors } from '../store-errors.ts';
 import { Malformed } from './bytes.ts';
 import { Disconnected } from './channel.ts';
 import { Declined, type ShareAddress } from './handshake.ts';
-import { hasStatus, type Status, StatusError } from './status.ts';
+import { hasStatus, StatusError, type StatusName } from './status.ts';
 
 const CHECK_ACCOUNT = 'Check "user", "domain" and "password".';
 const RENEW_PASSWORD = 'The password has run out. Set a new one on the server and in the connection.';
@@ -18,7 +18,7 @@ const SIGN_IN_HINTS: Record<string, string> = {
   ACCOUNT_RESTRICTION: 'Use an account that may sign in with NTLMv2, from this machine and at this hour.',
   NTLM_BLOCKED: 'Allow NTLMv2 for this account. Dogear does not use Kerberos.',
   NOT_SUPPORTED: 'The server must allow SMB 2.1 or later, and NTLMv2.',
-} satisfies Partial<Record<Status, string>>;
+} satisfies Partial<Record<StatusName, string>>;
 
 const HINTS: Record<string, string> = {
   PATH_NOT_COVERED: 'This is a DFS link. Set "host" and "share" to the server and share that it points to.',
@@ -30,9 +30,9 @@ const HINTS: Record<string, string> = {
   FILE_IS_A_DIRECTORY: 'A folder stands where a file is needed. Move the folder, or correct the path.',
   CANNOT_DELETE: 'The file is marked read-only. Clear that mark.',
   OBJECT_NAME_INVALID: 'Use a shorter name, and one that Windows allows.',
-} satisfies Partial<Record<Status, string>>;
+} satisfies Partial<Record<StatusName, string>>;
 
-const PASSING: Status[] = [
+const PASSING: StatusName[] = [
   'SHARING_VIOLATION',
   'FILE_LOCK_CONFLICT',
   'DELETE_PENDING',

@@ -3,11 +3,11 @@ import { splitPath } from '../paths.ts';
 import type { Listed, Opened } from './replies.ts';
 import { ACCESS, DISPOSITION, KIND, type Opening, SHARE } from './requests.ts';
 import type { Share } from './share.ts';
-import { hasStatus, type Status, tolerating } from './status.ts';
+import { hasStatus, type StatusName, tolerating } from './status.ts';
 
 // Whole operations on files and folders, by their paths from the top of the share.
 
-export const GONE: Status[] = ['OBJECT_NAME_NOT_FOUND', 'OBJECT_PATH_NOT_FOUND', 'NO_SUCH_FILE', 'DELETE_PENDING'];
+export const GONE: StatusName[] = ['OBJECT_NAME_NOT_FOUND', 'OBJECT_PATH_NOT_FOUND', 'NO_SUCH_FILE', 'DELETE_PENDING'];
 
 const existing = { kind: KIND.file, disposition: DISPOSITION.open };
 export const TO_LOOK: Opening = { ...existing, kind: 0, access: ACCESS.attributes, share: SHARE.all };

@@ -12,7 +12,7 @@ export const CREDIT = 65_536;
 
 const MAGIC = 0x424d53fe;
 
-export interface Request {
+export interface SmbRequest {
   command: number;
   body: Buffer;
   /** The size of the data that is sent or asked for, if that may be more than one credit's worth. */
@@ -39,7 +39,7 @@ export interface Reply {
   message: Buffer;
 }
 
-export function encodeMessage({ command, body }: Request, envelope: Envelope): Buffer {
+export function encodeMessage({ command, body }: SmbRequest, envelope: Envelope): Buffer {
   const { messageId, charge, creditsWanted, sessionId, treeId } = envelope;
   const start = [u32(MAGIC), u16(HEADER), u16(charge), zeros(4), u16(command), u16(creditsWanted), zeros(8)];
   return join(...start, u64(messageId), zeros(4), u32(treeId), u64(sessionId), zeros(16), body);

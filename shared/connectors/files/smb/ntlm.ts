@@ -18,7 +18,7 @@ export interface Challenge {
   facts: Map<number, Buffer>;
 }
 
-export interface Answer {
+export interface NtlmAnswer {
   message: Buffer;
   sessionKey: Buffer;
   /** The signature that `side` puts on its first message. */
@@ -52,7 +52,7 @@ export function parseChallenge(message: Buffer): Challenge {
   return { message, flags, nonce: slice(message, 24, 8), facts };
 }
 
-export function answerChallenge(challenge: Challenge, account: Account, host: string, now: string): Answer {
+export function answerChallenge(challenge: Challenge, account: Account, host: string, now: string): NtlmAnswer {
   const passwordHash = Buffer.from(md4.arrayBuffer(utf16(account.password)));
   const userKey = hmac(passwordHash, utf16(upperCase(account.user) + account.domain));
   const blob = clientBlob(challenge, host, now);

@@ -14,7 +14,7 @@ export interface Terms {
   cipher?: number;
 }
 
-export interface Attributes {
+export interface FileAttributes {
   size: number;
   /** In steps of 100 ns from 1601. */
   writtenAt: bigint;
@@ -23,11 +23,11 @@ export interface Attributes {
   isSystem: boolean;
 }
 
-export interface Opened extends Attributes {
+export interface Opened extends FileAttributes {
   handle: Buffer;
 }
 
-export interface Listed extends Attributes {
+export interface Listed extends FileAttributes {
   name: string;
 }
 
@@ -80,7 +80,7 @@ export function parseTreeConnect(message: Buffer): { holdsFiles: boolean } {
   return { holdsFiles: u8At(bodyOf(message, 16), 2) === 1 };
 }
 
-function attributes(size: bigint, writtenAt: bigint, bits: number): Attributes {
+function attributes(size: bigint, writtenAt: bigint, bits: number): FileAttributes {
   if (size > Number.MAX_SAFE_INTEGER) throw new Malformed('a file has an impossible size');
   return { size: Number(size), writtenAt, isFolder: (bits & 0x10) !== 0, isSystem: (bits & 0x6) === 0x6 };
 }

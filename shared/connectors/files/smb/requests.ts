@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { aligned, join, u8, u16, u32, u64, utf16, zeros } from './bytes.ts';
-import { DIALECT, HEADER, type Request } from './header.ts';
+import { DIALECT, HEADER, type SmbRequest } from './header.ts';
 import { ciphers } from './protection.ts';
 
 export const CAPABILITY = { largeMessages: 0x4, encryption: 0x40 };
@@ -23,7 +23,7 @@ export interface Opening {
 const SIGNING_REQUIRED = 3;
 const IMPERSONATE = 2;
 
-function request(command: number, size: number, ...fields: Buffer[]): Request {
+function request(command: number, size: number, ...fields: Buffer[]): SmbRequest {
   return { command, body: join(u16(size), ...fields) };
 }
 
@@ -31,7 +31,7 @@ function padded(bytes: Buffer): Buffer {
   return Buffer.concat([bytes], aligned(bytes.length));
 }
 
-export function negotiate(): Request {
+export function negotiate(): SmbRequest {
   const context = (type: number, data: Buffer): Buffer => join(u16(type), u16(data.length), zeros(4), data);
   const dialects = Object.values(DIALECT).map(u16);
   const capabilities = u32(CAPABILITY.largeMessages | CAPABILITY.encryption);
@@ -46,11 +46,11 @@ export function negotiate(): Request {
   );
 }
 
-export function sessionSetup(token: Buffer): Request {
+export function sessionSetup(token: Buffer): SmbRequest {
   return request(1, 25, u8(0), u8(SIGNING_REQUIRED), zeros(8), u16(HEADER + 24), u16(token.length), zeros(8), token);
 }
 
-export function treeConnect(host: string, share: string): Request {
+export function treeConnect(host: string, share: string): SmbRequest {
   const path = utf16(`\\\\${host}\\${share}`);
   return request(3, 9, zeros(2), u16(HEADER + 8), u16(path.length), path);
 }
@@ -59,7 +59,7 @@ function wireName(path: string): Buffer {
   return utf16(path.replaceAll('/', '\\'));
 }
 
-export function create(path: string, { kind, access, share, disposition }: Opening): Request {
+export function create(path: string, { kind, access, share, disposition }: Opening): SmbRequest {
   const name = wireName(path);
   const how = join(u32(access | ACCESS.attributes), zeros(4), u32(share), u32(disposition), u32(kind));
   // The share's own folder has an empty name, but the message must still end with a byte.
@@ -67,25 +67,25 @@ export function create(path: string, { kind, access, share, disposition }: Openi
   return request(5, 57, zeros(2), u32(IMPERSONATE), zeros(16), how, where);
 }
 
-export function close(handle: Buffer): Request {
+export function close(handle: Buffer): SmbRequest {
   return request(6, 24, zeros(6), handle);
 }
 
-export function flush(handle: Buffer): Request {
+export function flush(handle: Buffer): SmbRequest {
   return request(7, 24, zeros(6), handle);
 }
 
-export function read(handle: Buffer, offset: number, length: number): Request {
+export function read(handle: Buffer, offset: number, length: number): SmbRequest {
   return { ...request(8, 49, u8(HEADER + 16), u8(0), u32(length), u64(offset), handle, zeros(17)), payload: length };
 }
 
-export function write(handle: Buffer, offset: number, data: Buffer): Request {
+export function write(handle: Buffer, offset: number, data: Buffer): SmbRequest {
   const fields = [u16(HEADER + 48), u32(data.length), u64(offset), handle, zeros(16), data];
   return { ...request(9, 49, ...fields), payload: data.length };
 }
 
 /** Asks for the next page of FileDirectoryInformation. */
-export function queryDirectory(handle: Buffer, room: number): Request {
+export function queryDirectory(handle: Buffer, room: number): SmbRequest {
   return {
     ...request(14, 33, u8(1), zeros(5), handle, u16(HEADER + 32), u16(2), u32(room), utf16('*')),
     payload: room,
@@ -94,19 +94,19 @@ export function queryDirectory(handle: Buffer, room: number): Request {
 
 export const INFO = { fileId: 6, realPath: 48 };
 
-export function queryInfo(handle: Buffer, infoClass: number): Request {
+export function queryInfo(handle: Buffer, infoClass: number): SmbRequest {
   return request(16, 41, u8(1), u8(infoClass), u32(16_384), zeros(16), handle, zeros(1));
 }
 
-function setInfo(handle: Buffer, infoClass: number, info: Buffer): Request {
+function setInfo(handle: Buffer, infoClass: number, info: Buffer): SmbRequest {
   return request(17, 33, u8(1), u8(infoClass), u32(info.length), u16(HEADER + 32), zeros(6), handle, info);
 }
 
-export function rename(handle: Buffer, path: string, replace: boolean): Request {
+export function rename(handle: Buffer, path: string, replace: boolean): SmbRequest {
   const name = wireName(path);
   return setInfo(handle, 10, padded(join(u8(replace ? 1 : 0), zeros(15), u32(name.length), name)));
 }
 
-export function deleteOnClose(handle: Buffer): Request {
+export function deleteOnClose(handle: Buffer): SmbRequest {
   return setInfo(handle, 13, u8(1));
 }

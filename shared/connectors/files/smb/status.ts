@@ -40,7 +40,7 @@ export const statuses = {
   NTLM_BLOCKED: 0xc0000418,
 } as const;
 
-export type Status = keyof typeof statuses;
+export type StatusName = keyof typeof statuses;
 
 const names = new Map<number, string>(Object.entries(statuses).map(([name, code]) => [code, name]));
 
@@ -59,12 +59,12 @@ export class StatusError extends Error {
   }
 }
 
-export function hasStatus(error: unknown, ...wanted: Status[]): boolean {
+export function hasStatus(error: unknown, ...wanted: StatusName[]): boolean {
   return error instanceof StatusError && (wanted as string[]).includes(error.status);
 }
 
 /** For `catch`: these statuses give undefined, and any other error is thrown on. */
-export function tolerating(...tolerated: Status[]): (error: unknown) => undefined {
+export function tolerating(...tolerated: StatusName[]): (error: unknown) => undefined {
   return (error) => {
     if (!hasStatus(error, ...tolerated)) throw error;
   };

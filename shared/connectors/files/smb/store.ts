@@ -13,7 +13,7 @@ import { explain, explainConnecting } from './explain.ts';
 import { entriesIn, GONE, lookAt, move, remove, TO_READ, writeWhole } from './files.ts';
 import { connectShare, type ShareAddress } from './handshake.ts';
 import { identityOf, type Whereabouts, whereabouts } from './links.ts';
-import type { Attributes } from './replies.ts';
+import type { FileAttributes } from './replies.ts';
 import type { Share } from './share.ts';
 import { hasStatus, tolerating } from './status.ts';
 
@@ -204,11 +204,11 @@ class NetworkShare implements FileStore, RenamingStore {
   }
 }
 
-function tagOf({ size, writtenAt }: Attributes): string {
+function tagOf({ size, writtenAt }: FileAttributes): string {
   return `${size.toString(36)}-${writtenAt.toString(36)}`;
 }
 
-function entryOf(path: string, found: Attributes): FileEntry {
+function entryOf(path: string, found: FileAttributes): FileEntry {
   return { path, size: found.size, modifiedAt: fromFileTime(found.writtenAt), tag: tagOf(found) };
 }
 
