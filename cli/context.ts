@@ -1,11 +1,10 @@
 import type { Operations, PipelineRef } from '../shared/admin/operations.ts';
 import { Refused } from '../shared/base/errors.ts';
-import { asFlags, type Environment, type Values } from '../shared/base/scope.ts';
+import { asFlags, type Environment, shellWord, type Values } from '../shared/base/scope.ts';
 import type { LoadedProject } from '../shared/project/accept-project.ts';
 import { listed } from '../shared/project/suggest.ts';
 import { cachedProject } from './cached-project.ts';
 import { showingProgress } from './show/progress.ts';
-import { shellWord } from './show/text.ts';
 
 export interface CommonOptions {
   config?: string;

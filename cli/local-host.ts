@@ -25,7 +25,7 @@ export interface LocalHost {
   close(): Promise<void>;
 }
 
-export interface LocalHostOptions {
+interface LocalHostOptions {
   onProgress?: Services['onProgress'];
   /** Writes the log, and each failure's stack, to stderr. */
   debug?: boolean;

@@ -15,7 +15,7 @@ export const commonOptions: OptionSpec[] = [
   { flags: '--debug', help: 'Print stack traces and a log of each step' },
 ];
 
-export interface Invocation {
+interface Invocation {
   spec: CommandSpec;
   args: (string | undefined)[];
   options: CommonOptions;

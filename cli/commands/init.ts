@@ -1,9 +1,10 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { Refused, reasonOf } from '../../shared/base/errors.ts';
+import { shellWord } from '../../shared/base/scope.ts';
 import { type CommandSpec, outcome } from '../command.ts';
 import { packageRoot } from '../package-root.ts';
-import { indented, shellWord } from '../show/text.ts';
+import { indented } from '../show/text.ts';
 
 /** The example's database is made from this script. */
 const SCRIPT = 'shop.sql';

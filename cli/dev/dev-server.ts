@@ -11,7 +11,7 @@ import type { LiveProject } from './live-project.ts';
 import type { EndedRun } from './run-lines.ts';
 import { Triggers } from './triggers.ts';
 
-export interface DevOptions {
+interface DevOptions {
   port: number;
   /** Whether production's triggers run too. */
   production: boolean;

@@ -5,7 +5,7 @@ import type { Services } from '../../shared/runs/host.ts';
 import type { Drop } from '../../shared/runs/triggers/triggers.ts';
 
 /** A folder that a drop trigger needs watched. */
-export interface Watch {
+interface Watch {
   key: string;
   endpoint: Endpoint;
   environment: Environment;

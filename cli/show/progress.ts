@@ -1,5 +1,5 @@
 import { counted } from '../../shared/base/messages.ts';
-import type { Progress } from '../../shared/runs/host.ts';
+import type { Progress } from '../../shared/state/run-records.ts';
 import { showProgress } from '../terminal.ts';
 import { neutralised } from './text.ts';
 

@@ -1,6 +1,6 @@
 import type { Page } from '../../shared/admin/operations.ts';
 import { counted } from '../../shared/base/messages.ts';
-import type { Actor, Instant, Values } from '../../shared/base/scope.ts';
+import { type Actor, type Instant, shellWord, type Values } from '../../shared/base/scope.ts';
 import type { ShownPosition } from '../../shared/bookmarks/position.ts';
 
 /** Control characters, and the marks that reorder text or break a line. */
@@ -62,10 +62,6 @@ export function indented(lines: string[]): string[] {
 export function listing(page: Page, rows: string[][], heading: string[], ifEmpty: string): string[] {
   if (rows.length === 0) return [ifEmpty];
   return [...table(rows, heading), ...(page.next === undefined ? [] : [dim('There are more. Add --limit all.')])];
-}
-
-export function shellWord(text: string): string {
-  return /^[\w=.:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function valuesText(values: Values): string {

@@ -12,7 +12,7 @@ import { suppress } from '../permissions/suppress.ts';
 import type { Runtime } from './runtime.ts';
 import { SignIn } from './sign-in.ts';
 
-export interface ApiProps {
+interface ApiProps {
   runtime: Runtime;
   removalPolicy?: RemovalPolicy;
 }

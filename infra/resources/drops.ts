@@ -11,7 +11,7 @@ import { suppress } from '../permissions/suppress.ts';
 import type { Runtime } from './runtime.ts';
 import { watchedBuckets } from './watched-buckets.ts';
 
-export interface DropsProps {
+interface DropsProps {
   project: Project;
   runtime: Runtime;
   deadLetters: IQueue;

@@ -9,7 +9,7 @@ import { Construct } from 'constructs';
 import type { RunMetric } from '../../functions/deployment.ts';
 import type { Runtime } from './runtime.ts';
 
-export interface MonitoringProps {
+interface MonitoringProps {
   runtime: Runtime;
   workflow: IStateMachine;
   dropQueue: IQueue;

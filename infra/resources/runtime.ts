@@ -12,13 +12,13 @@ import { suppress } from '../permissions/suppress.ts';
 import type { DogearProps } from '../props.ts';
 import type { StateStorage } from './state-storage.ts';
 
-export interface RuntimeProps extends DogearProps {
+interface RuntimeProps extends DogearProps {
   deployment: Deployment;
   storage: StateStorage;
   doctorBucket: string;
 }
 
-export interface FunctionOptions
+interface FunctionOptions
   extends Partial<Pick<lambda.FunctionProps, 'role' | 'layers' | 'environment' | 'recursiveLoop'>> {
   /** The file in functions/ that holds the handler. */
   entry: string;

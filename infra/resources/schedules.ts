@@ -12,7 +12,7 @@ import { allow } from '../permissions/allow.ts';
 import type { Runtime } from './runtime.ts';
 import { schedulerCron } from './scheduler-cron.ts';
 
-export interface SchedulesProps {
+interface SchedulesProps {
   project: Project;
   runtime: Runtime;
   deadLetters: IQueue;

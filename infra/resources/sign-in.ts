@@ -4,7 +4,7 @@ import * as cognito from 'aws-cdk-lib/aws-cognito';
 import { Construct } from 'constructs';
 import { suppress } from '../permissions/suppress.ts';
 
-export interface SignInProps {
+interface SignInProps {
   /** Unique in the account and Region. */
   name: string;
   consoleUrl: string;

@@ -2,7 +2,7 @@ import { dropSources } from '../../shared/project/drop-sources.ts';
 import type { Project } from '../../shared/project/model.ts';
 import { bucketOf } from '../../shared/project/s3-location.ts';
 
-export interface WatchedBucket {
+interface WatchedBucket {
   name: string;
   /** Every key that a drop trigger could want starts with one of these. */
   prefixes: string[];

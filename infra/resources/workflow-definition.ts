@@ -9,7 +9,7 @@ import {
 } from '../../shared/runs/step-table.ts';
 
 type States = Record<string, object>;
-export type StepFunctionArns = Record<StepRule['runsOn'], string>;
+type StepFunctionArns = Record<StepRule['runsOn'], string>;
 
 /** A little above the longest that a function can run. */
 const TASK_SECONDS = 930;

@@ -15,6 +15,9 @@ export type Actor = { run: string } | { user: string };
 /** ISO time in UTC, to the millisecond, from Dogear's own clock. Instants compare as text. */
 export type Instant = string;
 
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
 export function later(instant: Instant, milliseconds: number): Instant {
   return new Date(Date.parse(instant) + milliseconds).toISOString();
 }
@@ -36,9 +39,13 @@ export function distinct(all: Values[]): Values[] {
   return [...new Map(all.map((values) => [canonical(values), values])).values()];
 }
 
+/** Quotes text for a command line, if it needs it. */
+export function shellWord(text: string): string {
+  return /^[\w=.:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 /** The flags that select these values in a command, with a leading space. */
 export function asFlags(environment: Environment, values: Values = {}): string {
-  const quoted = (text: string): string => (/^[\w=.:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-  const parameters = Object.entries(values).map(([name, value]) => ` --param ${quoted(`${name}=${value}`)}`);
+  const parameters = Object.entries(values).map(([name, value]) => ` --param ${shellWord(`${name}=${value}`)}`);
   return `${environment === 'staging' ? '' : ` --env ${environment}`}${parameters.join('')}`;
 }

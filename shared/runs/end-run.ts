@@ -13,7 +13,7 @@ import type { Services } from './host.ts';
 import { continueBackfill } from './triggers/backfill.ts';
 import { doesSession, launch, newRunId } from './triggers/start-run.ts';
 
-export interface RunEnding {
+interface RunEnding {
   /** A run whose batch is committed has succeeded, whatever this says. */
   status: 'succeeded' | 'failed' | 'cancelled';
   messages?: Message[];

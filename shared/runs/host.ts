@@ -44,5 +44,3 @@ export interface Services extends State {
   /** Told of a run's progress more often than its record is. */
   onProgress?(run: string, progress: Progress): void;
 }
-
-export type { Progress };

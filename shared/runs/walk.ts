@@ -3,7 +3,7 @@ import type { Services } from './host.ts';
 import { runStep } from './run-step.ts';
 import { type RunState, retryRule, type StepName, stepTable } from './step-table.ts';
 
-export interface WalkOptions {
+interface WalkOptions {
   /** The pause before the first retry. */
   retryMs: number;
   /** Stands in for `runStep`, to watch steps or disturb them. */

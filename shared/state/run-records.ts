@@ -87,7 +87,7 @@ const recordKey = (scope: Scope, id: string): ItemKey => ({ partition: `runs/${s
 const pointerKey = (id: string): ItemKey => ({ partition: `run/${id}`, sort: 'scope' });
 const openKey = (id: string): ItemKey => ({ partition: 'open-runs', sort: id });
 
-export function hasEnded({ status }: RunRecord): boolean {
+export function hasEnded({ status }: Pick<RunRecord, 'status'>): boolean {
   return status !== 'waiting' && status !== 'running';
 }
 

@@ -1,9 +1,10 @@
 import type { BackfillView } from '../../../shared/admin/operations.ts';
 import { counted } from '../../../shared/base/messages.ts';
+import { shellWord } from '../../../shared/base/scope.ts';
 import { type CommandSpec, EXIT, outcome } from '../../command.ts';
 import { Interruption } from '../../interruption.ts';
 import { paramOption, valuesOf } from '../../options.ts';
-import { dim, shellWord, verdict } from '../../show/text.ts';
+import { dim, verdict } from '../../show/text.ts';
 import { showProgress } from '../../terminal.ts';
 
 const backfill: CommandSpec<[pipeline: string, input?: string], { from: string; to: string; param?: string[] }> = {

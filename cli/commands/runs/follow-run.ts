@@ -1,5 +1,6 @@
 import type { RunView } from '../../../shared/admin/operations.ts';
 import { Refused } from '../../../shared/base/errors.ts';
+import { hasEnded } from '../../../shared/state/run-records.ts';
 import { EXIT, type Outcome, outcome } from '../../command.ts';
 import type { Context, Host } from '../../context.ts';
 import { Interruption } from '../../interruption.ts';
@@ -45,10 +46,6 @@ async function untilStarted(host: Host, ended: string, id: string, interruption:
       await interruption.pause(host.pollMs);
     }
   }
-}
-
-function hasEnded({ status }: RunView): boolean {
-  return status !== 'waiting' && status !== 'running';
 }
 
 async function untilEnded(host: Host, id: string, interruption: Interruption): Promise<RunView> {

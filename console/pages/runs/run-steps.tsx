@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { RunView } from '../../../shared/admin/operations.ts';
 import { counted } from '../../../shared/base/messages.ts';
-import type { Progress } from '../../../shared/runs/host.ts';
+import type { Progress } from '../../../shared/state/run-records.ts';
 import { toneOf } from '../../ui/badges.tsx';
 import { Icon } from '../../ui/icon.tsx';
 import { durationText, useNow } from '../../ui/time.tsx';

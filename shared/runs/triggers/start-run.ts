@@ -28,7 +28,7 @@ export interface RunOrder {
   backfill?: RunFacts['backfill'];
 }
 
-export interface StartOptions {
+interface StartOptions {
   startedBy?: string;
   waits?: boolean;
   once?: boolean;

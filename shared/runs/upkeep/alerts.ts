@@ -7,7 +7,7 @@ import { getHealth, type HealthRecord, type Incident, updateHealth } from '../..
 import { keyHash } from '../../state/stored.ts';
 import type { Services } from '../host.ts';
 
-export type Silence = 'stale' | 'noData';
+type Silence = 'stale' | 'noData';
 
 interface Notice {
   id: string;

@@ -1,4 +1,4 @@
-import { later, type Scope } from '../../base/scope.ts';
+import { DAY_MS, later, type Scope } from '../../base/scope.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Pipeline } from '../../project/model.ts';
 import { getGate, getHead, listHeads } from '../../state/heads.ts';
@@ -12,8 +12,6 @@ import { shapeOf } from '../definition.ts';
 import { listOwedActions } from '../delivery/pending-actions.ts';
 import type { Services } from '../host.ts';
 import { newRunId } from '../triggers/start-run.ts';
-
-const DAY_MS = 86_400_000;
 
 /** Runs are kept for this long, and the latest few for ever. A rewind can reach any that is kept. */
 const KEEP_RUNS_MS = 30 * DAY_MS;

@@ -1,4 +1,4 @@
-import { later, type Scope } from '../../base/scope.ts';
+import { DAY_MS, later, type Scope } from '../../base/scope.ts';
 import { hasLapsed } from '../../bookmarks/claim.ts';
 import type { Claim, Head } from '../../bookmarks/head.ts';
 import { listHeads } from '../../state/heads.ts';
@@ -7,8 +7,6 @@ import { closeRun, getRun, hasEnded, listOpenRuns, type RunRecord } from '../../
 import { settleOwed } from '../delivery/follow-ups.ts';
 import { died, endRun, freeIfLapsed } from '../end-run.ts';
 import type { Services } from '../host.ts';
-
-const DAY_MS = 86_400_000;
 
 /** Ends runs that have shown no sign of life, and repeats what should have followed a run's end. */
 export async function endDeadRuns(services: Services): Promise<void> {

@@ -1,5 +1,5 @@
 import { asDogearError } from '../../base/errors.ts';
-import { distinct, type Environment, type Instant, later, type Scope, type Values } from '../../base/scope.ts';
+import { distinct, type Environment, HOUR_MS, type Instant, later, type Scope, type Values } from '../../base/scope.ts';
 import { currentSplit } from '../../bookmarks/gate.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import { hasWork } from '../../bookmarks/hints.ts';
@@ -23,8 +23,6 @@ import { startAll, startTriggered } from '../triggers/triggers.ts';
 import { alertsIn, sendAlerts } from './alerts.ts';
 import { cleanUpIfDue, cleanUpLeftovers } from './clean-up.ts';
 import { endDeadRuns, tidyHeads } from './dead-runs.ts';
-
-const HOUR_MS = 3_600_000;
 
 /** Finishes whatever was left half done, so that nothing waits on a person. Safe to run at any time, and twice at once. */
 export async function sweep(services: Services, environments: Environment[]): Promise<void> {

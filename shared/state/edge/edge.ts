@@ -29,7 +29,7 @@ export const MARK_PARTS = {
 /** Rows that one edge may hold. At this size it takes 720 MB to store. */
 export const MOST_EDGE_ROWS = 20_000_000;
 /** Entries in one object. */
-export const MOST_IN_AN_OBJECT = 250_000;
+const MOST_IN_AN_OBJECT = 250_000;
 const MOST_IN_MEMORY = 1_000_000;
 
 /** Stored objects that hold part of an edge. */

@@ -12,7 +12,7 @@ const SMALL_OBJECT = 16_000;
 /** Heads must stay small. */
 const MOST_OBJECTS = 200;
 
-export interface NewEdge {
+interface NewEdge {
   shape: EdgeShape;
   /** What Loads staged. */
   pieces: EdgePieces[];
