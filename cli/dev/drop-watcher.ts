@@ -1,5 +1,6 @@
 import { type Environment, type Instant, later } from '../../shared/base/scope.ts';
 import { type Endpoint, using } from '../../shared/connectors/connectors.ts';
+import { traitsOf } from '../../shared/project/input-traits.ts';
 import type { Project } from '../../shared/project/model.ts';
 import type { Services } from '../../shared/runs/host.ts';
 import type { Drop } from '../../shared/runs/triggers/triggers.ts';
@@ -24,9 +25,10 @@ export function watchesOf({ pipelines, connections }: Project, environments: Env
   const watches = Object.values(pipelines).flatMap(({ triggers, inputs }) =>
     triggers.flatMap((trigger): Watch[] => {
       const { environment } = trigger;
-      const input = trigger.kind === 'drop' ? inputs[trigger.input] : undefined;
+      const named = trigger.kind === 'drop' ? inputs[trigger.input] : undefined;
+      const input = named && traitsOf(named).files;
       const settings = input && connections[input.connection]?.settings[environment];
-      if (input?.kind !== 'files' || settings === undefined || !environments.includes(environment)) return [];
+      if (input === undefined || settings === undefined || !environments.includes(environment)) return [];
       const segments = input.folder.replace(/[^/]*\$\{.*/s, '').split('/');
       const folder = segments.filter((segment) => segment !== '' && segment !== '.').join('/');
       const endpoint = { name: input.connection, settings };

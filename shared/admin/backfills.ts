@@ -1,5 +1,6 @@
 import { Refused } from '../base/errors.ts';
 import { asFlags, canonical, later } from '../base/scope.ts';
+import { inputKind } from '../inputs/registry.ts';
 import { isBookmarked, type Pipeline } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { scheduledFor, ticksBetween } from '../project/schedule.ts';
@@ -111,10 +112,11 @@ async function unfinishedLike(services: Services, wanted: BackfillRecord): Promi
 }
 
 function extentOf(services: Services, pipeline: Pipeline, request: BackfillRequest): Extent {
-  const ranged = Object.values(pipeline.inputs).filter((input) => input.kind === 'rows' && isBookmarked(input));
+  const ranged = Object.values(pipeline.inputs).filter((input) => inputKind(input).readsRanges && isBookmarked(input));
   const name = request.input ?? (!pipeline.usesSessions && ranged.length === 1 ? ranged[0]?.name : undefined);
   if (name !== undefined) {
-    if (bookmarkedInput(pipeline, name).kind === 'rows') return { input: name, from: request.from, to: request.to };
+    if (inputKind(bookmarkedInput(pipeline, name)).readsRanges)
+      return { input: name, from: request.from, to: request.to };
     throw new Refused('CANNOT_BACKFILL', `${name} has no bookmark column to take a range of`, {
       node: name,
       hint: 'Rewind, set or reset its bookmark instead.',

@@ -4,10 +4,10 @@ import { currentSplit, matchInputs } from '../bookmarks/gate.ts';
 import type { Bookmark, Move } from '../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../bookmarks/inheritance.ts';
 import type { Position } from '../bookmarks/position.ts';
+import { inputKind, shown } from '../inputs/registry.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
 import { finderAmong } from '../state/heads.ts';
-import { Ledger } from '../state/ledger/ledger.ts';
 import { locate, type Snapshot, snapshot } from './lookup.ts';
 import type { BookmarkView, FileView, Operations } from './operations.ts';
 
@@ -86,7 +86,9 @@ export function bookmarkOperations(services: Services): Pick<Operations, 'bookma
 
     async files({ search = '', limit = PAGE, cursor = '0:', ...request }) {
       const state = await snapshot(services, await locate(services, request));
-      if (inputNamed(state.pipeline, request.input).kind !== 'files') {
+      const input = inputNamed(state.pipeline, request.input);
+      const read = inputKind(input).files;
+      if (read === undefined) {
         throw new Refused('NOT_A_FILE_INPUT', `${request.input} reads no files`, {
           node: request.input,
           hint: `See "dogear bookmark show ${request.pipeline}${asFlags(request.environment)}".`,
@@ -96,8 +98,8 @@ export function bookmarkOperations(services: Services): Pick<Operations, 'bookma
       const files: FileView[] = [];
       let next = cursor;
       for (const [index, { values, position }] of ledgersOf(state, request).entries()) {
-        if (index < first || position.kind !== 'files') continue;
-        for await (const versions of new Ledger(services, position.segments).paths(index === first ? after : '')) {
+        if (index < first || position.kind !== input.kind) continue;
+        for await (const versions of read.versions(services, position, index === first ? after : '')) {
           const path = versions[0]?.path ?? '';
           if (!contains(path, search)) continue;
           if (files.length >= limit) return { files, next, messages: [] };
@@ -136,6 +138,7 @@ function contains(text: string, search: string): boolean {
 }
 
 function bookmarkView({ input, values, position, moved, inherited }: Kept, environment: Environment): BookmarkView {
-  const where = position.kind === 'files' ? { files: position.files } : { position: position.value };
+  const seen = shown(position);
+  const where = seen === null || Array.isArray(seen) ? { position: seen } : seen;
   return { input, environment, parameters: values, ...where, movedAt: moved.at, movedBy: moved.by, inherited };
 }

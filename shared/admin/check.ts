@@ -1,7 +1,7 @@
 import { asDogearError } from '../base/errors.ts';
 import { info, type Message } from '../base/messages.ts';
 import type { Values } from '../base/scope.ts';
-import { checkInput } from '../inputs/check-input.ts';
+import { inputKind } from '../inputs/registry.ts';
 import { requiredParameters } from '../project/parameters.ts';
 import { triggerValues } from '../project/schedule.ts';
 import { batchContext, withScratch } from '../runs/contexts.ts';
@@ -44,7 +44,7 @@ async function checkPipeline(services: Services, located: Located, given: Values
   for (const input of Object.values(pipeline.inputs)) {
     messages.push(
       ...(await attempt(input.name, async () =>
-        checkInput(sourceContext(services, located, input, parameters, 'check')),
+        inputKind(input).check(sourceContext(services, located, input, parameters, 'check')),
       )),
     );
   }

@@ -1,8 +1,6 @@
-import { atNode, Refused } from '../base/errors.ts';
-import { asFlags } from '../base/scope.ts';
+import { atNode } from '../base/errors.ts';
 import { matchInputs } from '../bookmarks/gate.ts';
-import { explainFile } from '../inputs/files/explain-file.ts';
-import { explainRows } from '../inputs/rows/explain-rows.ts';
+import { inputKind, requireSameKind } from '../inputs/registry.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { decided } from '../runs/checks/rename-checks.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';
@@ -25,16 +23,8 @@ export async function explain(services: Services, request: Parameters<Operations
   const position = found?.position ?? undefined;
 
   const findings = await atNode(input.name, () => {
-    if (input.kind === 'files' && request.file !== undefined)
-      return explainFile({ ...context, input }, position, request.file);
-    if (input.kind === 'rows' && request.where !== undefined)
-      return explainRows({ ...context, input }, position, request.where);
-    const hints = {
-      files: 'Pass --file PATH.',
-      rows: 'Pass --where SQL.',
-      window: `"dogear plan ${pipeline.name}${asFlags(request.environment)}" shows its next window.`,
-    };
-    throw new Refused('BAD_USAGE', `That is not something to ask about ${input.name}`, { hint: hints[input.kind] });
+    requireSameKind(context, position);
+    return inputKind(input).explain(context, position, request);
   });
   const delivered = findings.every((finding) => finding.delivered);
   return { input: input.name, delivered, findings, messages: unfinishedNote(memory.unfinished) };

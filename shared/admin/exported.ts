@@ -2,14 +2,12 @@ import { Refused } from '../base/errors.ts';
 import { type Message, warning } from '../base/messages.ts';
 import { canonical, type Scope, type Values } from '../base/scope.ts';
 import { currentSplit, matchInputs } from '../bookmarks/gate.ts';
-import { objectsOf, type Position } from '../bookmarks/position.ts';
+import type { Position } from '../bookmarks/position.ts';
 import { batchFinisher } from '../bookmarks/refusals.ts';
-import { holdsItsRecords } from '../inputs/windows/record-memory.ts';
+import { inputKind, objectsOf } from '../inputs/registry.ts';
 import { shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
-import { isWholeEdge } from '../state/edge/edge.ts';
 import { newMemoryKey } from '../state/keys.ts';
-import { Ledger } from '../state/ledger/ledger.ts';
 import type { State } from '../state/state.ts';
 import { FORMAT } from '../state/stored.ts';
 import { keptBookmarks } from './bookmarks.ts';
@@ -81,16 +79,16 @@ function unfinishedWarnings({ pipeline, scope, heads }: Snapshot): Message[] {
 
 /** Checks an exported position, and stores its edges or ledger under new keys. */
 export async function importPosition(state: State, scope: Scope, exported: ExportedBookmark): Promise<Position> {
-  const { positionSchema } = await import('./position-schema.ts');
   try {
-    let text = JSON.stringify(positionSchema.parse(exported.position));
+    const kind = inputKind(exported.position as Position);
+    let text = JSON.stringify(await kind.parsePosition(exported.position));
     for (const key of objectsOf(JSON.parse(text) as Position)) {
       const fresh = newMemoryKey(state, scope, key.endsWith('.edge') ? 'edge' : 'ledger');
       await state.objects.put(fresh, Buffer.from(exported.objects[key] as string, 'base64'));
       text = text.replaceAll(JSON.stringify(key), JSON.stringify(fresh));
     }
     const position = JSON.parse(text) as Position;
-    if (await isWhole(state, position)) return position;
+    if (await kind.isWhole(state, position)) return position;
   } catch (error) {
     if (error instanceof Refused) throw error;
   }
@@ -98,13 +96,4 @@ export async function importPosition(state: State, scope: Scope, exported: Expor
     node: exported.input,
     hint: 'Import a file as "dogear bookmark export" wrote it. To choose a position, use "dogear bookmark set".',
   });
-}
-
-async function isWhole(state: State, position: Position): Promise<boolean> {
-  if (position.kind === 'window') return holdsItsRecords(state, position);
-  if (position.kind === 'files') return (await new Ledger(state, position.segments).countFiles()) === position.files;
-  for (const ref of position.kind === 'rows' ? [position.edge, position.nullEdge] : []) {
-    if (ref !== undefined && !(await isWholeEdge(state, ref))) return false;
-  }
-  return true;
 }

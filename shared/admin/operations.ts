@@ -1,7 +1,7 @@
 import type { Message } from '../base/messages.ts';
 import type { Actor, Environment, Instant, Values } from '../base/scope.ts';
 import type { Tuple } from '../bookmarks/position.ts';
-import type { Finding } from '../inputs/input.ts';
+import type { Verdict } from '../inputs/input.ts';
 import type { Sample } from '../staging/staged.ts';
 import type { Progress, RunStatus, RunTrigger, InputResult as StoredInputResult } from '../state/run-records.ts';
 import type { Effect, TimelineEvent } from '../state/timeline.ts';
@@ -176,7 +176,7 @@ export interface Explanation extends WithMessages {
   /** Whether the file, or every matching row, has been delivered. */
   delivered: boolean;
   /** One for a file. For rows, one for each group that shares a fate. */
-  findings: Finding[];
+  findings: Verdict[];
 }
 
 /** A bookmark with its edge or ledger inside it, as `bookmark export` writes it. */

@@ -4,8 +4,7 @@ import { asFlags, canonical, type Values } from '../base/scope.ts';
 import { matchInputs } from '../bookmarks/gate.ts';
 import { isUndecided } from '../bookmarks/inheritance.ts';
 import type { Days } from '../bookmarks/position.ts';
-import { positionAfter } from '../inputs/set-position.ts';
-import { positionNow } from '../inputs/start-from-now.ts';
+import { inputKind } from '../inputs/registry.ts';
 import { type Input, isBookmarked } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { withSharedValues } from '../runs/checks/shared-parameters.ts';
@@ -51,12 +50,15 @@ export async function orderFor(services: Services, state: Snapshot, ask: ChangeA
     const left = daysOpen(state, input, values);
     if (ask.kind === 'set') {
       const summary = `The next run of ${input.name}${forValues(values)} delivers all that lies after ${ask.after.join(', ')}, delivered before or not`;
-      return { order: { ...order, position: await positionAfter(context, ask.after, left) }, summary };
+      return { order: { ...order, position: await inputKind(input).positionAt(context, ask.after, left) }, summary };
     }
     const before = ask.modifiedBefore === undefined ? undefined : instantOf(ask.modifiedBefore, state.pipeline);
     const what = before === undefined ? 'What the source holds now' : `Each file modified before ${before}`;
     return {
-      order: { ...order, position: withSharedValues(context, await positionNow(context, before, left)) },
+      order: {
+        ...order,
+        position: withSharedValues(context, await inputKind(input).positionNow(context, left, before)),
+      },
       summary: `${what} counts as read by ${input.name}${forValues(values)}, without being loaded`,
     };
   });
@@ -66,7 +68,7 @@ export async function orderFor(services: Services, state: Snapshot, ask: ChangeA
 function daysOpen({ pipeline, gate, heads }: Snapshot, input: Input, values: Values): Days | undefined {
   const found = finderAmong(gate, heads)(matchInputs(gate, shapeOf(pipeline)).ids[input.name] as string, values);
   const position = isUndecided(found) ? undefined : found?.position;
-  return position?.kind === 'window' ? undefined : position?.days;
+  return position && 'days' in position ? position.days : undefined;
 }
 
 function forValues(values: Values): string {
@@ -78,17 +80,16 @@ function reset({ pipeline }: Snapshot, input: Input, given: Values = {}): Ordere
   const chosen = Object.keys(given).length > 0 ? resolveParameters(pipeline, given, pipeline.splitBy) : undefined;
   const values = pipeline.splitBy.length === 0 ? undefined : chosen;
   const whose = values === undefined ? (pipeline.splitBy.length === 0 ? '' : ' for every value') : forValues(values);
-  const then = input.kind === 'files' ? 'reads every file again' : 'loads everything again, from the beginning';
   return {
     order: { kind: 'reset', input: input.name, values },
     summary: isBookmarked(input)
-      ? `The next run of ${input.name}${whose} ${then}`
+      ? `The next run of ${input.name}${whose} ${inputKind(input).wording.afterReset}`
       : `Each session of ${input.name}${whose} that runs from now on is delivered, whatever its outputs already hold`,
   };
 }
 
 function carryOn({ pipeline, scope }: Snapshot, input: Input): Ordered {
-  if (input.kind !== 'files') {
+  if (inputKind(input).unite === undefined) {
     throw new Refused(
       'NOT_A_FILE_INPUT',
       `Only a file input can carry on with new files, and ${input.name} reads none`,

@@ -4,13 +4,13 @@ import { pick, type Values } from '../base/scope.ts';
 import { currentSplit, matchInputs, needsSplit } from '../bookmarks/gate.ts';
 import { emptyHead, withBookmarks } from '../bookmarks/head.ts';
 import { withSplit } from '../bookmarks/inheritance.ts';
-import { readerFor } from '../inputs/readers.ts';
+import { inputKind, tupleOf } from '../inputs/registry.ts';
+import { traitsOf } from '../project/input-traits.ts';
 import { type Batch, stillApplies } from '../runs/batch.ts';
 import { refuseIfRenamed } from '../runs/checks/rename-checks.ts';
 import { inputContext } from '../runs/contexts.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
-import { tupleOf } from '../runs/steps/load-results.ts';
 import { type Memory, makePlan } from '../runs/steps/make-plan.ts';
 import { spanToRead } from '../runs/triggers/session-spans.ts';
 import { factsOf } from '../runs/triggers/start-run.ts';
@@ -79,10 +79,10 @@ export async function planNextRun(
       rows,
       messages: notes = [],
       ...rest
-    } = await atNode(name, () => readerFor(input).forecast(inputContext(services, pipeline, run, input), planned));
+    } = await atNode(name, () => inputKind(input).forecast(inputContext(services, pipeline, run, input), planned));
     messages.push(...notes.map((note) => ({ node: name, ...note })));
     const before = planned.standing?.bookmark?.position;
-    const positions = input.kind === 'files' ? {} : { before: tupleOf(before), after: tupleOf(after ?? before) };
+    const positions = traitsOf(input).isSetByValue ? { before: tupleOf(before), after: tupleOf(after ?? before) } : {};
     inputs[name] = { rows: rows ?? (planned.shares.length === 0 ? 0 : null), ...rest, ...positions };
   }
   const more = Object.values(plan.inputs).some((planned) => planned.more);

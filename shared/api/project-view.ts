@@ -1,16 +1,10 @@
 import type { Environment } from '../base/scope.ts';
-import type { Connection, Input, Project } from '../project/model.ts';
-import { shownPath, shownValue } from '../project/reading/hidden-keys.ts';
+import type { Connection, Project } from '../project/model.ts';
+import { withoutKeys } from '../project/reading/hidden-keys.ts';
 import type { ProjectView } from './calls.ts';
 
 function mapValues<From, To>(record: Record<string, From>, map: (value: From, name: string) => To): Record<string, To> {
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, map(value, name)]));
-}
-
-function withoutKeys(input: Input): Input {
-  if (input.kind !== 'window' || input.request.system !== 'http') return input;
-  const { path, search } = input.request;
-  return { ...input, request: { ...input.request, path: shownPath(path), search: mapValues(search, shownValue) } };
 }
 
 function typesOf({ settings }: Connection): { types: Record<Environment, string> } {

@@ -1,11 +1,11 @@
 import type { Bookmark } from './head.ts';
-import type { InputKind } from './position.ts';
+import type { InputKindName } from './position.ts';
 
 export interface GateInput {
   name: string;
   /** Names that it had before. */
   aliases: string[];
-  kind: InputKind;
+  kind: InputKindName;
   /** A Reset of all values raises it. */
   generation: number;
   /** What every value starts from, after a carry-on. */
@@ -40,7 +40,7 @@ export interface Gate {
 /** The part of a pipeline's definition that a gate keeps up with. */
 export interface Shape {
   splitBy: string[];
-  inputs: { name: string; kind: InputKind; formerly: string[]; bookmarked: boolean }[];
+  inputs: { name: string; kind: InputKindName; formerly: string[]; bookmarked: boolean }[];
 }
 
 export function emptyGate(shape: Shape): Gate {

@@ -1,7 +1,5 @@
 import type { Column } from '../base/columns.ts';
 
-export type InputKind = 'rows' | 'files' | 'window';
-
 /** How a bookmark column is ordered. A bookmark survives any edit that keeps its kinds. */
 export type CursorKind = 'number' | 'date-time' | 'text' | 'binary';
 
@@ -171,17 +169,7 @@ export type Position = (RowsPosition | FilesPosition | WindowPosition) & {
   readWith?: Record<string, string>;
 };
 
+export type InputKindName = Position['kind'];
+
 /** A position as people see it: its values, or how many files were read. */
 export type ShownPosition = Tuple | { files: number } | null;
-
-export function shown(position: Position | null | undefined): ShownPosition {
-  if (position == null) return null;
-  return position.kind === 'files' ? { files: position.files } : position.value;
-}
-
-/** The objects that must be kept for as long as this position is. */
-export function objectsOf(position: Position | null | undefined): string[] {
-  if (position?.kind === 'files') return position.segments.map((segment) => segment.object);
-  if (position?.kind === 'rows') return [...(position.edge?.objects ?? []), ...(position.nullEdge?.objects ?? [])];
-  return [position?.delivered, position?.undated].flatMap((ref) => ref?.object ?? []);
-}

@@ -1,6 +1,5 @@
 import { Refused } from '../base/errors.ts';
 import { asFlags, type Environment, type Values } from '../base/scope.ts';
-import type { InputKind } from './position.ts';
 
 /** The bookmark that a message is about. */
 export interface Subject {
@@ -24,13 +23,12 @@ export function batchFinisher({ pipeline, environment, values }: Omit<Subject, '
   return `"dogear run ${pipeline}${asFlags(environment, values)}"`;
 }
 
-export function parametersChanged(subject: Subject, kind: InputKind, dropped: string[]): Refused {
+/** `carriesOn`: the input can go on from all that its values have read. `again` says what a Reset is for. */
+export function parametersChanged(subject: Subject, dropped: string[], carriesOn: boolean, again: string): Refused {
   const names = dropped.map((name) => `\${${name}}`).join(' and ');
-  const keepGoing =
-    kind === 'files'
-      ? `"${resetCommand(subject, ' --carry-on')}" to carry on with new files only`
-      : `"${setCommand(subject)}" to say where this run starts`;
-  const again = kind === 'files' ? 'read every file again' : 'load everything again';
+  const keepGoing = carriesOn
+    ? `"${resetCommand(subject, ' --carry-on')}" to carry on with new files only`
+    : `"${setCommand(subject)}" to say where this run starts`;
   return new Refused(
     'PARAMETERS_CHANGED',
     `${subject.input} has a bookmark for each value of ${names}, which the pipeline no longer uses. Dogear can't tell whether what one value read covers the others`,
@@ -43,6 +41,10 @@ export function inputRenamed(subject: Subject, vanished: string): Refused {
     node: subject.input,
     hint: `If it was renamed, add "formerly: ${vanished}" to ${subject.input}. If it is new, run "${resetCommand(subject)}" to start it from the beginning.`,
   });
+}
+
+export function cannotExplain({ input }: Subject, hint: string): Refused {
+  return new Refused('BAD_USAGE', `That is not something to ask about ${input}`, { hint });
 }
 
 /** `after`: the flags of a Set, for an input that takes one. */

@@ -1,12 +1,13 @@
 import type { Message } from '../base/messages.ts';
-import type { Scope } from '../base/scope.ts';
-import type { Days, Position } from '../bookmarks/position.ts';
+import type { Instant, Scope } from '../base/scope.ts';
+import type { Days, Position, ShownPosition } from '../bookmarks/position.ts';
 import type { Subject } from '../bookmarks/refusals.ts';
 import type { Connectors, Endpoint } from '../connectors/connectors.ts';
 import type { OpenFileReader } from '../formats/file-reader.ts';
-import type { Input, Output, Pipeline } from '../project/model.ts';
+import type { Input, Pipeline } from '../project/model.ts';
 import type { Variables } from '../project/variables.ts';
-import type { ReadFile, Stager } from '../staging/staged.ts';
+import type { Needs, ReadFile, Stager } from '../staging/staged.ts';
+import type { LedgerEntry } from '../state/ledger/segment.ts';
 import type { State } from '../state/state.ts';
 
 export interface ReadLimits {
@@ -23,6 +24,8 @@ export interface InputContext<I extends Input = Input> extends State {
   run: string;
   pipeline: Pipeline;
   input: I;
+  /** All that an input may know of its outputs. */
+  needs: Needs;
   subject: Subject;
   variables: Variables;
   /** The run's `${date}`. */
@@ -39,10 +42,10 @@ export interface InputContext<I extends Input = Input> extends State {
   outOfTime(): boolean;
 }
 
-export interface PlanRequest {
-  before: Position | undefined;
+export interface PlanRequest<P extends Position = Position> {
+  before: P | undefined;
   /** The days that a dated input with no position must read, if runs have been failing since before today. */
-  daysOwed?: Days;
+  missedDays?: Days;
   /** Look at just these files, instead of listing. */
   hinted?: string[];
   /** Every path that drops have named since the last run, to any input. */
@@ -64,8 +67,8 @@ export interface InputPlan<Work = unknown, Share = unknown> {
 export interface LoadTools {
   stager: Stager;
   openFileReader: OpenFileReader;
-  /** The names of the columns that the outputs have now. */
-  deliveredColumns(outputs: Output[]): Promise<string[]>;
+  /** The names of the columns that the input's outputs have now. */
+  deliveredColumns(): Promise<string[]>;
   scratch: string;
   outOfTime(): boolean;
   /** Adds to the counts that a person sees. Throws if the run has been cancelled. */
@@ -79,7 +82,7 @@ export interface Loaded<Result, Place> {
 }
 
 /** What reading an input came to. */
-export interface Settled {
+export interface ReadOutcome {
   /** Left out if there is nothing to remember. */
   after?: Position;
   /** Whether the bookmark counts as moved. If not, `after` differs at most in what a person never sees. */
@@ -88,6 +91,8 @@ export interface Settled {
   files?: ReadFile[];
   /** A file was left for a later run. */
   deferred?: boolean;
+  /** A file was left, and no later session would look for it. */
+  missed?: boolean;
   suggestedColumns?: Record<string, string>;
   messages: Message[];
 }
@@ -102,16 +107,29 @@ export interface Forecast {
   messages?: Message[];
 }
 
-/** Finds and reads what is new, for one kind of input. Each method may run in another process, and run twice. */
-export interface InputReader<
+/** A position that a person asked for. */
+export interface PositionChange<P extends Position> {
+  position: P;
+  /** It is a start from now, and not a Set to given values. */
+  fromNow: boolean;
+  /** It was read with the same number, boolean and date parameters as the position that it replaces. */
+  sameValues: boolean;
+}
+
+/** All that differs between kinds of input. Each method may run in another process, and run twice. */
+export interface InputKind<
   I extends Input = Input,
+  P extends Position = Position,
   Work = unknown,
   Share = unknown,
   Result = unknown,
   Place = unknown,
 > {
-  /** Writes nothing. */
-  plan(context: InputContext<I>, request: PlanRequest): Promise<InputPlan<Work, Share>>;
+  /** For messages: what its bookmark holds, and what a Reset is for and does. */
+  wording: { holds: string; resetTo: string; afterReset: string };
+
+  /** Works out what is new. Writes nothing. */
+  plan(context: InputContext<I>, request: PlanRequest<P>): Promise<InputPlan<Work, Share>>;
   load(
     context: InputContext<I>,
     work: Work,
@@ -120,12 +138,50 @@ export interface InputReader<
     resume?: Place,
   ): Promise<Loaded<Result, Place>>;
   /** `results` are in the order of the shares; there are none if there were no shares. */
-  settle(context: InputContext<I>, work: Work, results: Result[]): Promise<Settled>;
+  positionAfter(context: InputContext<I>, work: Work, results: Result[]): Promise<ReadOutcome>;
   forecast(context: InputContext<I>, plan: InputPlan<Work, Share>): Promise<Forecast>;
+  /** Connects, and throws what a run would. Reads no data. */
+  check(context: InputContext<I>): Promise<Message[]>;
+  explain(
+    context: InputContext<I>,
+    position: P | undefined,
+    question: { file?: string; where?: string },
+  ): Promise<Verdict[]>;
+
+  /** For a Set: the next run delivers all that lies strictly after `values`. `open`: a dated input's unfinished days. */
+  positionAt(context: InputContext<I>, values: string[], open?: Days): Promise<P>;
+  /** For a start from now: what the source holds counts as read. Only files have a `modifiedBefore`. */
+  positionNow(context: InputContext<I>, open?: Days, modifiedBefore?: Instant): Promise<P>;
+  /** What either of those becomes when its turn comes, by when runs may have moved the position to `before`. */
+  positionOnceSet(change: PositionChange<P>, before: P | undefined, state: State, scope: Scope): P | Promise<P>;
+  show(position: P): ShownPosition;
+  /** The objects that must be kept for as long as the position is. */
+  objectsOf(position: P): string[];
+  /** Throws unless an imported position has the right fields. */
+  parsePosition(json: unknown): Promise<P>;
+  /** Whether the position's objects hold all that it says they do. */
+  isWhole(state: State, position: P): Promise<boolean>;
+
+  /** Set if `plan` takes a `range`, so that the input can be backfilled. */
+  readsRanges?: true;
+  /** `set` was made while a batch lay unfinished. Gives it with whatever it keeps of that batch's position. */
+  setOverBatch?(set: P, ofBatch: P): P | undefined;
+  /** A position past all that any of these has read, for a carry-on. */
+  unite?(state: State, scope: Scope, positions: P[]): Promise<P>;
+  /** For a kind that reads files. */
+  files?: {
+    countIn(share: Share): number;
+    /** The versions of each path that was read, in order, starting past the path `after`. */
+    versions(state: State, position: P, after: string): AsyncIterable<LedgerEntry[]>;
+    /** Where an input with no bookmark looked, and how many files matched. */
+    listed(work: Work): { place: string; files: number } | undefined;
+    /** What the input reads on the run's day, from the connection's root. */
+    place(context: InputContext<I>): string;
+  };
 }
 
 /** Why a file, or some rows, were or weren't delivered. */
-export interface Finding {
+export interface Verdict {
   delivered: boolean;
   reason: string;
   text: string;

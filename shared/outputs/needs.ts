@@ -1,3 +1,4 @@
+import { traitsOf } from '../project/input-traits.ts';
 import type { Output, Pipeline, Template } from '../project/model.ts';
 import { mentions } from '../project/variables.ts';
 import { isRaw, nodesBelow, replaces } from '../staging/flow.ts';
@@ -7,7 +8,7 @@ import type { Needs } from '../staging/staged.ts';
 export function needsOf(pipeline: Pipeline, inputName: string): Needs {
   const { outputs } = nodesBelow(pipeline, inputName);
   const input = pipeline.inputs[inputName];
-  const rejects = input?.kind === 'files' && input.read.onBadRow === 'reject';
+  const rejects = input !== undefined && traitsOf(input).files?.read.onBadRow === 'reject';
   const merges = (one: Output): boolean => one.kind === 'table' && one.mode === 'merge';
   const places = outputs.flatMap((one): (Template | undefined)[] =>
     one.kind === 'table' ? [one.schema, one.table] : [one.kind === 'files' ? one.path : one.function],

@@ -5,6 +5,7 @@ import { withBookmarks } from '../bookmarks/head.ts';
 import { clearHints, type HintsUsed } from '../bookmarks/hints.ts';
 import type { Position } from '../bookmarks/position.ts';
 import type { InputPlan } from '../inputs/input.ts';
+import { inputKind } from '../inputs/registry.ts';
 import type { Delivery } from '../outputs/output.ts';
 import { runOfBatch, stagingPrefix } from '../state/keys.ts';
 import type { RunRecord, RunResult } from '../state/run-records.ts';
@@ -76,9 +77,9 @@ export function stillApplies(head: Head, move: Move, generation: number | undefi
 export function withNullRows(head: Head, move: Move): Head {
   const slot = head.slots[move.id];
   const [position, { after }] = [slot?.position, move];
-  if (slot?.generation !== move.generation || position?.kind !== 'rows' || after.kind !== 'rows') return head;
-  if (head.batch?.overruled?.includes(move.id) || position.columns.join('\0') !== after.columns.join('\0')) return head;
-  return withBookmarks(head, { [move.id]: { ...slot, position: { ...position, nullEdge: after.nullEdge } } });
+  if (slot?.generation !== move.generation || position?.kind !== after.kind) return head;
+  const kept = head.batch?.overruled?.includes(move.id) ? undefined : inputKind(after).setOverBatch?.(position, after);
+  return kept === undefined ? head : withBookmarks(head, { [move.id]: { ...slot, position: kept } });
 }
 
 /** The head with a plan's moves applied and its drop hints cleared. `moved` says when and by whom. */

@@ -2,7 +2,9 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Instant, keepsBookmarks, pick, type Scope } from '../base/scope.ts';
 import type { InputContext } from '../inputs/input.ts';
+import { needsOf } from '../outputs/needs.ts';
 import { atPlace, placeSettings } from '../project/connection-place.ts';
+import { traitsOf } from '../project/input-traits.ts';
 import { type Input, isBookmarked, type Pipeline } from '../project/model.ts';
 import type { BatchContext } from '../staging/staged.ts';
 import type { RunFacts } from '../state/run-records.ts';
@@ -42,6 +44,7 @@ export function inputContext<I extends Input>(
     run: run.id,
     pipeline,
     input,
+    needs: needsOf(pipeline, input.name),
     subject: {
       pipeline: pipeline.name,
       input: input.name,
@@ -82,8 +85,9 @@ export function batchContext(services: Services, pipeline: Pipeline, batch: Batc
 
 /** A batch's files must all go to one place, even if the project changes before the last is delivered. */
 export function pinPlaces(services: Services, pipeline: Pipeline, run: RunFacts): Places {
-  const nodes = [...Object.values(pipeline.inputs), ...Object.values(pipeline.outputs)];
-  const names = nodes.flatMap((node) => (node.kind === 'files' ? [node.connection] : []));
+  const sources = Object.values(pipeline.inputs).flatMap((input) => traitsOf(input).files ?? []);
+  const targets = Object.values(pipeline.outputs).filter((output) => output.kind === 'files');
+  const names = [...sources, ...targets].map(({ connection }) => connection);
   return Object.fromEntries(
     names.map((name) => {
       const { settings } = endpointOf(services.project, name, run.environment);

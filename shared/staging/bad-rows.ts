@@ -4,7 +4,8 @@ import { warning } from '../base/messages.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { copyStatement } from '../formats/write/copy-statement.ts';
 import { spelt } from '../formats/write/spelling.ts';
-import type { Input, Output } from '../project/model.ts';
+import { traitsOf } from '../project/input-traits.ts';
+import type { Output } from '../project/model.ts';
 import type { Conforming } from './conform.ts';
 import { nodesBelow } from './flow.ts';
 import type { PartStore } from './part-store.ts';
@@ -31,12 +32,6 @@ export interface ValueRule {
   applies?(): Promise<boolean>;
 }
 
-/** Nothing, for an input that has no such setting. */
-export function onBadRowOf(input: Input | undefined): 'fail' | 'reject' | undefined {
-  if (input?.kind === 'files') return input.read.onBadRow;
-  return input?.kind === 'rows' ? (input.onBadRow ?? 'fail') : undefined;
-}
-
 /** Stops at the rows that break a rule, or sets them aside, as the input's `onBadRow` says. */
 export class BadRows {
   readonly #work: Conforming;
@@ -61,7 +56,8 @@ export class BadRows {
     const [first] = rules;
     if (first === undefined) return from;
     const { context, options, report } = this.#work;
-    const setting = onBadRowOf(context.pipeline.inputs[options.input]);
+    const input = context.pipeline.inputs[options.input];
+    const setting = input && traitsOf(input).onBadRow;
     if (setting !== 'reject') throw await this.#failure(node, from, first, setting !== undefined);
     if (!options.test) await this.#reject(node, from, rules);
     else report(warning('ROWS_REJECTED', `Rows would be rejected, as ${reasonOf(first)}`, { node, hint: first.hint }));

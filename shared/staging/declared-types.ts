@@ -2,6 +2,7 @@ import type { ColumnType } from '../base/columns.ts';
 import { Failed } from '../base/errors.ts';
 import { duckType, quoteName } from '../formats/duckdb-sql.ts';
 import { spelt } from '../formats/write/spelling.ts';
+import { traitsOf } from '../project/input-traits.ts';
 import type { Input } from '../project/model.ts';
 import type { BadRows, ValueRule } from './bad-rows.ts';
 import { converted, lossIn, named, sameNumber } from './column-types.ts';
@@ -22,9 +23,10 @@ const SPELLINGS: Partial<Record<ColumnType, string>> = {
 
 /** A database's rows in the types that its input's `columns` declares. Other inputs apply theirs as they read. */
 export async function withDeclaredTypes(input: Input | undefined, from: Relation, badRows: BadRows): Promise<Relation> {
-  if (input?.kind !== 'rows' || input.columns === undefined) return from;
+  const types = input && traitsOf(input).castTo;
+  if (input === undefined || types === undefined) return from;
   const excluded = input.exclude.map((name) => ({ name }));
-  const declared = Object.entries(input.columns).map(([name, type]) => ({ name, type }));
+  const declared = Object.entries(types).map(([name, type]) => ({ name, type }));
   const missing = declared.find(({ name }) => !named(from.columns, name) && !named(excluded, name));
   if (missing !== undefined) {
     throw new Failed('COLUMN_MISSING', `The source has no column "${missing.name}", which "columns" declares`, {

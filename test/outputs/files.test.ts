@@ -6,6 +6,7 @@ import { loadFiles } from '../../shared/inputs/files/load-files.ts';
 import { checkOutput } from '../../shared/outputs/check-output.ts';
 import { deliver } from '../../shared/outputs/deliver.ts';
 import { locateOutput } from '../../shared/outputs/locate.ts';
+import { needsOf } from '../../shared/outputs/needs.ts';
 import { project, rowsOf } from './support.ts';
 
 const ids = (...values) => [rowsOf({ id: 'integer' }, ...values.map((id) => [String(id)]))];
@@ -139,7 +140,8 @@ describe('loading files', () => {
     };
     const share = Object.entries(files).map(([path, text]) => ({ path, name: path, size: text?.length ?? 1 }));
     const tools = { scratch: context.scratch, openFileReader: open, advance() {}, outOfTime: () => false };
-    const reading = { ...context, input, subject: { values: {} }, connectors: { files: async () => store } };
+    const needs = needsOf(lake.pipeline, 'source');
+    const reading = { ...context, input, needs, subject: { values: {} }, connectors: { files: async () => store } };
     return lake.run([], { context, also: (stager) => loadFiles(reading, { deferred }, share, { ...tools, stager }) });
   }
 

@@ -60,7 +60,7 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
     formerly: [],
     splitBy: [],
     parameters: withNames(parameters, () => ({})),
-    inputs: { source: { name: 'source', connection: 'inbox', formerly: [], exclude: [] } },
+    inputs: { source: { name: 'source', kind: 'window', connection: 'inbox', formerly: [], exclude: [] } },
     filters: withNames(filters, () => ({ from: 'source' })),
     outputs: withNames(outputs, ({ kind = 'files' }) => ({ kind, ...defaults[kind] })),
   };

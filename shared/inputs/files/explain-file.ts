@@ -1,11 +1,12 @@
-import type { Position } from '../../bookmarks/position.ts';
+import type { FilesPosition } from '../../bookmarks/position.ts';
+import { cannotExplain } from '../../bookmarks/refusals.ts';
 import { using } from '../../connectors/connectors.ts';
 import { isTemporaryName } from '../../project/file-match.ts';
 import type { FilesInput } from '../../project/model.ts';
 import { fillPath } from '../../project/variables.ts';
 import { Ledger } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
-import type { Finding, InputContext } from '../input.ts';
+import type { InputContext, Verdict } from '../input.ts';
 import { FateJudge } from './file-fate.ts';
 import { daysToList, listMatching, nameOf } from './find-files.ts';
 import { earlierDays, lookBackFrom } from './look-back.ts';
@@ -13,11 +14,15 @@ import { filesSource } from './plan-files.ts';
 
 type Context = InputContext<FilesInput>;
 
-const no = (reason: string, text: string): Finding => ({ delivered: false, reason, text });
+const no = (reason: string, text: string): Verdict => ({ delivered: false, reason, text });
 
 /** `given` starts at the connection's root, or at the input's folder. */
-export function explainFile(context: Context, position: Position | undefined, given: string): Promise<Finding[]> {
-  const before = position?.kind === 'files' ? position : undefined;
+export async function explainFile(
+  context: Context,
+  before: FilesPosition | undefined,
+  { file: given }: { file?: string },
+): Promise<Verdict[]> {
+  if (given === undefined) throw cannotExplain(context.subject, 'Pass --file PATH.');
   const written = fillPath(given.replaceAll('${', '$$${'), {});
   const candidates = [written, `${fillPath(context.input.folder, context.variables)}/${written}`.replace(/^\//, '')];
   return using(context.connectors.files(context.endpoint), async (store) => {
@@ -79,7 +84,7 @@ export function explainFile(context: Context, position: Position | undefined, gi
   });
 }
 
-function fromLedger({ path, run, bad, skipped }: LedgerEntry, more: string): Finding {
+function fromLedger({ path, run, bad, skipped }: LedgerEntry, more: string): Verdict {
   if (bad !== undefined) return { ...no('bad-file', `${path} was set aside by run ${run}: ${bad.reason}${more}`), run };
   if (skipped)
     return no('counted-as-read', `${path} was counted as read, without being loaded, by change ${run}${more}`);

@@ -2,8 +2,6 @@ import { Failed, Transient } from '../../base/errors.ts';
 import { canonical, pick } from '../../base/scope.ts';
 import { type NamedTitle, nameTitles, snakeCase, unitOf } from '../../formats/read/names.ts';
 import type { FilesInput } from '../../project/model.ts';
-import { mentions } from '../../project/variables.ts';
-import { nodesBelow } from '../../staging/flow.ts';
 import { scopeKey } from '../../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../../state/stored.ts';
 import type { ItemKey } from '../../state/stores/item-store.ts';
@@ -92,14 +90,11 @@ export class HeaderNames {
 
   /** Values that write to places of their own have columns of their own. */
   #key(name = this.#context.input.name): ItemKey {
-    const { scope, pipeline, input, subject } = this.#context;
-    const places = nodesBelow(pipeline, input.name).outputs.flatMap((output) =>
-      output.kind === 'table'
-        ? [output.schema, output.table]
-        : [output.kind === 'files' ? output.path : output.function],
-    );
-    const apart = pipeline.splitBy.filter((parameter) => places.every((place) => mentions(place, parameter)));
-    return { partition: `headers/${scopeKey(scope)}`, sort: keyHash(name + canonical(pick(subject.values, apart))) };
+    const { scope, needs, subject } = this.#context;
+    return {
+      partition: `headers/${scopeKey(scope)}`,
+      sort: keyHash(name + canonical(pick(subject.values, needs.separatedBy))),
+    };
   }
 }
 

@@ -4,9 +4,7 @@ import { type Message, warning } from '../../base/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FileNote, FileReader, SourceFile } from '../../formats/file-reader.ts';
-import { needsOrigins } from '../../outputs/table/value-rules.ts';
-import type { FilesInput, Output } from '../../project/model.ts';
-import { isRaw, nodesBelow, replaces } from '../../staging/flow.ts';
+import type { FilesInput } from '../../project/model.ts';
 import type { InputContext, Loaded, LoadTools } from '../input.ts';
 import { cutLine } from './changed-files.ts';
 import { earlierReadings } from './earlier-versions.ts';
@@ -32,14 +30,13 @@ export async function loadFiles(
   tools: LoadTools,
   from = 0,
 ): Promise<Loaded<FilesResult, number>> {
-  const outputs = nodesBelow(context.pipeline, context.input.name).outputs;
-  const copies = outputs.some(isRaw);
-  const parses = context.input.read.format !== 'raw' && !(copies && outputs.every(isRaw));
-  if (work.deferred) refuseGap(context, outputs, 'A file is younger than "minAge"');
+  const { copies, rows } = context.needs;
+  const parses = context.input.read.format !== 'raw' && rows;
+  if (work.deferred) refuseGap(context, 'A file is younger than "minAge"');
   return using(context.connectors.files(context.endpoint), async (store) => {
     if (parses && from < share.length) tools.stager.expectTable();
-    const headers = new HeaderNames(context, () => tools.deliveredColumns(outputs));
-    const reader = parses ? await openReader(context, tools, outputs, headers) : undefined;
+    const headers = new HeaderNames(context, tools.deliveredColumns);
+    const reader = parses ? await openReader(context, tools, headers) : undefined;
     const result: FilesResult = { files: [], changed: [], messages: [] };
     const fetches = inOrder(
       share.slice(from),
@@ -56,7 +53,7 @@ export async function loadFiles(
     try {
       for await (const fetch of fetches) {
         if ('changed' in fetch) {
-          refuseGap(context, outputs, `${fetch.planned.path} changed while it was being read`);
+          refuseGap(context, `${fetch.planned.path} changed while it was being read`);
           result.changed.push(fetch.planned.path);
         } else if ('unreadable' in fetch) {
           result.messages.push(fetch.unreadable);
@@ -77,7 +74,7 @@ export async function loadFiles(
       await reader?.close?.();
     }
     headers.requireSure();
-    refuseSkipped(context, outputs, result.messages);
+    refuseSkipped(context, result.messages);
     return { result, resume: next < share.length ? next : undefined };
   });
 }
@@ -107,17 +104,12 @@ async function discard(file: SourceFile): Promise<undefined> {
   if ('localPath' in file) await rm(file.localPath, { force: true });
 }
 
-function openReader(
-  { input, test }: Context,
-  tools: LoadTools,
-  outputs: Output[],
-  headers: HeaderNames,
-): Promise<FileReader> {
+function openReader({ input, test, needs }: Context, tools: LoadTools, headers: HeaderNames): Promise<FileReader> {
   return tools.openFileReader({
     settings: input.read,
     exclude: input.exclude,
     onBadFile: input.onBadFile,
-    lineage: outputs.some((output) => needsOrigins(output, input)),
+    lineage: needs.origins,
     suggest: test,
     scratch: tools.scratch,
     nameColumns: (titles, file) => headers.of(titles, file),
@@ -142,17 +134,17 @@ async function fetchPlanned(context: Context, store: FileStore, planned: Planned
 }
 
 /** Replacing an output without a file that is merely being rewritten would drop that file's rows. */
-function refuseGap({ test }: Context, outputs: Output[], reason: string): void {
-  if (test || !outputs.some(replaces)) return;
+function refuseGap({ test, needs }: Context, reason: string): void {
+  if (test || !needs.whole) return;
   throw new Transient('FILE_CHANGED', `${reason}, so the output wasn't replaced`, {
     hint: 'Run again once the file is complete.',
   });
 }
 
 /** So would replacing it without a file that was set aside. */
-function refuseSkipped({ test }: Context, outputs: Output[], messages: Message[]): void {
+function refuseSkipped({ test, needs }: Context, messages: Message[]): void {
   const skipped = messages.find(({ code }) => code === 'BAD_FILE');
-  if (skipped === undefined || test || !outputs.some(replaces)) return;
+  if (skipped === undefined || test || !needs.whole) return;
   throw new Failed('BAD_FILE', skipped.text, {
     file: skipped.file,
     line: skipped.line,

@@ -33,10 +33,13 @@ interface Tally {
   waiting: string[];
 }
 
-export function planFiles(context: Context, request: PlanRequest): Promise<InputPlan<FilesWork, FilesShare>> {
-  const before = request.before as FilesPosition | undefined;
+export function planFiles(
+  context: Context,
+  request: PlanRequest<FilesPosition>,
+): Promise<InputPlan<FilesWork, FilesShare>> {
+  const { before } = request;
   return using(context.connectors.files(context.endpoint), async (store) => {
-    const days = daysToList(context, before?.days ?? request.daysOwed);
+    const days = daysToList(context, before?.days ?? request.missedDays);
     const source = filesSource(context);
     const hintable = context.remembers && (before?.source?.template ?? source.template) === source.template;
     const hinted =

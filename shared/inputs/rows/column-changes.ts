@@ -4,7 +4,6 @@ import { resetCommand } from '../../bookmarks/refusals.ts';
 import type { RowSource } from '../../connectors/databases/database.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import type { RowsInput } from '../../project/model.ts';
-import { nodesBelow } from '../../staging/flow.ts';
 import type { InputContext } from '../input.ts';
 import { namesOf } from './edge/marked-rows.ts';
 import type { OpenedRows } from './open-rows.ts';
@@ -44,7 +43,7 @@ export async function outOfDateOutputs(
     const filled = `${opened.syntax.quoteName(name)} IS NOT NULL`;
     if ((await rows.count(delivered, filled)) > 0) changes.push(`${name} is new and has values in earlier rows`);
   }
-  const outputs = namesOf(nodesBelow(context.pipeline, input.name).outputs);
+  const { outputs } = context.needs;
   if (changes.length === 0 || outputs.length === 0) return [];
   const text = `The source's columns changed: ${changes.join(', ')}. The rows already in ${outputs.join(', ')} are out of date`;
   const hint = `To mend them, empty any output that appends, and run "${resetCommand(context.subject)}".`;

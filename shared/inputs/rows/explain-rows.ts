@@ -1,24 +1,29 @@
 import { counted } from '../../base/messages.ts';
 import { below } from '../../bookmarks/floor.ts';
-import type { Position } from '../../bookmarks/position.ts';
+import type { RowsPosition } from '../../bookmarks/position.ts';
+import { cannotExplain } from '../../bookmarks/refusals.ts';
+import type { Span } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
+import type { RowSource } from '../../connectors/databases/database.ts';
 import type { RowsInput } from '../../project/model.ts';
-import type { Finding, InputContext } from '../input.ts';
-import { planInput } from '../readers.ts';
-import { countToDeliver } from './rows-reader.ts';
-import type { RowsShare, RowsWork } from './rows-work.ts';
+import type { InputContext, Verdict } from '../input.ts';
+import { readMarked } from './edge/marked-rows.ts';
+import { Sieve } from './edge/sieve.ts';
+import { planRows } from './plan-rows.ts';
+import type { RowsWork } from './rows-work.ts';
 
 const NO_MATCH = 'No row in the source matches. A bookmark keeps no record of deleted rows';
 const NO_BOOKMARK = 'Nothing is remembered here: every run reads from the beginning';
 const PASSED =
   'delivered, as the bookmark has passed them. A row that was committed later than the lookback reaches, or updated without its bookmark column, looks the same';
 
-/** Sorts the rows that match `where` by their fate. */
+/** Sorts the rows that match `where` by whether they were delivered, and why. */
 export async function explainRows(
   given: InputContext<RowsInput>,
-  before: Position | undefined,
-  where: string,
-): Promise<Finding[]> {
+  before: RowsPosition | undefined,
+  { where }: { where?: string },
+): Promise<Verdict[]> {
+  if (where === undefined) throw cannotExplain(given.subject, 'Pass --where SQL.');
   const nulls = given.input.bookmark?.nulls;
   const bookmark = given.input.bookmark && {
     ...given.input.bookmark,
@@ -31,12 +36,11 @@ export async function explainRows(
     input: { ...given.input, bookmark },
     pipeline: { ...given.pipeline, maxRows: undefined },
   };
-  const plan = await planInput(context, { before });
-  const work = plan.work as RowsWork;
+  const { work, shares } = await planRows(context, { before });
 
   return using(context.connectors.database(context.endpoint), async (database) => {
     const source = database.source(work.request);
-    const findings: Finding[] = [];
+    const findings: Verdict[] = [];
     const find = (rows: number, delivered: boolean, reason: string, text: string): void => {
       if (rows > 0) findings.push({ delivered, reason, rows, text: `${counted(rows, 'row')}: ${text}` });
     };
@@ -46,8 +50,7 @@ export async function explainRows(
     if (!context.remembers) return [{ delivered: false, reason: 'no-bookmark', rows: total, text: NO_BOOKMARK }];
 
     let fresh = 0;
-    for (const span of (plan.shares as RowsShare[]).flat())
-      fresh += await countToDeliver(context, source, work, span, where);
+    for (const span of shares.flat()) fresh += await countToDeliver(context, source, work, span, where);
     const origin = work.after?.origin;
     const early = origin === undefined ? 0 : await source.count([below(origin.bound)], where);
     const skipped = nulls === 'load' ? 0 : nullRows;
@@ -60,4 +63,21 @@ export async function explainRows(
     else find(early, false, 'before-start', `before "startFrom" (${start}), so never read`);
     return findings;
   });
+}
+
+/** How many of a span's rows a run would deliver. `where` narrows them. */
+export async function countToDeliver(
+  context: InputContext,
+  rows: RowSource,
+  work: RowsWork,
+  span: Span,
+  where?: string,
+): Promise<number> {
+  const old = span.selection === 'nulls' ? work.nullEdge : work.edge;
+  if (span.deliver === 'none') return 0;
+  if (span.deliver === 'all' || old === undefined) return rows.count(span.selection, where);
+  const marked = readMarked(rows, { selection: span.selection, columns: [], where }, old.shape);
+  let count = 0;
+  for await (const some of new Sieve(context, old).unseen(marked, span.onlyNew === true)) count += some.length;
+  return count;
 }

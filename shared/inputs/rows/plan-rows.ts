@@ -9,7 +9,6 @@ import { hasEdge, type Span, spansToRead } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { Database, RowSource, SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsBookmark, RowsInput } from '../../project/model.ts';
-import { nodesBelow } from '../../staging/flow.ts';
 import type { InputContext, InputPlan, PlanRequest } from '../input.ts';
 import { sourceMessages, wasEdited } from '../source-note.ts';
 import { advice } from './advice.ts';
@@ -57,19 +56,21 @@ const BACKFILL_ROWS = 1_000_000;
 const NO_MARKS: EdgeShape = { columns: [], identity: { key: [], cursor: [] } };
 const STILL_OPEN = 'A transaction was still open. What it commits will be delivered by a later run';
 
-export function planRows(context: Context, request: PlanRequest): Promise<InputPlan<RowsWork, RowsShare>> {
-  const stored = request.before as RowsPosition | undefined;
-  const { input, pipeline } = context;
+export function planRows(
+  context: Context,
+  request: PlanRequest<RowsPosition>,
+): Promise<InputPlan<RowsWork, RowsShare>> {
+  const stored = request.before;
+  const { needs } = context;
   return using(context.connectors.database(context.endpoint), async (database) => {
-    const opened = await openRows(context, database, stored?.days ?? request.daysOwed);
+    const opened = await openRows(context, database, stored?.days ?? request.missedDays);
     // On a replica that lags, delivered rows would look deleted, and later new.
     const place = wasEdited(stored?.source, opened.source) ? undefined : stored?.logPlace;
     if (place !== undefined) opened.request.progress = { place };
     const rows = database.source(opened.request);
-    const merges = nodesBelow(pipeline, input.name).outputs.map((one) => one.kind === 'table' && one.mode === 'merge');
-    const source = { context, database, rows, opened, takesRepeats: merges.length > 0 && !merges.includes(false) };
+    const source = { context, database, rows, opened };
     const { spans, more = false, messages, shape = NO_MARKS, ...outline } = await outlineOf(source, request);
-    const ordered = !context.test && merges.includes(true);
+    const ordered = !context.test && needs.order;
     return {
       work: { request: opened.request, columns: opened.columns, shape, ordered, ...outline },
       shares: await cutShares(rows, opened.request, spans, context.limits.share?.rows, context.outOfTime),
@@ -79,11 +80,11 @@ export function planRows(context: Context, request: PlanRequest): Promise<InputP
   });
 }
 
-async function outlineOf(source: Omit<Planning, 'bookmark'>, request: PlanRequest): Promise<Outline> {
+async function outlineOf(source: Omit<Planning, 'bookmark'>, request: PlanRequest<RowsPosition>): Promise<Outline> {
   const { bookmark } = source.context.input;
   if (bookmark === undefined) return { spans: [{ selection: [], deliver: 'all', keep: 'none' }], messages: [] };
   const planning = { ...source, bookmark };
-  const stored = request.before as RowsPosition | undefined;
+  const stored = request.before;
   if (request.range !== undefined) return outlineRange(planning, stored, request.range);
   return source.context.remembers ? outlineWhatIsNew(planning, stored) : outlineFromStart(planning);
 }
@@ -228,8 +229,9 @@ async function whereChangesCount(
   before: RowsPosition,
   comparison: Comparison,
 ): Promise<Bound | null> {
-  const { bookmark, opened, takesRepeats } = planning;
-  if (bookmark.lookback !== undefined || (takesRepeats && opened.cursor[0]?.kind === 'date-time')) return null;
+  const { bookmark, opened, context } = planning;
+  if (bookmark.lookback !== undefined || (context.needs.takesRepeats && opened.cursor[0]?.kind === 'date-time'))
+    return null;
   return (await mayHaveReusedIds(planning, before, comparison)) ? null : (before.overlap?.tracked ?? null);
 }
 

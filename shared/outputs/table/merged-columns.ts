@@ -1,4 +1,5 @@
 import type { TargetColumn } from '../../connectors/databases/table-writer.ts';
+import { traitsOf } from '../../project/input-traits.ts';
 import type { TableOutput } from '../../project/model.ts';
 import { named } from '../../staging/column-types.ts';
 import { nodesBelow } from '../../staging/flow.ts';
@@ -17,7 +18,7 @@ function keyOf(context: BatchContext, output: TableOutput): ItemKey | undefined 
   const { pipeline, scope } = context;
   const flows = Object.values(pipeline.inputs).map((input) => ({ input, ...nodesBelow(pipeline, input.name) }));
   const flow = flows.find(({ outputs }) => outputs.some(({ name }) => name === output.name));
-  if (flow === undefined || flow.input.kind === 'rows') return undefined;
+  if (flow === undefined || traitsOf(flow.input).hasFixedColumns) return undefined;
   const choice = [flow.input.exclude, flow.filters.flatMap(({ select }) => select ?? [])];
   const sort = keyHash(JSON.stringify([output.name, output.connection, tableOf(context, output), choice]));
   return { partition: `columns/${scopeKey(scope)}`, sort };

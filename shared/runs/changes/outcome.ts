@@ -2,13 +2,15 @@ import type { Values } from '../../base/scope.ts';
 import { currentSplit, type Gate, type GateInput, matchInputs } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../../bookmarks/inheritance.ts';
-import { type Position, shown } from '../../bookmarks/position.ts';
+import type { Position } from '../../bookmarks/position.ts';
+import { inputKind, shown } from '../../inputs/registry.ts';
 import type { ChangeOrder, Restored } from '../../state/change-records.ts';
 import type { Decision } from '../../state/destinations.ts';
 import { finderAmong } from '../../state/heads.ts';
 import { headKey } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
 import type { TimelineEvent } from '../../state/timeline.ts';
+import { changedValues } from '../checks/shared-parameters.ts';
 import { keepUp, makeRoomFor } from './apply-definition.ts';
 import {
   type ChangeFacts,
@@ -19,7 +21,6 @@ import {
   requireNoBatch,
   warnOfBatch,
 } from './draft.ts';
-import { positionAfterSet, unite } from './positions.ts';
 import { skipOutput } from './skip-output.ts';
 
 const EVENT_KINDS = { set: 'set', 'start-from-now': 'set', rewind: 'rewound', import: 'imported' } as const;
@@ -55,9 +56,14 @@ function decisionsIn(order: ChangeOrder): Decision[] {
 
 async function moveBookmarks(draft: Draft, order: ChangeOrder): Promise<void> {
   if (order.kind === 'set' || order.kind === 'start-from-now') {
-    if (order.position.kind === 'files') requireNoBatch(draft, [ownHead(draft, order.values)]);
-    const { state, change } = draft;
-    const position = await positionAfterSet(state, change, order, positionOf(draft, order.input, order.values));
+    const kind = inputKind(order.position);
+    // What an unfinished batch has read would be missing from the union of the old position and the new.
+    if (kind.unite !== undefined) requireNoBatch(draft, [ownHead(draft, order.values)]);
+    const old = positionOf(draft, order.input, order.values);
+    const before = old?.kind === order.position.kind ? old : undefined;
+    const sameValues = before === undefined || changedValues(before, order.position).length === 0;
+    const asked = { position: order.position, fromNow: order.kind === 'start-from-now', sameValues };
+    const position = { ...(await kind.positionOnceSet(asked, before, draft.state, draft.change)), readWith: undefined };
     put(draft, 'set', { ...order, position });
     if (order.kind === 'set') for (const head of draft.outcome.heads) head.isSet = true;
   } else if (order.kind === 'rewind' || order.kind === 'import') {
@@ -143,9 +149,10 @@ function startOver(draft: Draft, input: string, kind: TimelineEvent['kind'], see
 async function carryOn(draft: Draft, input: string): Promise<void> {
   requireNoBatch(draft, draft.heads);
   const id = idOf(draft, input);
-  const positions = [draft.gate.inputs[id]?.seed, ...keepers(draft, id).map(({ slots }) => slots[id])];
-  const ledgers = positions.flatMap((bookmark) => (bookmark?.position?.kind === 'files' ? [bookmark.position] : []));
-  startOver(draft, input, 'carried-on', await unite(draft.state, draft.change, ledgers));
+  const known = draft.gate.inputs[id] as GateInput;
+  const bookmarks = [known.seed, ...keepers(draft, id).map(({ slots }) => slots[id])];
+  const positions = bookmarks.flatMap((one) => (one?.position?.kind === known.kind ? [one.position] : []));
+  startOver(draft, input, 'carried-on', await inputKind(known).unite?.(draft.state, draft.change, positions));
 }
 
 function keepers({ gate, heads }: Draft, id: string): Head[] {

@@ -1,8 +1,9 @@
 import { type Gate, matchInputs, type Shape } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { type Found, isUndecided, keepsBookmark } from '../../bookmarks/inheritance.ts';
-import type { InputKind } from '../../bookmarks/position.ts';
+import type { InputKindName } from '../../bookmarks/position.ts';
 import { inputRenamed, parametersChanged, type Subject } from '../../bookmarks/refusals.ts';
+import { inputKind } from '../../inputs/registry.ts';
 
 // The stops that only a person can lift. Runs and `plan` share them.
 
@@ -24,7 +25,8 @@ export function refuseIfRenamed(gate: Gate, shape: Shape, heads: Head[], whose: 
   }
 }
 
-export function decided(found: Found, subject: Subject, kind: InputKind): Bookmark | undefined {
-  if (isUndecided(found)) throw parametersChanged(subject, kind, found.dropped);
-  return found;
+export function decided(found: Found, subject: Subject, kind: InputKindName): Bookmark | undefined {
+  if (!isUndecided(found)) return found;
+  const { unite, wording } = inputKind({ kind });
+  throw parametersChanged(subject, found.dropped, unite !== undefined, wording.resetTo);
 }

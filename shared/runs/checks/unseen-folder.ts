@@ -1,11 +1,10 @@
 import { Failed } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
 import { canonical } from '../../base/scope.ts';
-import type { FilesWork } from '../../inputs/files/files-work.ts';
-import { filledPlace } from '../../inputs/files/find-files.ts';
+import { inputKind } from '../../inputs/registry.ts';
 import { deliveredColumns } from '../../outputs/delivered-columns.ts';
 import type { Delivery } from '../../outputs/output.ts';
-import type { FilesInput } from '../../project/model.ts';
+import type { Input } from '../../project/model.ts';
 import { nodesBelow, replaces } from '../../staging/flow.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
@@ -28,9 +27,10 @@ export async function refuseUnseenFolders(
   context: BatchContext,
   { run, plan, deliveries }: { run: RunFacts; plan: Plan; deliveries: Delivery[] },
 ): Promise<void> {
-  for (const input of Object.values(context.pipeline.inputs).filter((each) => each.kind === 'files')) {
+  for (const input of Object.values(context.pipeline.inputs)) {
     const outputs = nodesBelow(context.pipeline, input.name).outputs.filter(replaces);
-    const listed = (own(plan.inputs, input.name)?.work as FilesWork | undefined)?.listed;
+    const planned = own(plan.inputs, input.name);
+    const listed = planned && inputKind(input).files?.listed(planned.work);
     if (listed === undefined || outputs.length === 0) continue;
     const key = { partition: `folders/${scopeKey(run)}`, sort: keyHash(canonical(plan.values)) };
     const place = keyHash(listed.place);
@@ -53,21 +53,22 @@ async function wasReadLast(
   services: Services,
   { pipeline }: BatchContext,
   run: RunFacts,
-  input: FilesInput,
+  input: Input,
 ): Promise<boolean> {
   for await (const last of listRuns(services, run, { descending: true, limit: RUNS_SEARCHED })) {
     const isAlike = last.mode === 'live' && canonical(last.parameters) === canonical(run.parameters);
     if (!isAlike || last.status !== 'succeeded' || last.definition === undefined) continue;
     const earlier = await pinnedDefinition(services, last.definition);
     const was = own(earlier.inputs, input.name);
-    if (was?.kind !== 'files' || was.connection !== input.connection) return false;
+    if (was?.kind !== input.kind || was.connection !== input.connection) return false;
     const now = inputContext(services, pipeline, run, input);
-    return filledPlace(inputContext(services, earlier, last, was)) === filledPlace(now);
+    const { files } = inputKind(input);
+    return files?.place(inputContext(services, earlier, last, was)) === files?.place(now);
   }
   return false;
 }
 
-function neverSeen(input: FilesInput, place: string, output: string): Failed {
+function neverSeen(input: Input, place: string, output: string): Failed {
   return new Failed('FOLDER_NEVER_SEEN', `No file matches ${place}, and none ever has, so ${output} wasn't emptied`, {
     node: input.name,
     hint: 'Check "folder", "pattern" and "file". To empty the output all the same, put an empty file there that matches.',

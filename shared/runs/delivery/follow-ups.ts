@@ -1,7 +1,8 @@
 import { counted, info } from '../../base/messages.ts';
 import type { Scope } from '../../base/scope.ts';
 import type { Head, Owed } from '../../bookmarks/head.ts';
-import { type Position, shown } from '../../bookmarks/position.ts';
+import type { Position } from '../../bookmarks/position.ts';
+import { shown } from '../../inputs/registry.ts';
 import { updateHead } from '../../state/heads.ts';
 import { headKey } from '../../state/keys.ts';
 import { type RunRecord, updateRun, withMessages } from '../../state/run-records.ts';
@@ -58,7 +59,8 @@ function movedEvents(batch: Batch, owed: Owed): TimelineEvent[] {
 
 /** A position counts paths, so new contents under an old name leave it looking the same. */
 function filesReadAgain(read = 0, before: Position | null | undefined, after: Position): string | undefined {
-  const again = before?.kind === 'files' && after.kind === 'files' ? read - (after.files - before.files) : 0;
+  const [was, is] = [before, after].map(shown).map((seen) => (seen && 'files' in seen ? seen.files : undefined));
+  const again = was === undefined || is === undefined ? 0 : read - (is - was);
   return again > 0 ? `Read new contents of ${counted(again, 'known file')}` : undefined;
 }
 

@@ -3,13 +3,12 @@ import { own } from '../../base/maps.ts';
 import type { Message } from '../../base/messages.ts';
 import { stampHolds } from '../../bookmarks/guards.ts';
 import type { Head } from '../../bookmarks/head.ts';
-import type { Position, Tuple } from '../../bookmarks/position.ts';
-import type { Settled } from '../../inputs/input.ts';
-import { readerFor } from '../../inputs/readers.ts';
+import type { Position } from '../../bookmarks/position.ts';
+import type { ReadOutcome } from '../../inputs/input.ts';
+import { inputKind, tupleOf } from '../../inputs/registry.ts';
 import { locateOutput } from '../../outputs/locate.ts';
 import type { BatchSummary } from '../../outputs/output.ts';
-import type { Input, Pipeline } from '../../project/model.ts';
-import { mentions } from '../../project/variables.ts';
+import type { Pipeline } from '../../project/model.ts';
 import type { Staged } from '../../staging/staged.ts';
 import {
   type InputResult,
@@ -43,10 +42,6 @@ export interface Harvest extends Pick<Plan, 'id' | 'hints'> {
   messages: Message[];
 }
 
-export function tupleOf(position: Position | null | undefined): Tuple | null {
-  return position == null || position.kind === 'files' ? null : position.value;
-}
-
 export async function harvest(
   services: Services,
   pipeline: Pipeline,
@@ -71,8 +66,8 @@ export async function harvest(
     const input = inputNamed(pipeline, name);
     const results = loads.filter((load) => load.input === name).map((load) => load.result);
     const reading = inputContext(services, pipeline, run, input);
-    const settled = await atNode(name, () => readerFor(input).settle(reading, work, results));
-    if (plan.session !== undefined && settled.deferred === true && isReadOnce(input)) throw sessionIncomplete(name);
+    const settled = await atNode(name, () => inputKind(input).positionAfter(reading, work, results));
+    if (plan.session !== undefined && settled.missed === true) throw sessionIncomplete(name);
     const before = standing?.bookmark?.position ?? null;
     const { after: reached = before, moved } = settled;
     const after = reached && withSharedValues(reading, reached);
@@ -98,13 +93,6 @@ export async function harvest(
   return all;
 }
 
-/** With no bookmark, files that are named for a session or its day are looked at by no later run. */
-function isReadOnce(input: Input): boolean {
-  if (input.kind !== 'files' || input.bookmark) return false;
-  const names = ['session_time', 'last_session_time', 'date'];
-  return names.some((name) => [input.folder, input.pattern, input.file].some((path) => mentions(path, name)));
-}
-
 function sessionIncomplete(node: string): Failed {
   const text = "Some of the session's files are too young or still changing, and no later session would read them";
   const hint = 'Retry the run once they have settled. To have later runs collect them, set "bookmark: true".';
@@ -113,7 +101,7 @@ function sessionIncomplete(node: string): Failed {
 
 function inputResult(
   rows: number,
-  { files, suggestedColumns }: Settled,
+  { files, suggestedColumns }: ReadOutcome,
   before: Position | null,
   after: Position | null,
 ): InputResult {

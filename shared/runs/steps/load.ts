@@ -1,6 +1,6 @@
 import { atNode } from '../../base/errors.ts';
 import type { LoadTools } from '../../inputs/input.ts';
-import { readerFor } from '../../inputs/readers.ts';
+import { inputKind } from '../../inputs/registry.ts';
 import { deliveredColumns } from '../../outputs/delivered-columns.ts';
 import { nodesBelow } from '../../staging/flow.ts';
 import { getJson, putJson } from '../../state/stored.ts';
@@ -62,7 +62,7 @@ async function readShare(
   const stager = await services.openStager(staging, { input: node, prefix, test: run.mode === 'test' });
 
   const done = { rows: 0, files: 0 };
-  const totalFiles = input.kind === 'files' ? (shares[share] as unknown[]).length : undefined;
+  const totalFiles = inputKind(input).files?.countIn(shares[share]);
   const tools: LoadTools = {
     stager,
     scratch,
@@ -81,7 +81,7 @@ async function readShare(
   };
   try {
     const reading = inputContext(services, pipeline, run, input);
-    const { result, resume } = await readerFor(input).load(reading, work, shares[share], tools, earlier.resume);
+    const { result, resume } = await inputKind(input).load(reading, work, shares[share], tools, earlier.resume);
     return { record: { input: node, staged: await stager.finish(), result }, resume };
   } finally {
     await stager.close();

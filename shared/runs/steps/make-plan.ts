@@ -6,7 +6,7 @@ import { type Head, stampOf } from '../../bookmarks/head.ts';
 import { mustList } from '../../bookmarks/hints.ts';
 import type { Found } from '../../bookmarks/inheritance.ts';
 import type { PlanRequest } from '../../inputs/input.ts';
-import { planInput } from '../../inputs/readers.ts';
+import { inputKind, requireSameKind } from '../../inputs/registry.ts';
 import { type Input, isBookmarked, type Pipeline } from '../../project/model.ts';
 import type { RunFacts } from '../../state/run-records.ts';
 import { getSession } from '../../state/sessions.ts';
@@ -57,14 +57,15 @@ export async function makePlan(
     const firstDay = memory?.head.firstDay;
     const request: PlanRequest = {
       before: standing?.bookmark?.position ?? undefined,
-      daysOwed: firstDay === undefined || firstDay > run.date ? undefined : { from: firstDay, to: run.date },
+      missedDays: firstDay === undefined || firstDay > run.date ? undefined : { from: firstDay, to: run.date },
       hinted: hinted ? hintsFor(pipeline, input, memory.head) : undefined,
       dropped: memory?.head.hints.paths.map(({ path }) => path),
       range: run.backfill?.range,
     };
     const context = inputContext(services, pipeline, run, input);
     messages.push(...checkSharedValues(context, request.before));
-    const planned = await atNode(input.name, () => planInput(context, request));
+    requireSameKind(context, request.before);
+    const planned = await atNode(input.name, () => inputKind(input).plan(context, request));
     plan.inputs[input.name] = { ...planned, standing };
     plan.shares.push(...planned.shares.map((_, share) => ({ input: input.name, share })));
     messages.push(...planned.messages.map((message) => ({ node: input.name, ...message })));
@@ -127,7 +128,7 @@ function hintsSuffice(pipeline: Pipeline, { head, gate }: Memory): boolean {
 function hintsFor(pipeline: Pipeline, input: Input, head: Head): string[] | undefined {
   if (!pipeline.triggers.some((trigger) => trigger.kind === 'drop' && trigger.input === input.name)) return undefined;
   // A run with other values may have cleared the hints that were meant for this one.
-  if (input.kind === 'files' && sharesHeadAcrossPaths(pipeline, input)) return undefined;
+  if (sharesHeadAcrossPaths(pipeline, input)) return undefined;
   const names = [input.name, ...input.formerly];
   return head.hints.paths.filter((hint) => names.includes(hint.input)).map(({ path }) => path);
 }

@@ -2,7 +2,8 @@ import { atNode } from '../../base/errors.ts';
 import { canonical, distinct, type Environment, pick, type Values } from '../../base/scope.ts';
 import { using } from '../../connectors/connectors.ts';
 import { matchPath } from '../../project/file-match.ts';
-import type { FilesInput, Pipeline, Trigger } from '../../project/model.ts';
+import { traitsOf } from '../../project/input-traits.ts';
+import type { FilesInput, Input, Pipeline, Trigger } from '../../project/model.ts';
 import { triggerValues } from '../../project/schedule.ts';
 import { fillPath, mentions, parseTemplate, type Variables } from '../../project/variables.ts';
 import { endpointOf } from '../definition.ts';
@@ -50,8 +51,8 @@ export async function discoverValues(
 ): Promise<Values[]> {
   const fixed = fixedVariables(pipeline, environment, listed);
   const found: Values[] = [];
-  for (const input of Object.values(pipeline.inputs)) {
-    if (input.kind !== 'files' || !names.every((name) => holds(input, name))) continue;
+  for (const input of Object.values(pipeline.inputs).flatMap((each) => traitsOf(each).files ?? [])) {
+    if (!names.every((name) => holds(input, name))) continue;
     const valuesOf = (path: string): Values[] => {
       const match = matchPath(pipeline, input, path, fixed);
       return match === undefined ? [] : [pick(match.parameters, names)];
@@ -62,12 +63,13 @@ export async function discoverValues(
 }
 
 /** Whether paths give a value to a parameter that splits no bookmark, so that one run sees only some of a head's files. */
-export function sharesHeadAcrossPaths(pipeline: Pipeline, input: FilesInput): boolean {
+export function sharesHeadAcrossPaths(pipeline: Pipeline, input: Input): boolean {
   return Object.keys(pipeline.parameters).some((name) => holds(input, name) && !pipeline.splitBy.includes(name));
 }
 
-function holds(input: FilesInput, name: string): boolean {
-  return [input.folder, input.pattern, input.file].some((template) => mentions(template, name));
+function holds(input: Input, name: string): boolean {
+  const { files } = traitsOf(input);
+  return [files?.folder, files?.pattern, files?.file].some((template) => mentions(template, name));
 }
 
 function valuesIn(

@@ -36,8 +36,6 @@ export interface Comparing {
   context: InputContext<RowsInput>;
   rows: RowSource;
   opened: OpenedRows;
-  /** Every output would come to no harm from getting a row again. */
-  takesRepeats: boolean;
 }
 
 interface Matching extends Comparing {
@@ -90,7 +88,8 @@ export function edgeBounds({ floor }: Pick<RowsPosition, 'floor'>, last: Tuple |
 
 /** Picks the surest way to recognise an edge's rows: by every value, by key and bookmark, or by bookmark alone. */
 async function recall(matching: Matching, ref: EdgeRef, selection: Selection): Promise<Outcome> {
-  const { context, rows, opened, shape, edited, today, takesRepeats } = matching;
+  const { context, rows, opened, shape, edited, today } = matching;
+  const { takesRepeats } = context.needs;
   const [columns, key] = [ref.columns, ref.identity?.key ?? []].map((old) => {
     const now = old.flatMap(({ name }) => today(name) ?? []);
     return now.length === old.length ? now : undefined;

@@ -9,13 +9,13 @@ import { type Comparing, type Comparison, rowsFound } from './comparison.ts';
  * remembered none. They count as NULL now, and mustn't look new for that.
  */
 export async function withEarlierZeroDates(
-  { context, rows, opened, takesRepeats }: Comparing,
+  { context, rows, opened }: Comparing,
   before: RowsPosition,
   comparison: Comparison,
 ): Promise<Comparison> {
   const readThem = before.sourceColumns === undefined && before.top !== null && before.origin === undefined;
   const loadsThem = context.input.bookmark?.nulls === 'load' && opened.cursor.some((one) => one.zeroDates === 'empty');
-  if (!readThem || !loadsThem || takesRepeats) return comparison;
+  if (!readThem || !loadsThem || context.needs.takesRepeats) return comparison;
   const present = opened.cursor.map(({ name }) => `${opened.syntax.quoteName(name)} IS NOT NULL`);
   const zeros = await rows.count('nulls', present.join(' AND '));
   if (zeros === 0) return comparison;

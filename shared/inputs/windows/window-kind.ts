@@ -1,16 +1,26 @@
 import { info, type Message } from '../../base/messages.ts';
+import { asFlags } from '../../base/scope.ts';
 import type { RecordsRef, WindowPosition } from '../../bookmarks/position.ts';
-import { type NextWindow, nextWindow } from '../../bookmarks/windows.ts';
+import { cannotExplain } from '../../bookmarks/refusals.ts';
+import { type NextWindow, nextWindow, parseWindowEnd, type WindowBookmark } from '../../bookmarks/windows.ts';
+import { using } from '../../connectors/connectors.ts';
 import type { WindowInput } from '../../project/model.ts';
-import type { InputReader } from '../input.ts';
+import type { InputContext, InputKind } from '../input.ts';
+import { refuseModifiedBefore, requireOneEach } from '../set-refusals.ts';
 import { sourceMessages } from '../source-note.ts';
 import { loadWindow, type WindowPlace, type WindowResult, type WindowShare, type WindowWork } from './load-window.ts';
-import { windowSource } from './window-request.ts';
+import { holdsItsRecords } from './record-memory.ts';
+import { filledInput, windowSource } from './window-request.ts';
 
-export const windowReader: InputReader<WindowInput, WindowWork, WindowShare, WindowResult, WindowPlace> = {
-  async plan(context, request) {
+export const windowKind: InputKind<WindowInput, WindowPosition, WindowWork, WindowShare, WindowResult, WindowPlace> = {
+  wording: {
+    holds: 'the end of a window',
+    resetTo: 'load everything again',
+    afterReset: 'loads everything again, from the beginning',
+  },
+
+  async plan(context, { before }) {
     const { bookmark } = context.input;
-    const before = request.before as WindowPosition | undefined;
     const source = windowSource(context);
     const edits = sourceMessages(before?.source, source);
     if (bookmark === undefined) return { work: { before, source }, shares: ['window'], more: false, messages: edits };
@@ -32,7 +42,7 @@ export const windowReader: InputReader<WindowInput, WindowWork, WindowShare, Win
   load: loadWindow,
 
   // A window moves on even if it was empty, or the next would never begin.
-  async settle({ remembers }, { before, window, floor, source }, results) {
+  async positionAfter({ remembers }, { before, window, floor, source }, results) {
     if (!remembers) return { moved: false, messages: [] };
     if (window === undefined) return { after: before && { ...before, source }, moved: false, messages: [] };
     const memoryOf = (wanted: WindowShare, unread?: RecordsRef): RecordsRef | undefined =>
@@ -49,7 +59,45 @@ export const windowReader: InputReader<WindowInput, WindowWork, WindowShare, Win
     window,
     after: window && { kind: 'window', value: [window.end] },
   }),
+
+  check: (context) =>
+    using(context.connectors.service(context.endpoint), async (service) => {
+      const now = context.clock.now();
+      await service.check(filledInput(context, { start: now, end: now }));
+      return [];
+    }),
+
+  async explain({ subject }) {
+    throw cannotExplain(
+      subject,
+      `"dogear plan ${subject.pipeline}${asFlags(subject.environment)}" shows its next window.`,
+    );
+  },
+
+  positionAt: windowAt,
+
+  async positionNow(context, _open, modifiedBefore) {
+    refuseModifiedBefore(context, modifiedBefore);
+    return windowAt(context, [context.clock.now()]);
+  },
+
+  // A run may have read past "now" while the change waited for it, and going back would deliver records twice.
+  positionOnceSet: ({ position, fromNow }, before) =>
+    fromNow && before && String(before.value) > String(position.value)
+      ? before
+      : { ...position, undated: before?.undated },
+
+  show: ({ value }) => value,
+  objectsOf: ({ delivered, undated }) => [delivered, undated].flatMap((ref) => ref?.object ?? []),
+  parsePosition: async (json) => (await import('./position-schema.ts')).positionSchema.parse(json),
+  isWhole: holdsItsRecords,
 };
+
+async function windowAt(context: InputContext<WindowInput>, values: string[]): Promise<WindowPosition> {
+  requireOneEach(context, values, ["the last window's end"]);
+  const value = values.map((text) => parseWindowEnd(context.input.bookmark as WindowBookmark, text));
+  return { kind: 'window', value, source: windowSource(context) };
+}
 
 /** Runs that are catching up leave this to the last of them. */
 function overlapNote({ window, more }: NextWindow, before: WindowPosition | undefined): Message[] {

@@ -1,0 +1,124 @@
+import { Refused } from '../../base/errors.ts';
+import { daysLeft } from '../../bookmarks/days.ts';
+import type { FilesPosition } from '../../bookmarks/position.ts';
+import { resetCommand, setCommand } from '../../bookmarks/refusals.ts';
+import { using } from '../../connectors/connectors.ts';
+import type { FilesInput } from '../../project/model.ts';
+import { mentions } from '../../project/variables.ts';
+import { appendToLedger, Ledger } from '../../state/ledger/ledger.ts';
+import type { LedgerEntry } from '../../state/ledger/segment.ts';
+import type { InputContext, InputKind, ReadOutcome } from '../input.ts';
+import { reloadedMessages } from './changed-files.ts';
+import { explainFile } from './explain-file.ts';
+import { settingsMark } from './file-fate.ts';
+import type { FetchedFile, FilesResult, FilesShare, FilesWork } from './files-work.ts';
+import { filledPlace, listMatching } from './find-files.ts';
+import { loadFiles } from './load-files.ts';
+import { lookedBack } from './look-back.ts';
+import { deferredMessages, noFiles, planFiles } from './plan-files.ts';
+import { filesNow, unite } from './set-position.ts';
+
+const PATHS_SHOWN = 100;
+
+export const filesKind: InputKind<FilesInput, FilesPosition, FilesWork, FilesShare, FilesResult, number> = {
+  wording: { holds: 'a list of files', resetTo: 'read every file again', afterReset: 'reads every file again' },
+  plan: planFiles,
+  load: loadFiles,
+
+  async positionAfter(context, work, results) {
+    const fetched = results.flatMap((result) => result.files);
+    const changed = results.flatMap((result) => result.changed);
+    const read = fetched.filter((file) => file.bad === undefined);
+    const deferred = work.deferred || changed.length > 0;
+    const outcome: ReadOutcome = {
+      moved: context.remembers && read.length > 0,
+      files: read.map(({ path, name, size, modifiedAt, tag, hash }) => ({ path, name, size, modifiedAt, tag, hash })),
+      deferred,
+      missed: deferred && isReadOnce(context.input),
+      suggestedColumns: results.find((result) => result.suggestedColumns !== undefined)?.suggestedColumns,
+      messages: [
+        ...results.flatMap((result) => result.messages),
+        ...reloadedMessages(read.filter((file) => file.reloaded).map(({ path }) => path)),
+        ...deferredMessages(changed, 'changed or removed during the run'),
+      ],
+    };
+    const allFetched = changed.length === 0 && !results.some((result) => result.withheld);
+    return context.remembers
+      ? { ...outcome, after: await positionOnceRead(context, work, fetched, allFetched) }
+      : outcome;
+  },
+
+  async forecast(_context, { shares }) {
+    const files = shares.flat();
+    return { files: files.length, paths: files.slice(0, PATHS_SHOWN).map(({ path }) => path) };
+  },
+
+  check: (context) =>
+    using(context.connectors.files(context.endpoint), async (store) => {
+      for await (const page of listMatching(context, store, undefined)) if (page.length > 0) return [];
+      return [{ ...noFiles(context, store), level: 'warning' }];
+    }),
+
+  async positionAt({ subject }) {
+    throw new Refused('WRONG_KIND_OF_VALUE', `${subject.input} remembers files, and has no position to set`, {
+      hint: `Use "${setCommand(subject, '--latest')}", --modified-before TIME, or "${resetCommand(subject)}".`,
+    });
+  },
+
+  async positionOnceSet({ position }, before, state, scope) {
+    // A file that was really read keeps the run that read it, so the old ledger comes last.
+    const united = await unite(state, scope, before === undefined ? [position] : [position, before]);
+    return { ...united, source: position.source, days: position.days, lookBack: position.lookBack };
+  },
+
+  explain: explainFile,
+  positionNow: filesNow,
+  unite,
+  show: ({ files }) => ({ files }),
+  objectsOf: ({ segments }) => segments.map(({ object }) => object),
+  parsePosition: async (json) => (await import('./position-schema.ts')).positionSchema.parse(json),
+  isWhole: async (state, { segments, files }) => (await new Ledger(state, segments).countFiles()) === files,
+  files: {
+    countIn: (share) => share.length,
+    versions: (state, { segments }, after) => new Ledger(state, segments).paths(after),
+    listed: (work) => work.listed,
+    place: filledPlace,
+  },
+};
+
+/** With no bookmark, files that are named for a session or its day are looked at by no later run. */
+function isReadOnce({ bookmark, folder, pattern, file }: FilesInput): boolean {
+  const names = ['session_time', 'last_session_time', 'date'];
+  return !bookmark && names.some((name) => [folder, pattern, file].some((path) => mentions(path, name)));
+}
+
+async function positionOnceRead(
+  context: InputContext<FilesInput>,
+  { before, source, days, lookBack, complete, retagged }: FilesWork,
+  fetched: FetchedFile[],
+  allFetched: boolean,
+): Promise<FilesPosition | undefined> {
+  if (before === undefined && days === undefined && fetched.length === 0) return undefined;
+  const settings = settingsMark(context.input);
+  const entries = fetched.map(
+    ({ path, tag, size, hash, contents, text, lastRejected, trusted, bad }): LedgerEntry => ({
+      path,
+      version: hash ?? tag,
+      run: context.run,
+      tag: trusted ? tag : undefined,
+      size,
+      hash: contents,
+      text,
+      lastRejected,
+      bad: bad === undefined ? undefined : { settings, reason: bad },
+    }),
+  );
+  return {
+    kind: 'files',
+    segments: await appendToLedger(context, context.scope, before?.segments ?? [], [...retagged, ...entries]),
+    files: (before?.files ?? 0) + fetched.filter((file) => file.bad === undefined && file.again !== true).length,
+    source,
+    days: days && (complete && allFetched ? daysLeft(days) : days),
+    lookBack: lookBack && (complete && allFetched ? lookedBack(context, lookBack) : lookBack),
+  };
+}
