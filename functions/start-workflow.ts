@@ -1,5 +1,6 @@
 import { Failed, reasonOf, Transient } from '../shared/base/errors.ts';
 import { ownStackSettings } from '../shared/connectors/aws-call.ts';
+import { mayPassOnAws } from '../shared/connectors/aws-errors.ts';
 import type { RunState } from '../shared/runs/step-table.ts';
 import { keyHash } from '../shared/state/stored.ts';
 import { required } from './settings.ts';
@@ -18,7 +19,7 @@ export async function startWorkflow(state: RunState): Promise<void> {
   } catch (error) {
     const { name, $fault } = error as { name: string; $fault?: string };
     if (name === 'ExecutionAlreadyExists') return;
-    const Kind = $fault === 'client' && !/Throttl|LimitExceeded/.test(name) ? Failed : Transient;
+    const Kind = $fault === 'client' && !mayPassOnAws(error) ? Failed : Transient;
     throw new Kind('WORKFLOW_NOT_STARTED', `Step Functions didn't start the run ${state.run}: ${reasonOf(error)}`, {
       cause: error,
       hint: 'Try again. In a VPC, the functions need a NAT gateway or an endpoint for Step Functions.',

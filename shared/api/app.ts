@@ -25,8 +25,14 @@ function withOrigin({ domain, clientId }: SignIn): SignIn {
 function contentSecurityPolicy(signIn: SignIn | undefined): Record<string, string[]> {
   const [self, none] = [["'self'"], ["'none'"]];
   return {
-    ...{ defaultSrc: none, baseUri: none, formAction: none, frameAncestors: none },
-    ...{ scriptSrc: self, styleSrc: self, imgSrc: self, fontSrc: self },
+    defaultSrc: none,
+    baseUri: none,
+    formAction: none,
+    frameAncestors: none,
+    scriptSrc: self,
+    styleSrc: self,
+    imgSrc: self,
+    fontSrc: self,
     connectSrc: signIn ? [...self, signIn.domain] : self,
   };
 }

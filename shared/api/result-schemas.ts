@@ -181,8 +181,24 @@ const Outline = z.object({ name: text, entry: text, valid: flag, line: count, no
 const Problem = z.object({ error: errorKind, messages });
 
 export const namedSchemas = {
-  ...{ Message, Problem, Actor, Position, Effect, InputResult, Sample, Run, Bookmark, File, Change },
-  ...{ TimelineEvent, PipelineStatus, Session, Backfill, Task, Finding, ProjectFile },
+  Message,
+  Problem,
+  Actor,
+  Position,
+  Effect,
+  InputResult,
+  Sample,
+  Run,
+  Bookmark,
+  File,
+  Change,
+  TimelineEvent,
+  PipelineStatus,
+  Session,
+  Backfill,
+  Task,
+  Finding,
+  ProjectFile,
 };
 
 export const resultSchemas: { [Name in CallName]: z.ZodType<ResultOf<Name>> } = {

@@ -4,9 +4,16 @@ import { environmentsOf } from './environments.ts';
 
 function neverRun(ref: PipelineRef): PipelineStatus {
   return {
-    ...{ ...ref, health: 'new', paused: false },
-    ...{ lastRun: null, lastSuccessAt: null, lastDataAt: null, nextTick: null },
-    ...{ recentRuns: [], unfinishedBatches: [], waitingChanges: [] },
+    ...ref,
+    health: 'new',
+    paused: false,
+    lastRun: null,
+    lastSuccessAt: null,
+    lastDataAt: null,
+    nextTick: null,
+    recentRuns: [],
+    unfinishedBatches: [],
+    waitingChanges: [],
   };
 }
 

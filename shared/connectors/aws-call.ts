@@ -46,10 +46,8 @@ export async function callAws<Client extends { destroy(): void }, T>(
     return await work(client);
   } catch (error) {
     if (error instanceof Failed) throw error;
-    const { name, $fault, code: system } = error as { name: string; $fault?: string; code?: string };
-    const passing =
-      /Throttl|TooManyRequests|Timeout|ConcurrentModification|NotReady/.test(name) || /^E[A-Z]/.test(system ?? '');
-    throw new ($fault === 'server' || passing ? Transient : Failed)(code, `${text}: ${reasonOf(error)}`, {
+    const { mayPassOnAws } = await import('./aws-errors.ts');
+    throw new (mayPassOnAws(error) ? Transient : Failed)(code, `${text}: ${reasonOf(error)}`, {
       cause: error,
       hint: `Check its name and Region, and the right to ${grants}. A VPC needs a NAT or an endpoint.`,
     });

@@ -2,9 +2,22 @@ import { isDate } from './parameters.ts';
 import { strftime } from './variables.ts';
 
 const CODES: Record<string, string> = {
-  ...{ Y: '\\d{4}', y: '\\d\\d', m: '\\d\\d', d: '\\d\\d', j: '\\d{3}', '-m': '\\d\\d?', '-d': '\\d\\d?' },
-  ...{ H: '\\d\\d', M: '\\d\\d', S: '\\d\\d', s: '\\d+', '%': '%' },
-  ...{ B: '[A-Z][a-z]+', b: '[A-Z][a-z]{2}', A: '[A-Z][a-z]+', a: '[A-Z][a-z]{2}' },
+  Y: '\\d{4}',
+  y: '\\d\\d',
+  m: '\\d\\d',
+  d: '\\d\\d',
+  j: '\\d{3}',
+  '-m': '\\d\\d?',
+  '-d': '\\d\\d?',
+  H: '\\d\\d',
+  M: '\\d\\d',
+  S: '\\d\\d',
+  s: '\\d+',
+  '%': '%',
+  B: '[A-Z][a-z]+',
+  b: '[A-Z][a-z]{2}',
+  A: '[A-Z][a-z]+',
+  a: '[A-Z][a-z]{2}',
 };
 
 export function escapeRegExp(text: string): string {

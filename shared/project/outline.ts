@@ -32,7 +32,9 @@ function textAt(raw: unknown, key: string): string | undefined {
 export function declaredNodes(pipeline: Record<string, unknown>, place: Place): DeclaredNode[] {
   return sections.flatMap((section) =>
     Object.entries(mapAt(pipeline[section], place.at(section))).map(([name, raw]) => ({
-      ...{ section, name, raw },
+      section,
+      name,
+      raw,
       from: section === 'inputs' ? undefined : textAt(raw, 'from'),
       connection: textAt(raw, 'connection'),
     })),

@@ -1,3 +1,5 @@
+import leven from 'leven';
+
 /** "a", "a or b", "a, b or c". */
 export function listed(items: readonly string[], word: 'and' | 'or' = 'or'): string {
   const shown = items.length > 25 ? [...items.slice(0, 24), `${items.length - 24} more`] : items;
@@ -15,18 +17,8 @@ export function suggest(name: string, known: readonly string[], otherwise = 'Rem
   return known.length === 0 ? otherwise : `Use ${listed(known)}.`;
 }
 
-/** How many insertions, deletions, changes and swaps of neighbours turn one text into the other. */
+/** Letters in the wrong order are one slip, though `leven` counts two edits. */
 function distance(a: string, b: string): number {
-  const table: number[][] = [];
-  const at = (i: number, j: number): number => table[i]?.[j] ?? Number.POSITIVE_INFINITY;
-  for (let i = 0; i <= a.length; i++) {
-    const row = [i];
-    table.push(row);
-    for (let j = 1; j <= b.length; j++) {
-      const swap = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? at(i - 2, j - 2) + 1 : Number.POSITIVE_INFINITY;
-      const change = at(i - 1, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1);
-      row.push(Math.min(at(i - 1, j) + 1, at(i, j - 1) + 1, change, swap));
-    }
-  }
-  return at(a.length, b.length);
+  const sorted = (text: string): string => [...text].sort().join('');
+  return a !== b && sorted(a) === sorted(b) ? 1 : leven(a, b);
 }

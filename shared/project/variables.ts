@@ -104,8 +104,22 @@ export function strftime(format: string, iso: string): string {
   const B = MONTHS[Number(m) - 1] ?? '';
   const A = WEEKDAYS[new Date(day).getUTCDay()] ?? '';
   const codes: Record<string, string> = {
-    ...{ Y, m, d, H, M, S, B, A, y: Y.slice(2), b: B.slice(0, 3), a: A.slice(0, 3), '%': '%' },
-    ...{ '-m': m.replace(/^0/, ''), '-d': d.replace(/^0/, ''), F: `${Y}-${m}-${d}`, T: `${H}:${M}:${S}` },
+    Y,
+    m,
+    d,
+    H,
+    M,
+    S,
+    B,
+    A,
+    y: Y.slice(2),
+    b: B.slice(0, 3),
+    a: A.slice(0, 3),
+    '%': '%',
+    '-m': m.replace(/^0/, ''),
+    '-d': d.replace(/^0/, ''),
+    F: `${Y}-${m}-${d}`,
+    T: `${H}:${M}:${S}`,
     j: String((day - Date.parse(`${Y}-01-01T00:00:00Z`)) / 86_400_000 + 1).padStart(3, '0'),
     s: String(Date.parse(`${Y}-${m}-${d}T${H}:${M}:${S}Z`) / 1000),
   };

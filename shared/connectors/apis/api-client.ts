@@ -2,11 +2,11 @@ import { reasonOf } from '../../base/errors.ts';
 import type { Clock } from '../../base/surroundings.ts';
 import type { OpenContext } from '../connectors.ts';
 import { codeOf, isPassingStatus } from '../files/store-errors.ts';
+import { allowsPlainHttp, refusePlainHttp } from '../plain-http.ts';
 import { timeoutOf } from '../timeout.ts';
 import { ApiErrors, reasonIn } from './api-errors.ts';
-import { exchange, sameOrigin, Unreadable, type WebReply, type WebRequest } from './exchange.ts';
+import { carriesSecret, exchange, sameOrigin, Unreadable, type WebReply, type WebRequest } from './exchange.ts';
 import { isJson, JsonText } from './json-text.ts';
-import { exposesSecret } from './plain-text.ts';
 
 export interface Verdict {
   status: number;
@@ -40,16 +40,15 @@ export class ApiClient {
   readonly errors: ApiErrors;
   readonly clock: Clock;
   readonly #timeout: number;
-  readonly #allowsPlainText: boolean;
+  readonly #name: string;
+  readonly #allowsPlainHttp: boolean;
 
   constructor(settings: { timeout?: string; tls?: string }, context: OpenContext) {
     this.errors = new ApiErrors(context.name);
     this.clock = context.clock;
     this.#timeout = timeoutOf(context.name, settings.timeout);
-    const { tls = 'verify' } = settings;
-    if (tls !== 'verify' && tls !== 'off')
-      throw this.errors.common.badSetting('"tls" is not known', 'Set it to verify or off.');
-    this.#allowsPlainText = tls === 'off';
+    this.#name = context.name;
+    this.#allowsPlainHttp = allowsPlainHttp(context.name, settings.tls);
   }
 
   async send(call: ApiCall): Promise<WebReply> {
@@ -75,13 +74,7 @@ export class ApiClient {
   async #reach(call: ApiCall): Promise<WebReply> {
     for (let attempt = 1; ; attempt++) {
       const request = await call.request();
-      if (!this.#allowsPlainText && exposesSecret(request)) {
-        throw this.errors.failed(
-          'NOT_ENCRYPTED',
-          `its credentials would go to http://${request.url.host} unencrypted, so they were not sent`,
-          'Write the address with https://. If the network can be trusted, set "tls: off" on the connection.',
-        );
-      }
+      if (!this.#allowsPlainHttp && carriesSecret(request)) refusePlainHttp(this.#name, request.url.href);
       try {
         return await this.#followRedirects(request);
       } catch (error) {

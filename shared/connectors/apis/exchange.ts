@@ -18,6 +18,19 @@ export class Unreadable extends Error {
 }
 
 const LARGEST_REPLY_MB = 128;
+const PLAIN_HEADERS = /^(accept|content-|user-agent)|version/;
+const SECRET_PARAMETERS = /(key|token|secret|password|auth|signature|^sig|^pwd?)$/i;
+
+/** Any header that isn't known to be harmless may hold a key. `name` is in lower case. */
+export function isSecretHeader(name: string): boolean {
+  return !PLAIN_HEADERS.test(name);
+}
+
+/** Every request with a body has a secret in it. */
+export function carriesSecret({ url, headers, body }: WebRequest): boolean {
+  const inQuery = [...url.searchParams.keys()].some((name) => SECRET_PARAMETERS.test(name));
+  return inQuery || body !== undefined || Object.keys(headers).some(isSecretHeader);
+}
 
 /** One request and its whole reply. It follows no redirect, and fails after `timeout` milliseconds of silence. */
 export async function exchange({ url, headers, body }: WebRequest, timeout: number): Promise<WebReply> {

@@ -1,4 +1,4 @@
-// Takes JSON apart as text, because JSON.parse would round long numbers. Check the whole with `isJson` first.
+import { elementsOf, membersOf } from '../../base/split-json.ts';
 
 export function isJson(text: string): boolean {
   try {
@@ -9,29 +9,7 @@ export function isJson(text: string): boolean {
   }
 }
 
-/** The index of the quote that closes the string which opens at `start`. */
-function endOfString(text: string, start: number): number {
-  let at = start + 1;
-  while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-  return at;
-}
-
-/** The elements of a list, or the names and values of an object in turn. */
-function partsOf(text: string): string[] {
-  const parts: string[] = [];
-  for (let at = 1, start = 1, depth = 0; at < text.length; at++) {
-    const letter = text[at];
-    if (letter === '"') at = endOfString(text, at);
-    else if (depth === 0 && (letter === ',' || letter === ':' || at === text.length - 1)) {
-      parts.push(text.slice(start, at).trim());
-      start = at + 1;
-    } else if (letter === '{' || letter === '[') depth++;
-    else if (letter === '}' || letter === ']') depth--;
-  }
-  return parts[0] === '' ? [] : parts;
-}
-
-/** One value in a JSON text. It is taken apart only as far as it is asked about. */
+/** One value in a text that `isJson` has passed. It keeps every digit, and is taken apart only as far as it is asked. */
 export class JsonText {
   readonly text: string;
   #members: Map<string, JsonText> | undefined;
@@ -65,16 +43,13 @@ export class JsonText {
   }
 
   get elements(): JsonText[] {
-    return this.isList ? partsOf(this.text).map((part) => new JsonText(part)) : [];
+    return this.isList ? elementsOf(this.text).map((part) => new JsonText(part)) : [];
   }
 
   get members(): Map<string, JsonText> {
-    if (this.#members !== undefined) return this.#members;
-    const parts = this.isObject ? partsOf(this.text) : [];
-    this.#members = new Map();
-    for (let index = 0; index < parts.length; index += 2) {
-      this.#members.set(JSON.parse(parts[index] as string), new JsonText(parts[index + 1] as string));
-    }
+    this.#members ??= new Map(
+      this.isObject ? membersOf(this.text).map(([name, value]) => [name, new JsonText(value)]) : [],
+    );
     return this.#members;
   }
 

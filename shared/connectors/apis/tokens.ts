@@ -18,7 +18,11 @@ const ACTION = 'get a token';
 const USED_FOR = 0.9;
 
 /** Keeps an OAuth 2.0 access token, and gets the next one shortly before it runs out. */
-export function oauthTokens(client: ApiClient, request: () => WebRequest, hint: string): TokenSource {
+export function oauthTokens(
+  client: ApiClient,
+  request: () => WebRequest | Promise<WebRequest>,
+  hint: string,
+): TokenSource {
   const { errors, clock } = client;
   let held: (Token & { until: number }) | undefined;
   return {

@@ -1,56 +1,41 @@
-/** Carries what a driver pushes to a reader that pulls, and holds the driver back while the reader is behind. */
+import { Readable } from 'node:stream';
+
+/**
+ * Carries what a driver pushes to a reader that pulls, and pauses the driver while the reader is `capacity` bytes
+ * behind. The stream carries lists that grow until they are taken, since an event for each row is several times slower.
+ */
 export class Mailbox<Item> implements AsyncIterable<Item[]> {
-  readonly #flow: { pause(): void; resume(): void };
-  readonly #capacity: number;
-  #items: Item[] = [];
-  #weight = 0;
-  #outcome?: { error?: unknown };
-  #wake?: () => void;
-
-  constructor(flow: { pause(): void; resume(): void }, capacity: number) {
-    this.#flow = flow;
-    this.#capacity = capacity;
-  }
-
   /** Whether the driver has finished, well or badly. */
-  get ended(): boolean {
-    return this.#outcome !== undefined;
-  }
+  ended = false;
+  // A failure may come before the reader does, and is thrown to it then.
+  readonly #lists = new Readable({ objectMode: true, read() {} }).on('error', () => undefined);
+  #items: Item[] = [];
+  #bytes = 0;
 
-  put(item: Item, weight: number): void {
-    this.#items.push(item);
-    this.#weight += weight;
-    if (this.#weight >= this.#capacity) this.#flow.pause();
-    this.#notify();
+  constructor(
+    private readonly driver: { pause(): void; resume(): void },
+    private readonly capacity: number,
+  ) {}
+
+  put(item: Item, bytes: number): void {
+    if (this.#items.push(item) === 1) this.#lists.push(this.#items);
+    this.#bytes += bytes;
+    if (this.#bytes >= this.capacity) this.driver.pause();
   }
 
   end(error?: unknown): void {
-    this.#outcome ??= { error };
-    this.#flow.resume();
-    this.#notify();
-  }
-
-  #notify(): void {
-    this.#wake?.();
-    this.#wake = undefined;
+    if (!this.ended && error != null) this.#lists.destroy(error as Error);
+    else if (!this.ended) this.#lists.push(null);
+    this.ended = true;
+    this.driver.resume();
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<Item[]> {
-    for (;;) {
-      if (this.#outcome?.error != null) throw this.#outcome.error;
-      if (this.#items.length > 0) {
-        const items = this.#items;
-        this.#items = [];
-        this.#weight = 0;
-        if (!this.ended) this.#flow.resume();
-        yield items;
-      } else if (this.ended) {
-        return;
-      } else {
-        await new Promise<void>((wake) => {
-          this.#wake = wake;
-        });
-      }
+    for await (const items of this.#lists) {
+      this.#items = [];
+      this.#bytes = 0;
+      if (!this.ended) this.driver.resume();
+      yield items;
     }
   }
 }

@@ -1,8 +1,8 @@
+import { depthChange } from '../../base/split-json.ts';
 import { BACKSLASH, COLON, COMMA, CR, LF, QUOTE, SPACE } from '../read/ascii.ts';
 import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_ROW_BYTES, rowTooLong } from '../read/limits.ts';
-import { depthChange } from './json-text.ts';
 
 /** Walks a JSON document of any size, holding one value at a time. */
 export class JsonCursor {

@@ -1,3 +1,4 @@
+import { membersOf, stringOf } from '../../base/split-json.ts';
 import { isAmbiguous } from '../cells/spelling.ts';
 import { ConventionSurvey, type Pass } from '../cells/survey.ts';
 import { type CellSettings, TypedColumn } from '../cells/typed-column.ts';
@@ -6,7 +7,7 @@ import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import type { Declarations } from '../read/names.ts';
 import { quoteCell } from '../read/part-table.ts';
 import type { JsonField } from './json-rows.ts';
-import { compact, holdsNotFinite, membersOf, recordTextProblem, stringOf } from './json-text.ts';
+import { compact, holdsNotFinite, recordTextProblem } from './json-text.ts';
 
 interface JsonKey {
   name: string;

@@ -1,8 +1,9 @@
+import { stringOf } from '../../base/split-json.ts';
 import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_ROW_BYTES, rowTooLong } from '../read/limits.ts';
 import { JsonCursor } from './json-cursor.ts';
-import { recordTextProblem, stringOf } from './json-text.ts';
+import { recordTextProblem } from './json-text.ts';
 
 export interface JsonRecord {
   /** Not yet known to be valid. */

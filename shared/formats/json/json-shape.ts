@@ -1,7 +1,8 @@
 import type { ColumnType } from '../../base/columns.ts';
+import { stringOf } from '../../base/split-json.ts';
 import { digitsOf, fitsDouble, fitsInteger, INTEGER_DIGITS, MOST_DECIMAL_DIGITS, plainText } from '../cells/digits.ts';
 import { quoteCell } from '../read/part-table.ts';
-import { compact, holdsNotFinite, stringOf } from './json-text.ts';
+import { compact, holdsNotFinite } from './json-text.ts';
 
 /** What the values of one JSON column have been so far. It only ever widens. */
 export interface JsonShape {

@@ -1,9 +1,7 @@
-import { BACKSLASH, COMMA, QUOTE } from '../read/ascii.ts';
+import { afterString, depthChange } from '../../base/split-json.ts';
+import { QUOTE } from '../read/ascii.ts';
 import type { Problem } from '../read/fault.ts';
 import { MOST_NESTING } from '../read/limits.ts';
-
-/** A key, and its value as it was written. */
-export type Member = [key: string, value: string];
 
 const ESCAPES = /\\u(d[89ab]..)\\ud[c-f]..|\\u(d[89a-f]..)|\\./gi;
 
@@ -37,23 +35,6 @@ function withoutNotFinite(text: string): string {
   return replaceOutsideStrings(text, /NaN|-?Infinity/g, ' null ');
 }
 
-/** The members of an object that is known to be valid JSON. */
-export function membersOf(object: string): Member[] {
-  const members: Member[] = [];
-  for (let at = object.indexOf('"'); at >= 0; ) {
-    const keyEnd = afterString(object, at);
-    const start = object.indexOf(':', keyEnd) + 1;
-    const end = afterValue(object, start);
-    members.push([stringOf(object.slice(at, keyEnd)), object.slice(start, end).trim()]);
-    at = object.indexOf('"', end);
-  }
-  return members;
-}
-
-export function stringOf(literal: string): string {
-  return literal.includes('\\') ? JSON.parse(literal) : literal.slice(1, -1);
-}
-
 /** A list or object on one line, with its numbers untouched. */
 export function compact(value: string): string {
   return /\s/.test(value) ? replaceOutsideStrings(value, /\s+/g, '') : value;
@@ -67,32 +48,6 @@ function replaceOutsideStrings(value: string, pattern: RegExp, replacement: stri
     result += value.slice(quote, at);
   }
   return result + value.slice(at).replace(pattern, replacement);
-}
-
-/** How a character or byte changes the depth: [ and { open, ] and } close. */
-export function depthChange(code: number): number {
-  const square = code & ~0x20;
-  return square === 91 ? 1 : square === 93 ? -1 : 0;
-}
-
-function afterString(text: string, start: number): number {
-  for (let quote = text.indexOf('"', start + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
-    let backslashes = 0;
-    while (text.charCodeAt(quote - backslashes - 1) === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return quote + 1;
-  }
-  return text.length;
-}
-
-function afterValue(text: string, start: number): number {
-  let at = start;
-  for (let depth = 0; at < text.length; ) {
-    const code = text.charCodeAt(at);
-    depth += depthChange(code);
-    if (depth < 0 || (depth === 0 && code === COMMA)) break;
-    at = code === QUOTE ? afterString(text, at) : at + 1;
-  }
-  return at;
 }
 
 function nestsTooDeep(text: string): boolean {

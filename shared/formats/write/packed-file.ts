@@ -45,7 +45,8 @@ export class PackedFile {
     this.sql = `SELECT ${values.join(', ')} FROM read_parquet(${quoteText(path)}, hive_partitioning = false)`;
     this.#schema = columns.map(({ type }, place) => ({
       ...schemaOf(isText(place) ? 'text' : type),
-      ...{ 3: OPTIONAL, 4: `c${place}` },
+      3: OPTIONAL,
+      4: `c${place}`,
     }));
     this.#descriptor = openSync(path, 'w');
     this.#write(MAGIC);

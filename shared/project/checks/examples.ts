@@ -13,7 +13,10 @@ export function exampleVariables(pipeline: Pipeline, environment: Environment = 
   ]);
   return {
     ...Object.fromEntries(parameters),
-    ...{ session_time: time, last_session_time: time, window_start: time, window_end: time },
+    session_time: time,
+    last_session_time: time,
+    window_start: time,
+    window_end: time,
     date: { type: 'date', text: EXAMPLES.date },
     run_id: { type: 'text', text: 'r0r' },
     environment: { type: 'text', text: environment },

@@ -146,7 +146,9 @@ function placesOf(
   const { pipeline, place } = where.draft;
   const inputs = Object.values(pipeline.inputs).map((input) => ({
     address: input.kind === 'files' ? addressOf(where, input.connection, input.folder) : undefined,
-    ...{ place: place.node('inputs', input.name), writes: false, replaces: false },
+    place: place.node('inputs', input.name),
+    writes: false,
+    replaces: false,
   }));
   const outputs = Object.values(pipeline.outputs).flatMap((output) => {
     if (output.kind === 'function') return [];

@@ -53,7 +53,11 @@ export function readPipeline(
   );
 
   const pipeline: Pipeline = {
-    ...{ name, ...settings, formerly: settings?.formerly ?? [], timezone: settings?.timezone ?? 'UTC', parameters },
+    name,
+    ...settings,
+    formerly: settings?.formerly ?? [],
+    timezone: settings?.timezone ?? 'UTC',
+    parameters,
     splitBy: [...used].filter((variable) => own(parameters, variable)?.type === 'text').sort(),
     usesSessions: [...used].some(isSessionVariable),
     triggers: triggers.map(({ trigger }) => trigger),

@@ -8,8 +8,13 @@ import type { Place } from './findings.ts';
 import { validate } from './validate.ts';
 
 const NICKNAMES: Record<string, string> = {
-  ...{ '@hourly': '0 * * * *', '@daily': '0 0 * * *', '@midnight': '0 0 * * *', '@weekly': '0 0 * * 0' },
-  ...{ '@monthly': '0 0 1 * *', '@yearly': '0 0 1 1 *', '@annually': '0 0 1 1 *' },
+  '@hourly': '0 * * * *',
+  '@daily': '0 0 * * *',
+  '@midnight': '0 0 * * *',
+  '@weekly': '0 0 * * 0',
+  '@monthly': '0 0 1 * *',
+  '@yearly': '0 0 1 1 *',
+  '@annually': '0 0 1 1 *',
 };
 
 export function readTrigger(raw: unknown, declared: Record<string, Parameter>, place: Place): Trigger | undefined {

@@ -9,8 +9,13 @@ type Issue = z.core.$ZodIssue;
 const STANDARD = '\0';
 
 const TYPE_NAMES: Record<string, string> = {
-  ...{ string: 'text', number: 'a number', int: 'a whole number', boolean: 'true or false' },
-  ...{ array: 'a list', object: 'a map of settings', record: 'a map of settings' },
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a map of settings',
+  record: 'a map of settings',
 };
 
 /** The keys that an object does allow, by zod's list of those that it doesn't. */

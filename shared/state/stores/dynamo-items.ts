@@ -2,6 +2,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { DeleteCommand, DynamoDBDocumentClient, GetCommand, PutCommand, QueryCommand } from '@aws-sdk/lib-dynamodb';
 import { Failed, reasonOf, Transient } from '../../base/errors.ts';
 import { ownStackSettings } from '../../connectors/aws-call.ts';
+import { mayPassOnAws } from '../../connectors/aws-errors.ts';
 import type { ItemKey, ItemStore, ListOptions, RawItem } from './item-store.ts';
 
 interface DynamoItem {
@@ -18,9 +19,9 @@ const keyOf = ({ partition, sort }: ItemKey): Pick<DynamoItem, 'pk' | 'sk'> => (
 const itemOf = ({ sk, revision, body }: DynamoItem): RawItem => ({ sort: sk, revision, body });
 
 function explain(error: unknown, table: string): Error {
-  const { name, $fault } = error as { name: string; $fault?: string };
+  const { $fault } = error as { $fault?: string };
   const text = `The state table ${table} can't be used: ${reasonOf(error)}`;
-  if ($fault === 'client' && !/Throttl|Throughput|RequestLimit|TransactionConflict/.test(name)) {
+  if ($fault === 'client' && !mayPassOnAws(error)) {
     const hint = "Check that the table exists, and that Dogear's roles may use it and its key.";
     return new Failed('STATE_UNUSABLE', text, { cause: error, hint });
   }

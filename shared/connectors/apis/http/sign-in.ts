@@ -3,7 +3,7 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import { codeOf } from '../../files/store-errors.ts';
 import type { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
-import { isSecretHeader } from '../plain-text.ts';
+import { isSecretHeader } from '../exchange.ts';
 import { formRequest, oauthTokens } from '../tokens.ts';
 
 type HttpConnection = Resolved<HttpSettings>;

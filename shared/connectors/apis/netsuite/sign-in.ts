@@ -1,4 +1,5 @@
-import { constants, createPrivateKey, type KeyObject, sign } from 'node:crypto';
+import { createPrivateKey, type KeyObject } from 'node:crypto';
+import { SignJWT } from 'jose/jwt/sign';
 import { type NetsuiteSettings, retiredSignIn } from '../../../project/connections/netsuite.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { ApiClient } from '../api-client.ts';
@@ -38,7 +39,7 @@ export function netsuiteTokens(settings: NetsuiteConnection, account: URL, clien
   const { key, alg } = signingKey(given.privateKey, settings.passphrase, errors);
   const url = below(account, 'services/rest/auth/oauth2/v1/token');
 
-  function request(): WebRequest {
+  async function request(): Promise<WebRequest> {
     const iat = Math.floor(Date.parse(client.clock.now()) / 1000);
     const claims = {
       iss: given.clientId,
@@ -47,7 +48,9 @@ export function netsuiteTokens(settings: NetsuiteConnection, account: URL, clien
       iat,
       exp: iat + ASSERTION_SECONDS,
     };
-    const assertion = signedJwt({ typ: 'JWT', alg, kid: given.certificateId }, claims, key);
+    const assertion = await new SignJWT(claims)
+      .setProtectedHeader({ typ: 'JWT', alg, kid: given.certificateId })
+      .sign(key);
     errors.hide(assertion);
     return formRequest(url, {
       grant_type: 'client_credentials',
@@ -80,15 +83,6 @@ function signingKey(pem: string, passphrase: string | undefined, errors: ApiErro
     '"privateKey" is not an RSA or EC key that can be opened',
     'Give the PEM text of the key, not its path or its certificate, and "passphrase" if it has one.',
   );
-}
-
-function signedJwt(header: Record<string, string> & { alg: string }, claims: object, key: KeyObject): string {
-  const signed = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-  const form =
-    header.alg === 'PS256'
-      ? { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: constants.RSA_PSS_SALTLEN_DIGEST }
-      : { dsaEncoding: 'ieee-p1363' as const };
-  return `${signed}.${sign(`sha${header.alg.slice(2)}`, Buffer.from(signed), { key, ...form }).toString('base64url')}`;
 }
 
 /** The certificate's mapping decides the role, and another role may see fewer records with no error. */

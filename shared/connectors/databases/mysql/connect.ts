@@ -16,16 +16,23 @@ export async function connectMysql(
   try {
     const client = await mysql.createConnection({
       ...(host.startsWith('/') ? { socketPath: host } : { host, port }),
-      ...{ database, user, password },
+      database,
+      user,
+      password,
       ssl: tls && {
-        ...{ ca: tls.ca, cert: tls.cert, key: tls.key },
+        ca: tls.ca,
+        cert: tls.cert,
+        key: tls.key,
         rejectUnauthorized: tls.verify !== 'nothing',
         verifyIdentity: tls.verify === 'host',
       },
       // With TLS off, the server's key is the only cover that the password has.
       allowPublicKeyRetrieval: tls === undefined,
       charset: 'utf8mb4',
-      ...{ dateStrings: true, jsonStrings: true, supportBigNumbers: true, bigNumberStrings: true },
+      dateStrings: true,
+      jsonStrings: true,
+      supportBigNumbers: true,
+      bigNumberStrings: true,
       connectTimeout: CONNECT_TIMEOUT,
       enableKeepAlive: true,
       keepAliveInitialDelay: 30_000,

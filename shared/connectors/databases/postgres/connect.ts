@@ -19,7 +19,10 @@ export async function connectPostgres(
     // A function, so that the driver never turns to PGPASSWORD or ~/.pgpass.
     password: () => password ?? '',
     ssl: tls !== undefined && {
-      ...{ ca: tls.ca, cert: tls.cert, key: tls.key, rejectUnauthorized: tls.verify !== 'nothing' },
+      ca: tls.ca,
+      cert: tls.cert,
+      key: tls.key,
+      rejectUnauthorized: tls.verify !== 'nothing',
       ...(tls.verify === 'chain' && { checkServerIdentity: () => undefined }),
     },
     options: parameters.options,

@@ -31,7 +31,9 @@ export async function connectSqlServer(
     server: host,
     authentication: { type: 'default', options: { userName: user, password } },
     options: {
-      ...{ port, database, appName: 'dogear-read' },
+      port,
+      database,
+      appName: 'dogear-read',
       encrypt: tls !== undefined,
       trustServerCertificate: tls?.verify === 'nothing',
       cryptoCredentialsDetails: { ca: tls?.ca },

@@ -9,10 +9,10 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import { awaitedLater } from '../../awaited-later.ts';
 import type { OpenContext } from '../../connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
+import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix } from '../paths.ts';
-import { type RenamingStore, removeAside } from '../remove-aside.ts';
-import { codeOf, fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
-import { temporaryNames } from '../temporary-names.ts';
+import type { RenamingStore } from '../remove-aside.ts';
+import { codeOf, fileChanged } from '../store-errors.ts';
 import { entriesIn, type FolderFile, filesUnder, statsOf } from './listing.ts';
 import { renameIfFree, unlessMissing, writeWhole } from './writing.ts';
 
@@ -41,26 +41,20 @@ export async function openFolder(settings: Resolved<FolderSettings>, context: Op
 }
 
 /** Listing and small reads block, which is several times faster than the thread pool, and pause now and then. */
-class FolderStore implements FileStore, RenamingStore {
+class FolderStore extends FileSystemStore implements FileStore, RenamingStore {
   readonly defaultMinAge = 0;
   readonly isLocal = true;
   tagResolution = FINE_RESOLUTION;
   readonly #root: string;
-  readonly #name: string;
-  readonly #errors: StoreErrors;
-  readonly #temporaryFor: (path: string) => Promise<string>;
   #reads = 0;
 
   constructor(root: string, context: OpenContext) {
+    super(context);
     this.#root = root;
-    this.#name = context.name;
-    this.#errors = storeErrors(context.name);
-    const names = (prefix: string): Iterable<string> => namesIn(this.#at(prefix));
-    this.#temporaryFor = temporaryNames({ names, remove: (path) => this.remove(path) }, context);
     try {
       this.#noteResolution(statsOf(root));
     } catch (error) {
-      throw this.#explain('open', '', error);
+      throw this.explain('open', '', error);
     }
   }
 
@@ -79,65 +73,61 @@ class FolderStore implements FileStore, RenamingStore {
       }
       if (page.length > 0) yield page;
     } catch (error) {
-      throw this.#explain('list', folder, error);
+      throw this.explain('list', folder, error);
     }
   }
 
   stat(path: string): Promise<FileEntry | undefined> {
-    return this.#attempt('look at', path, async (location) => {
+    return this.attempt('look at', path, async (location) => {
       const stats = statsOf(location);
       return stats?.isFile() ? this.#entryOf({ path, stats }) : undefined;
     });
   }
 
   realPath(path: string): Promise<string | undefined> {
-    return this.#attempt('look at', path, async (location) => statsOf(location) && realpathSync(location));
+    return this.attempt('look at', path, async (location) => statsOf(location) && realpathSync(location));
   }
 
   async *read(entry: FileEntry): AsyncGenerator<Uint8Array> {
-    if (entry.tag === BAD_NAME_TAG) throw this.#errors.badFile(entry.path, "has a name that isn't UTF-8", 'Rename it.');
+    if (entry.tag === BAD_NAME_TAG) throw this.errors.badFile(entry.path, "has a name that isn't UTF-8", 'Rename it.');
     if (++this.#reads % READS_PER_TURN === 0) await nextTurn();
     try {
-      yield* readExactly(this.#at(entry.path), entry);
+      yield* readExactly(this.at(entry.path), entry);
     } catch (error) {
       if (['ENOENT', 'ENOTDIR', 'ESTALE'].includes(codeOf(error))) throw fileChanged(entry.path);
-      throw this.#explain('read', entry.path, error);
+      throw this.explain('read', entry.path, error);
     }
   }
 
   write(path: string, upload: Upload): Promise<void> {
-    return this.#attempt('write', path, async (target) =>
-      writeWhole(target, this.#at(await this.#temporaryFor(path)), upload),
+    return this.attempt('write', path, async (target) =>
+      writeWhole(target, this.at(await this.temporaryFor(path)), upload),
     );
   }
 
   async remove(path: string): Promise<void> {
-    await this.#attempt('remove', path, (location) => unlessMissing(unlink(location)));
-  }
-
-  removeVersion(entry: FileEntry, hash?: string): Promise<boolean> {
-    return removeAside(this, entry, hash);
+    await this.attempt('remove', path, (location) => unlessMissing(unlink(location)));
   }
 
   rename(from: string, to: string): Promise<boolean> {
-    return this.#attempt('remove', from, (location) => unlessMissing(rename(location, this.#at(to))));
+    return this.attempt('remove', from, (location) => unlessMissing(rename(location, this.at(to))));
   }
 
   renameIfFree(from: string, to: string): Promise<boolean> {
-    return this.#attempt('put back', to, (location) => renameIfFree(this.#at(from), location));
+    return this.attempt('put back', to, (location) => renameIfFree(this.at(from), location));
   }
 
   async close(): Promise<void> {}
 
-  #at(path: string): string {
-    return this.locate(checkPath(path, this.#name));
+  protected at(path: string): string {
+    return this.locate(checkPath(path, this.context.name));
   }
 
   #realFolder(folder: string): string {
-    const location = this.#at(folder);
+    const location = this.at(folder);
     if (statsOf(location) !== undefined) return realpathSync(location);
     if (statsOf(this.#root) !== undefined) return location;
-    throw this.#errors.rootMissing(`the folder ${this.#root}`, 'Create or mount it, or correct "path".');
+    throw this.errors.rootMissing(`the folder ${this.#root}`, 'Create or mount it, or correct "path".');
   }
 
   #entryOf({ path, stats, isLink }: FolderFile): FileEntry {
@@ -153,33 +143,25 @@ class FolderStore implements FileStore, RenamingStore {
     if (stats !== undefined && stats.ctimeNs % 10_000_000n === 0n) this.tagResolution = COARSE_RESOLUTION;
   }
 
-  async #attempt<T>(verb: string, path: string, work: (location: string) => Promise<T>): Promise<T> {
-    try {
-      return await work(this.#at(path));
-    } catch (error) {
-      throw this.#explain(verb, path, error);
-    }
+  protected *namesIn(location: string): Generator<string> {
+    for (const entry of entriesIn(location)) yield entry.name;
   }
 
-  #explain(verb: string, path: string, error: unknown): unknown {
+  protected explain(verb: string, path: string, error: unknown): unknown {
     const code = codeOf(error);
     if (error instanceof DogearError || code === '') return error;
     const place = verb === 'list' ? (error as NodeJS.ErrnoException).path : undefined;
     const action = `${verb} ${place ?? this.locate(path)}`;
     if (code === 'EACCES' || code === 'EPERM') {
-      return this.#errors.denied(action, 'Give the user that runs Dogear access to it and to the folders above it.');
+      return this.errors.denied(action, 'Give the user that runs Dogear access to it and to the folders above it.');
     }
-    if (['ENOENT', 'ESTALE', 'EIO', 'EBUSY', 'EMFILE'].includes(code)) return this.#errors.unavailable(action, error);
-    return this.#errors.failed(action, error, HINTS[code]);
+    if (['ENOENT', 'ESTALE', 'EIO', 'EBUSY', 'EMFILE'].includes(code)) return this.errors.unavailable(action, error);
+    return this.errors.failed(action, error, HINTS[code]);
   }
 }
 
 function tagOf({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string {
   return `${size.toString(36)}-${mtimeNs.toString(36)}-${ctimeNs.toString(36)}-${ino.toString(36)}`;
-}
-
-function* namesIn(location: string): Generator<string> {
-  for (const entry of entriesIn(location)) yield entry.name;
 }
 
 const PROBE = Buffer.alloc(1);

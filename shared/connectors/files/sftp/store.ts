@@ -3,10 +3,10 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SftpSettings } from '../../../project/connections/sftp.ts';
 import type { OpenContext } from '../../connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
+import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix, hasBadName } from '../paths.ts';
-import { type RenamingStore, removeAside } from '../remove-aside.ts';
-import { fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
-import { temporaryNames } from '../temporary-names.ts';
+import type { RenamingStore } from '../remove-aside.ts';
+import { fileChanged, storeErrors } from '../store-errors.ts';
 import { fill, makeFolder, namesIn, readExactly } from './files.ts';
 import { entryOf, filesUnder, isFile, realPath, statsOf } from './listing.ts';
 import { SessionLost, SftpSession, status, statusOf, unless } from './session.ts';
@@ -19,7 +19,7 @@ export async function openSftp(settings: Resolved<SftpSettings>, context: OpenCo
   return new SftpStore(session, settings, context);
 }
 
-class SftpStore implements FileStore, RenamingStore {
+class SftpStore extends FileSystemStore implements FileStore, RenamingStore {
   /** SFTP gives whole seconds, and some servers only every other one. */
   readonly tagResolution = 2000;
   /** A file is listed from its first byte, and nothing tells whether its upload has ended. */
@@ -27,18 +27,12 @@ class SftpStore implements FileStore, RenamingStore {
   readonly #session: SftpSession;
   readonly #server: string;
   readonly #root: string;
-  readonly #name: string;
-  readonly #errors: StoreErrors;
-  readonly #temporaryFor: (path: string) => Promise<string>;
 
   constructor(session: SftpSession, { host, port = '22', path = '' }: Resolved<SftpSettings>, context: OpenContext) {
+    super(context);
     this.#session = session;
     this.#server = port === '22' ? `${host}` : `${host}:${port}`;
     this.#root = posix.normalize(path.replace(/^~(\/|$)/, ''));
-    this.#name = context.name;
-    this.#errors = storeErrors(context.name);
-    const names = (prefix: string): AsyncIterable<string> => namesIn(session, this.#at(prefix));
-    this.#temporaryFor = temporaryNames({ names, remove: (leftover) => this.remove(leftover) }, context);
   }
 
   locate(path: string): string {
@@ -47,47 +41,47 @@ class SftpStore implements FileStore, RenamingStore {
 
   async *list(folder: string): AsyncGenerator<FileEntry[]> {
     try {
-      const location = this.#at(folder);
+      const location = this.at(folder);
       if ((await statsOf(this.#session, location)) !== undefined) {
         yield* filesUnder(this.#session, await realPath(this.#session, location), folderPrefix(folder));
       } else if ((await statsOf(this.#session, this.#root)) === undefined) {
-        throw this.#errors.rootMissing(`the folder ${this.locate('')}`, 'Create it, or correct "path".');
+        throw this.errors.rootMissing(`the folder ${this.locate('')}`, 'Create it, or correct "path".');
       }
     } catch (error) {
-      throw this.#explain('list', folder, error);
+      throw this.explain('list', folder, error);
     }
   }
 
   stat(path: string): Promise<FileEntry | undefined> {
-    return this.#attempt('look at', path, async (location) => {
+    return this.attempt('look at', path, async (location) => {
       const stats = await statsOf(this.#session, location);
       return stats !== undefined && isFile(stats) ? entryOf(path, stats) : undefined;
     });
   }
 
   realPath(path: string): Promise<string | undefined> {
-    return this.#attempt('look at', path, (location) => unless(status.noSuchFile, realPath(this.#session, location)));
+    return this.attempt('look at', path, (location) => unless(status.noSuchFile, realPath(this.#session, location)));
   }
 
   async *read(entry: FileEntry): AsyncGenerator<Uint8Array> {
     const { path } = entry;
     try {
-      yield* readExactly(this.#session, this.#at(path), entry);
+      yield* readExactly(this.#session, this.at(path), entry);
     } catch (error) {
-      if (statusOf(error) !== status.noSuchFile) throw this.#explain('read', path, error);
+      if (statusOf(error) !== status.noSuchFile) throw this.explain('read', path, error);
       throw hasBadName(path)
-        ? this.#errors.badFile(path, "has a name that isn't UTF-8", 'Rename it.')
+        ? this.errors.badFile(path, "has a name that isn't UTF-8", 'Rename it.')
         : fileChanged(path);
     }
   }
 
   write(path: string, source: Upload): Promise<void> {
-    return this.#attempt('write', path, async (location) => {
+    return this.attempt('write', path, async (location) => {
       await makeFolder(this.#session, posix.dirname(location));
-      const temporary = await this.#temporaryFor(path);
+      const temporary = await this.temporaryFor(path);
       try {
-        await fill(this.#session, this.#at(temporary), source);
-        await this.#replace(this.#at(temporary), location);
+        await fill(this.#session, this.at(temporary), source);
+        await this.#replace(this.at(temporary), location);
       } catch (error) {
         await this.remove(temporary).catch(() => undefined);
         throw error;
@@ -96,27 +90,23 @@ class SftpStore implements FileStore, RenamingStore {
   }
 
   remove(path: string): Promise<void> {
-    return this.#attempt('remove', path, (location) => unless(status.noSuchFile, this.#unlink(location)));
-  }
-
-  removeVersion(entry: FileEntry, hash?: string): Promise<boolean> {
-    return removeAside(this, entry, hash);
+    return this.attempt('remove', path, (location) => unless(status.noSuchFile, this.#unlink(location)));
   }
 
   rename(from: string, to: string): Promise<boolean> {
-    return this.#attempt('remove', from, async (location) => {
-      const renaming = this.#replace(location, this.#at(to)).then(() => true);
+    return this.attempt('remove', from, async (location) => {
+      const renaming = this.#replace(location, this.at(to)).then(() => true);
       return (await unless(status.noSuchFile, renaming)) ?? false;
     });
   }
 
   /** The protocol's own rename must refuse a name that is taken. Not every server does, so this also looks first. */
   renameIfFree(from: string, to: string): Promise<boolean> {
-    return this.#attempt('put back', to, async (location) => {
+    return this.attempt('put back', to, async (location) => {
       const isTaken = async (): Promise<boolean> => (await statsOf(this.#session, location)) !== undefined;
       if (await isTaken()) return false;
       try {
-        await this.#plainRename(this.#at(from), location);
+        await this.#plainRename(this.at(from), location);
         return true;
       } catch (error) {
         if (await isTaken()) return false;
@@ -150,27 +140,23 @@ class SftpStore implements FileStore, RenamingStore {
     return this.#session.ask((sftp, answer) => sftp.unlink(location, answer));
   }
 
-  #at(path: string): string {
-    return posix.join(this.#root, checkPath(path, this.#name));
+  protected at(path: string): string {
+    return posix.join(this.#root, checkPath(path, this.context.name));
   }
 
-  async #attempt<T>(verb: string, path: string, work: (location: string) => Promise<T>): Promise<T> {
-    try {
-      return await work(this.#at(path));
-    } catch (error) {
-      throw this.#explain(verb, path, error);
-    }
+  protected namesIn(location: string): AsyncIterable<string> {
+    return namesIn(this.#session, location);
   }
 
-  #explain(verb: string, path: string, error: unknown): unknown {
+  protected explain(verb: string, path: string, error: unknown): unknown {
     const action = `${verb} ${this.locate(path)}`;
-    if (error instanceof SessionLost) return this.#errors.unavailable(action, error);
+    if (error instanceof SessionLost) return this.errors.unavailable(action, error);
     if (statusOf(error) === undefined) return error;
     if (statusOf(error) === status.permissionDenied) {
-      return this.#errors.denied(action, "Ask the server's owner to give the user access to it and all that it holds.");
+      return this.errors.denied(action, "Ask the server's owner to give the user access to it and all that it holds.");
     }
     const hint =
       'The server may be out of space, a file may stand where a folder is needed, or a name may not be UTF-8.';
-    return this.#errors.failed(action, error, hint);
+    return this.errors.failed(action, error, hint);
   }
 }

@@ -3,10 +3,10 @@ import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SmbSettings } from '../../../project/connections/smb.ts';
 import type { OpenContext } from '../../connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
+import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix } from '../paths.ts';
-import { type RenamingStore, removeAside } from '../remove-aside.ts';
-import { fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
-import { temporaryNames } from '../temporary-names.ts';
+import type { RenamingStore } from '../remove-aside.ts';
+import { fileChanged } from '../store-errors.ts';
 import { shareAddress } from './address.ts';
 import { fromFileTime } from './bytes.ts';
 import { explain, explainConnecting } from './explain.ts';
@@ -37,27 +37,19 @@ export async function openSmb(settings: Resolved<SmbSettings>, context: OpenCont
 }
 
 /** All callers share one connection, which is made again if it breaks. */
-class NetworkShare implements FileStore, RenamingStore {
+class NetworkShare extends FileSystemStore implements FileStore, RenamingStore {
   readonly defaultMinAge = 0;
   /** Samba may hold back a file's new time for two seconds, and FAT keeps none finer. */
   readonly tagResolution = 2000;
   readonly #address: ShareAddress;
   readonly #root: string;
-  readonly #context: OpenContext;
-  readonly #errors: StoreErrors;
-  readonly #temporaryFor: (path: string) => Promise<string>;
   #share: Share | undefined;
   #connecting: Promise<Share> | undefined;
 
   constructor(address: ShareAddress, root: string, context: OpenContext) {
+    super(context);
     this.#address = address;
     this.#root = root;
-    this.#context = context;
-    this.#errors = storeErrors(context.name);
-    this.#temporaryFor = temporaryNames(
-      { names: (prefix) => this.#namesIn(prefix), remove: (path) => this.remove(path) },
-      context,
-    );
   }
 
   async connection(): Promise<Share> {
@@ -72,55 +64,51 @@ class NetworkShare implements FileStore, RenamingStore {
   }
 
   async *list(folder: string): AsyncGenerator<FileEntry[]> {
-    this.#at(folder);
-    if (this.#root !== '' && (await this.#attempt('list', '', lookAt)) === undefined) {
-      throw this.#errors.rootMissing(`the folder ${this.locate('')}`, 'Create it, or correct "path".');
+    this.at(folder);
+    if (this.#root !== '' && (await this.#onShare('list', '', lookAt)) === undefined) {
+      throw this.errors.rootMissing(`the folder ${this.locate('')}`, 'Create it, or correct "path".');
     }
     yield* this.#walk(folderPrefix(folder), 0, new Map());
   }
 
   async stat(path: string): Promise<FileEntry | undefined> {
-    const found = await this.#attempt('look at', path, lookAt);
+    const found = await this.#onShare('look at', path, lookAt);
     return found === undefined || found.isFolder ? undefined : entryOf(path, found);
   }
 
   async *read({ path, tag }: FileEntry): AsyncGenerator<Uint8Array> {
-    if (NOT_IN_NAMES.test(path)) throw this.#errors.badFile(path, "has a name that SMB can't open", 'Rename it.');
+    if (NOT_IN_NAMES.test(path)) throw this.errors.badFile(path, "has a name that SMB can't open", 'Rename it.');
     try {
-      yield* readExactly(await this.connection(), this.#at(path), { path, tag });
+      yield* readExactly(await this.connection(), this.at(path), { path, tag });
     } catch (error) {
       const inUse = hasStatus(error, 'SHARING_VIOLATION', 'FILE_LOCK_CONFLICT');
       if (inUse || hasStatus(error, ...GONE, 'END_OF_FILE', 'FILE_IS_A_DIRECTORY')) throw fileChanged(path);
-      throw explain(this.#errors, `read ${this.locate(path)}`, error);
+      throw this.explain('read', path, error);
     }
   }
 
   write(path: string, upload: Upload): Promise<void> {
-    return this.#attempt('write', path, async (share, target) => {
-      const temporary = this.#at(await this.#temporaryFor(path));
-      await writeWhole(share, { path: target, temporary }, () => upload.open(), this.#context.clock);
+    return this.#onShare('write', path, async (share, target) => {
+      const temporary = this.at(await this.temporaryFor(path));
+      await writeWhole(share, { path: target, temporary }, () => upload.open(), this.context.clock);
     });
   }
 
   remove(path: string): Promise<void> {
-    return this.#attempt('remove', path, remove);
-  }
-
-  removeVersion(entry: FileEntry, hash?: string): Promise<boolean> {
-    return removeAside(this, entry, hash);
+    return this.#onShare('remove', path, remove);
   }
 
   rename(from: string, to: string): Promise<boolean> {
-    return this.#attempt('remove', from, async (share, source) => {
-      const moved = await move(share, source, this.#at(to)).catch(tolerating('SHARING_VIOLATION'));
+    return this.#onShare('remove', from, async (share, source) => {
+      const moved = await move(share, source, this.at(to)).catch(tolerating('SHARING_VIOLATION'));
       if (moved === undefined) throw fileChanged(from);
       return moved;
     });
   }
 
   renameIfFree(from: string, to: string): Promise<boolean> {
-    return this.#attempt('put back', to, async (share, target) => {
-      const outcome = await move(share, this.#at(from), target).catch(tolerating('OBJECT_NAME_COLLISION'));
+    return this.#onShare('put back', to, async (share, target) => {
+      const outcome = await move(share, this.at(from), target).catch(tolerating('OBJECT_NAME_COLLISION'));
       return outcome !== undefined;
     });
   }
@@ -132,18 +120,18 @@ class NetworkShare implements FileStore, RenamingStore {
 
   async #connect(): Promise<Share> {
     try {
-      this.#share = await connectShare(this.#address, this.#context.clock.now());
+      this.#share = await connectShare(this.#address, this.context.clock.now());
       return this.#share;
     } catch (error) {
-      throw explainConnecting(this.#errors, this.#address, error);
+      throw explainConnecting(this.errors, this.#address, error);
     } finally {
       this.#connecting = undefined;
     }
   }
 
   /** The path from the top of the share. */
-  #at(path: string): string {
-    const { name } = this.#context;
+  protected at(path: string): string {
+    const { name } = this.context;
     const full = (folderPrefix(this.#root) + checkPath(path, name)).replace(/\/$/, '');
     if (!NOT_IN_NAMES.test(full) && full.length <= LONGEST_PATH) return full;
     throw new Refused('BAD_PATH', `Connection ${name}: a network share can't hold the path ${JSON.stringify(full)}`, {
@@ -154,12 +142,12 @@ class NetworkShare implements FileStore, RenamingStore {
   async *#walk(prefix: string, depth: number, walked: Walked, above?: Whereabouts): AsyncGenerator<FileEntry[]> {
     const action = `list ${this.locate(prefix)}`;
     if (depth > DEEPEST_FOLDER) {
-      throw this.#errors.failed(action, 'the folders go on too deep', 'Remove the link that leads back up.');
+      throw this.errors.failed(action, 'the folders go on too deep', 'Remove the link that leads back up.');
     }
     const folders: string[] = [];
     let here: Whereabouts | undefined;
     try {
-      const [share, location] = [await this.connection(), this.#at(prefix)];
+      const [share, location] = [await this.connection(), this.at(prefix)];
       for await (const page of entriesIn(share, location)) {
         if (here === undefined && page.length > 0) {
           const [found, identity] = await Promise.all([
@@ -175,7 +163,7 @@ class NetworkShare implements FileStore, RenamingStore {
         if (files.length > 0) yield files;
       }
     } catch (error) {
-      throw explain(this.#errors, action, error);
+      throw explain(this.errors, action, error);
     }
     for (const name of folders) yield* this.#walk(`${prefix}${name}/`, depth + 1, walked, here);
   }
@@ -187,20 +175,19 @@ class NetworkShare implements FileStore, RenamingStore {
     if (other === undefined) return;
     const reason = `it is the same folder as ${this.locate(other)}, so its files would load twice`;
     const hint = 'Remove the link, or give the input a "folder" that holds only one of them.';
-    throw this.#errors.failed(`list ${this.locate(prefix)}`, reason, hint);
+    throw this.errors.failed(`list ${this.locate(prefix)}`, reason, hint);
   }
 
-  async *#namesIn(prefix: string): AsyncGenerator<string> {
-    for await (const page of entriesIn(await this.connection(), this.#at(prefix))) yield* page.map(({ name }) => name);
+  protected async *namesIn(location: string): AsyncGenerator<string> {
+    for await (const page of entriesIn(await this.connection(), location)) yield* page.map(({ name }) => name);
   }
 
-  async #attempt<T>(verb: string, path: string, work: (share: Share, location: string) => Promise<T>): Promise<T> {
-    const location = this.#at(path);
-    try {
-      return await work(await this.connection(), location);
-    } catch (error) {
-      throw explain(this.#errors, `${verb} ${this.locate(path)}`, error);
-    }
+  protected explain(verb: string, path: string, error: unknown): unknown {
+    return explain(this.errors, `${verb} ${this.locate(path)}`, error);
+  }
+
+  #onShare<T>(verb: string, path: string, work: (share: Share, location: string) => Promise<T>): Promise<T> {
+    return this.attempt(verb, path, async (location) => work(await this.connection(), location));
   }
 }
 
