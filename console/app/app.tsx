@@ -1,19 +1,20 @@
 import { Component, type ReactNode, useEffect, useRef } from 'react';
+import { Route, Switch, useLocation } from 'wouter';
 import { reasonOf } from '../../shared/base/errors.ts';
-import { DraftProvider } from '../builder/draft.tsx';
+import { DraftProvider } from '../draft/draft.tsx';
 import { Overview } from '../pages/overview/overview.tsx';
-import { PipelinePage } from '../pages/pipeline/pipeline-page.tsx';
+import { PipelinePage, type PipelineParams } from '../pages/pipeline/pipeline-page.tsx';
 import { ProjectPage } from '../pages/project-page.tsx';
 import { RunsPage } from '../pages/runs/run-list.tsx';
 import { RunPage } from '../pages/runs/run-page.tsx';
 import { Button } from '../ui/button.tsx';
 import { PageHead } from '../ui/page.tsx';
 import { Empty } from '../ui/states.tsx';
-import { useAddress } from './router.tsx';
+import { useShortcut } from '../ui/use-shortcut.ts';
 import { Sidebar } from './sidebar.tsx';
-import { useShortcut } from './use-shortcut.ts';
+import { decodeReserved } from './urls.ts';
 
-function DeadEnd({ title, children }: { title: string; children: string }): ReactNode {
+function ErrorPage({ title, children }: { title: string; children: string }): ReactNode {
   return (
     <>
       <PageHead title={title} />
@@ -29,7 +30,7 @@ function DeadEnd({ title, children }: { title: string; children: string }): Reac
 }
 
 /** A page that fails to draw leaves the sidebar, and any unsaved edits, as they are. */
-class Guard extends Component<{ children: ReactNode }, { reason?: string }> {
+class ErrorBoundary extends Component<{ children: ReactNode }, { reason?: string }> {
   override state: { reason?: string } = {};
 
   static getDerivedStateFromError(error: unknown): { reason: string } {
@@ -38,20 +39,14 @@ class Guard extends Component<{ children: ReactNode }, { reason?: string }> {
 
   override render(): ReactNode {
     const { reason } = this.state;
-    return reason === undefined ? this.props.children : <DeadEnd title="This page failed">{reason}</DeadEnd>;
+    return reason === undefined ? this.props.children : <ErrorPage title="This page failed">{reason}</ErrorPage>;
   }
 }
 
-function pageAt([section, name]: string[]): ReactNode {
-  if (section === undefined) return <Overview />;
-  if (section === 'runs') return name === undefined ? <RunsPage /> : <RunPage id={name} />;
-  if (section === 'pipelines' && name !== undefined) return <PipelinePage name={name} />;
-  return section === 'project' ? <ProjectPage /> : <DeadEnd title="Not found">There is no such page</DeadEnd>;
-}
-
 export function App(): ReactNode {
-  const { segments } = useAddress();
-  const page = segments.slice(0, 2).join('/');
+  const [path] = useLocation();
+  // The tabs of a pipeline count as one page.
+  const page = path.split('/', 3).join('/');
   const main = useRef<HTMLElement>(null);
   const shown = useRef(page);
   useShortcut('/', () => document.querySelector<HTMLElement>('[type=search]')?.focus());
@@ -69,7 +64,20 @@ export function App(): ReactNode {
         </a>
         <Sidebar />
         <main id="main" ref={main} tabIndex={-1}>
-          <Guard key={page}>{pageAt(segments)}</Guard>
+          <ErrorBoundary key={page}>
+            <Switch>
+              <Route path="/" component={Overview} />
+              <Route path="/runs" component={RunsPage} />
+              <Route path="/runs/:id">{({ id }) => <RunPage id={decodeReserved(id)} />}</Route>
+              <Route<PipelineParams> path="/pipelines/:name/:tab?/:input?">
+                {({ name, tab, input }) => <PipelinePage name={decodeReserved(name)} tab={tab} input={input} />}
+              </Route>
+              <Route path="/project" component={ProjectPage} />
+              <Route>
+                <ErrorPage title="Not found">There is no such page</ErrorPage>
+              </Route>
+            </Switch>
+          </ErrorBoundary>
         </main>
       </div>
     </DraftProvider>

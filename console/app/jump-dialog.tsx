@@ -1,23 +1,24 @@
 import { type KeyboardEvent, type ReactNode, useState } from 'react';
+import { navigate } from 'wouter/use-browser-location';
 import { Dialog } from '../ui/dialog.tsx';
 import { TextField } from '../ui/fields.tsx';
-import { navigate, runPath } from './router.tsx';
+import { runPath } from './urls.ts';
 
-interface Place {
+interface JumpTarget {
   title: string;
   to: string;
 }
 
 const MOST_SHOWN = 8;
 
-export function JumpDialog({ places, onClose }: { places: Place[]; onClose(): void }): ReactNode {
+export function JumpDialog({ places, onClose }: { places: JumpTarget[]; onClose(): void }): ReactNode {
   const [text, setText] = useState('');
   const [steps, setSteps] = useState(0);
   const typed = text.trim();
   const named = places.filter(({ title }) => title.toLowerCase().includes(typed.toLowerCase())).slice(0, MOST_SHOWN);
   const shown = named.length > 0 ? named : [{ title: `Open the run ${typed}`, to: runPath(typed) }];
-  const picked = shown.at(steps % shown.length) as Place;
-  const go = ({ to }: Place): void => {
+  const picked = shown.at(steps % shown.length) as JumpTarget;
+  const go = ({ to }: JumpTarget): void => {
     onClose();
     navigate(to);
   };

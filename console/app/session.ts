@@ -1,3 +1,4 @@
+import type { UseQueryResult } from '@tanstack/react-query';
 import { createContext, use } from 'react';
 import type { PipelineStatus } from '../../shared/admin/operations.ts';
 import type { CallName, ProjectView } from '../../shared/api/calls.ts';
@@ -5,23 +6,22 @@ import { allows, type Role } from '../../shared/api/roles.ts';
 import { routeTable } from '../../shared/api/route-table.ts';
 import type { Environment } from '../../shared/base/scope.ts';
 import type { Pipeline } from '../../shared/project/model.ts';
-import type { Query } from './use-query.ts';
 
 /** What every page needs. */
-export interface Session {
+export interface ConsoleSession {
   user: string;
   roles: Role[];
   project: ProjectView;
-  status: Query<{ pipelines: PipelineStatus[] }>;
+  status: UseQueryResult<{ pipelines: PipelineStatus[] }>;
 }
 
-export const SessionContext = createContext<Session | null>(null);
+export const SessionContext = createContext<ConsoleSession | null>(null);
 
-export function useSession(): Session {
-  return use(SessionContext) as Session;
+export function useSession(): ConsoleSession {
+  return use(SessionContext) as ConsoleSession;
 }
 
-export function usualEnvironment({ environments }: ProjectView): Environment {
+export function defaultEnvironment({ environments }: ProjectView): Environment {
   return environments.includes('staging') ? 'staging' : (environments.at(-1) ?? 'staging');
 }
 

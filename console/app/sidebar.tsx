@@ -1,30 +1,32 @@
 import { type ReactNode, useState } from 'react';
-import { useDraft } from '../builder/draft.tsx';
-import { labelOf, type Status, toneOf } from '../ui/badges.tsx';
+import { Link, useLocation } from 'wouter';
+import { DogearError } from '../../shared/base/errors.ts';
+import { signOut, usesSignIn } from '../api/sign-in.ts';
+import { useDraft } from '../draft/draft.tsx';
+import { type BadgeStatus, labelOf, toneOf } from '../ui/badges.tsx';
 import { Button } from '../ui/button.tsx';
 import { Icon } from '../ui/icon.tsx';
+import { useShortcut } from '../ui/use-shortcut.ts';
 import { JumpDialog } from './jump-dialog.tsx';
-import { Link, pipelinePath, useAddress } from './router.tsx';
-import { useSession, usualEnvironment } from './session.ts';
-import { signOut, usesSignIn } from './sign-in.ts';
+import { defaultEnvironment, useSession } from './session.ts';
 import { ThemeButton } from './theme.tsx';
-import { useShortcut } from './use-shortcut.ts';
+import { decodeReserved, pipelinePath } from './urls.ts';
 
-/** Every pipeline, valid or not. Each leads to its environment that most needs a look. */
-function usePipelineLinks(): { title: string; to: string; health: Status }[] {
+/** Every pipeline, valid or not. Each links to its least healthy environment. */
+function usePipelineLinks(): { title: string; to: string; health: BadgeStatus }[] {
   const { project, status } = useSession();
   const outlines = useDraft()?.outlines ?? [];
   return [...new Set([...outlines.map(({ name }) => name), ...Object.keys(project.pipelines)])].map((pipeline) => {
     const worst = status.data?.pipelines.find((one) => one.pipeline === pipeline && one.health !== 'new');
     const isInvalid = outlines.some(({ name, valid }) => name === pipeline && !valid);
-    const to = pipelinePath(worst ?? { pipeline, environment: usualEnvironment(project) });
+    const to = pipelinePath(worst ?? { pipeline, environment: defaultEnvironment(project) });
     return { title: pipeline, to, health: isInvalid ? 'invalid' : (worst?.health ?? 'new') };
   });
 }
 
 export function Sidebar(): ReactNode {
   const { user, roles, project, status } = useSession();
-  const [section = '', name] = useAddress().segments;
+  const [, section, name] = useLocation()[0].split('/').map(decodeReserved);
   const [jumping, setJumping] = useState(false);
   const pipelines = usePipelineLinks();
   const isEdited = useDraft()?.isEdited;
@@ -63,7 +65,7 @@ export function Sidebar(): ReactNode {
           </Link>
         ))}
       </nav>
-      {status.error?.code === 'API_UNREACHABLE' && (
+      {status.failureReason instanceof DogearError && status.failureReason.code === 'API_UNREACHABLE' && (
         <span className="badge bad" role="alert">
           <Icon name="warning" />
           Not connected. Trying again

@@ -3,22 +3,29 @@ import type { PipelineRef } from '../../shared/admin/operations.ts';
 import { counted } from '../../shared/base/messages.ts';
 import type { Pipeline } from '../../shared/project/model.ts';
 import { readYaml } from '../../shared/project/reading/read-yaml.ts';
-import { filtered, setFilters, useAddress } from '../app/router.tsx';
 import { usePipeline, useSession } from '../app/session.ts';
+import { filteredPath, setFilters, useFilters } from '../app/urls.ts';
+import { type ProjectDraft, useDraft } from '../draft/draft.tsx';
+import { SaveButtons, SaveProblems } from '../draft/save-bar.tsx';
+import { setValue } from '../draft/yaml-edit.ts';
+import { YamlEditor } from '../draft/yaml-editor.tsx';
 import { Tabs } from '../ui/filters.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Messages, Notice } from '../ui/messages.tsx';
 import { Empty, Loading } from '../ui/states.tsx';
-import { type Draft, useDraft } from './draft.tsx';
-import { nodeSchema, pipelineSchema } from './form-schemas.ts';
-import { Graph } from './graph.tsx';
-import { asMap, deployedNodes, draftNodes, draftSystems, type GraphNode, type Settings } from './graph-nodes.ts';
+import { nodeSchema, pipelineSchema } from './forms/form-schemas.ts';
+import { SettingsForm } from './forms/settings-form.tsx';
+import { Graph } from './graph/graph.tsx';
+import {
+  asMap,
+  deployedNodes,
+  draftConnectionTypes,
+  draftNodes,
+  type GraphNode,
+  type SettingsMap,
+} from './graph/graph-nodes.ts';
 import { Inspector, ReadOnlySettings } from './inspector.tsx';
-import { AddButtons, choicesFor, type Editing, NodeButtons, pathOf } from './node-edits.tsx';
-import { SaveButtons, SaveProblems } from './save-bar.tsx';
-import { SettingsForm } from './settings-form.tsx';
-import { setValue } from './yaml-edit.ts';
-import { YamlEditor } from './yaml-editor.tsx';
+import { AddButtons, choicesFor, NodeButtons, type PipelineDraft, pathOf } from './node-edits.tsx';
 
 function NoPipeline({ scope }: { scope: PipelineRef }): ReactNode {
   return (
@@ -29,7 +36,7 @@ function NoPipeline({ scope }: { scope: PipelineRef }): ReactNode {
 }
 
 function Deployed({ scope, pipeline }: { scope: PipelineRef; pipeline: Pipeline }): ReactNode {
-  const { filters } = useAddress();
+  const filters = useFilters();
   const nodes = deployedNodes(pipeline, useSession().project, scope.environment);
   const node = nodes.find(({ name }) => name === filters.node);
   const { parameters, triggers, alerts, timezone, maxRows, maxFiles } = pipeline;
@@ -52,15 +59,15 @@ function Deployed({ scope, pipeline }: { scope: PipelineRef; pipeline: Pipeline 
   );
 }
 
-/** The file as plain data. While the text isn't YAML, the last data that was. */
-function useFileData(text: string): { file: Settings; isYaml: boolean } {
+/** The file as plain data. While the text isn't valid YAML, the last valid data. */
+function useFileData(text: string): { file: SettingsMap; isYaml: boolean } {
   const { data, errors } = useMemo(() => readYaml(text), [text]);
-  const last = useRef<Settings>({});
+  const last = useRef<SettingsMap>({});
   if (errors.length === 0) last.current = asMap(data);
   return { file: last.current, isYaml: errors.length === 0 };
 }
 
-function Form({ editing, node }: { editing: Editing; node?: GraphNode }): ReactNode {
+function Form({ editing, node }: { editing: PipelineDraft; node?: GraphNode }): ReactNode {
   const { draft, path, settings } = editing;
   const form = node
     ? {
@@ -80,21 +87,21 @@ function Form({ editing, node }: { editing: Editing; node?: GraphNode }): ReactN
   );
 }
 
-function Editable({ scope, draft }: { scope: PipelineRef; draft: Draft }): ReactNode {
-  const { filters } = useAddress();
+function Editable({ scope, draft }: { scope: PipelineRef; draft: ProjectDraft }): ReactNode {
+  const filters = useFilters();
   const { file, isYaml } = useFileData(draft.text);
   const outline = draft.outlines.find(({ name }) => name === scope.pipeline);
   const entry = outline?.entry ?? scope.pipeline;
   const settings = asMap(asMap(file.pipelines)[entry]);
-  const systems = draftSystems(file, scope.environment);
+  const connectionTypes = draftConnectionTypes(file, scope.environment);
   const messages = draft.messages.filter(({ pipeline = entry }) => pipeline === entry || pipeline === scope.pipeline);
-  const nodes = draftNodes(settings, outline, systems, messages);
+  const nodes = draftNodes(settings, outline, connectionTypes, messages);
   const savedInputs = Object.keys(usePipeline(scope.pipeline)?.inputs ?? asMap(settings.inputs));
-  const editing: Editing = { draft, path: ['pipelines', entry], settings, nodes, systems, savedInputs };
+  const editing: PipelineDraft = { draft, path: ['pipelines', entry], settings, nodes, connectionTypes, savedInputs };
   const node = nodes.find(({ name }) => name === filters.node);
   const line = node?.line ?? outline?.line;
   useEffect(() => {
-    // Otherwise the editor would turn into a form under the fingers of whoever fixed the last error.
+    // Stay on the YAML tab once the error is fixed, rather than switch to the form while someone is typing.
     if (!isYaml) setFilters({ as: 'yaml' });
   }, [isYaml]);
   const asYaml = filters.as === 'yaml' || !isYaml;
@@ -104,8 +111,8 @@ function Editable({ scope, draft }: { scope: PipelineRef; draft: Draft }): React
   const connect = (from: GraphNode, to: GraphNode): void =>
     draft.edit((text) => setValue(text, [...pathOf(editing, to), 'from'], from.name));
   const tabs = [
-    { title: 'Form', to: filtered({ as: undefined }), current: !asYaml },
-    { title: 'YAML', to: filtered({ as: 'yaml' }), current: asYaml },
+    { title: 'Form', to: filteredPath({ as: undefined }), current: !asYaml },
+    { title: 'YAML', to: filteredPath({ as: 'yaml' }), current: asYaml },
   ];
   const errors = messages.filter(({ level }) => level === 'error').length;
   return (

@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import { stringify } from 'yaml';
 import type { PipelineRef } from '../../shared/admin/operations.ts';
-import { Link, pipelinePath, setFilters } from '../app/router.tsx';
+import { pipelinePath, setFilters } from '../app/urls.ts';
 import { Button } from '../ui/button.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Facts } from '../ui/page.tsx';
-import type { GraphNode, Settings } from './graph-nodes.ts';
-import { iconOf, roleOf } from './node-card.tsx';
+import type { GraphNode, SettingsMap } from './graph/graph-nodes.ts';
+import { iconOf, roleOf } from './graph/node-card.tsx';
 
 interface InspectorProps {
   scope: PipelineRef;
@@ -55,7 +56,7 @@ export function Inspector({ scope, node, buttons, tabs, children }: InspectorPro
   );
 }
 
-export function ReadOnlySettings({ settings }: { settings: Settings }): ReactNode {
+export function ReadOnlySettings({ settings }: { settings: SettingsMap }): ReactNode {
   const facts = Object.entries(settings)
     .filter(([, value]) => value !== '' && (typeof value !== 'object' || Object.keys(value ?? {}).length > 0))
     .map(([name, value]) => [

@@ -2,29 +2,29 @@ import { type ReactNode, useState } from 'react';
 import { connectionKinds, writableDatabases } from '../../shared/project/connection-kinds.ts';
 import type { ConnectionType } from '../../shared/project/connections/index.ts';
 import { type Section, sections } from '../../shared/project/templates.ts';
-import { setFilters } from '../app/router.tsx';
+import { setFilters } from '../app/urls.ts';
+import type { ProjectDraft } from '../draft/draft.tsx';
+import { renameKey, setValue, type YamlPath } from '../draft/yaml-edit.ts';
 import { Button } from '../ui/button.tsx';
 import { SelectField } from '../ui/fields.tsx';
-import type { Draft } from './draft.tsx';
-import { actionSchemas } from './form-schemas.ts';
-import type { GraphNode, Settings } from './graph-nodes.ts';
-import { canFeed } from './layout.ts';
-import { NameDialog } from './name-dialog.tsx';
-import { type Path, renameKey, setValue } from './yaml-edit.ts';
+import { NameDialog } from '../ui/name-dialog.tsx';
+import { actionSchemas } from './forms/form-schemas.ts';
+import type { GraphNode, SettingsMap } from './graph/graph-nodes.ts';
+import { canFeed } from './graph/layout.ts';
 
 /** One pipeline of the draft. */
-export interface Editing {
-  draft: Draft;
-  path: Path;
-  settings: Settings;
+export interface PipelineDraft {
+  draft: ProjectDraft;
+  path: YamlPath;
+  settings: SettingsMap;
   nodes: GraphNode[];
-  /** Each connection's type. */
-  systems: Record<string, string>;
+  /** By the connection's name. */
+  connectionTypes: Record<string, string>;
   /** The names of the inputs that the saved file has, and so may have bookmarks. */
   savedInputs: string[];
 }
 
-export const pathOf = ({ path }: Editing, { section, name }: Pick<GraphNode, 'section' | 'name'>): Path => [
+export const pathOf = ({ path }: PipelineDraft, { section, name }: Pick<GraphNode, 'section' | 'name'>): YamlPath => [
   ...path,
   section,
   name,
@@ -32,7 +32,7 @@ export const pathOf = ({ path }: Editing, { section, name }: Pick<GraphNode, 'se
 
 /** The names that a node's `connection`, `from` and `type` may take. */
 export function choicesFor(
-  { nodes, systems }: Editing,
+  { nodes, connectionTypes }: PipelineDraft,
   { section, name }: Pick<GraphNode, 'section' | 'name'>,
 ): Record<string, string[]> {
   const suits = (type: ConnectionType): boolean => {
@@ -42,20 +42,30 @@ export function choicesFor(
     );
   };
   return {
-    connection: Object.keys(systems).filter((connection) => suits(systems[connection] as ConnectionType)),
+    connection: Object.keys(connectionTypes).filter((connection) =>
+      suits(connectionTypes[connection] as ConnectionType),
+    ),
     from: nodes.filter((node) => canFeed(node) && node.name !== name).map((node) => node.name),
     type: Object.keys(actionSchemas),
   };
 }
 
 /** A new node makes a `from` that was left out ambiguous, so each is written down first. */
-function withFeedsWritten(text: string, editing: Editing): string {
+function withFromsWritten(text: string, editing: PipelineDraft): string {
   return editing.nodes
     .filter(({ from, settings }) => from !== undefined && settings.from === undefined)
     .reduce((edited, node) => setValue(edited, [...pathOf(editing, node), 'from'], node.from), text);
 }
 
-function AddDialog({ editing, section, onClose }: { editing: Editing; section: Section; onClose(): void }): ReactNode {
+function AddDialog({
+  editing,
+  section,
+  onClose,
+}: {
+  editing: PipelineDraft;
+  section: Section;
+  onClose(): void;
+}): ReactNode {
   const choices = choicesFor(editing, { section, name: '' });
   const asked = { inputs: ['connection'], filters: ['from'], outputs: ['from', 'connection'], actions: ['type'] }[
     section
@@ -64,7 +74,7 @@ function AddDialog({ editing, section, onClose }: { editing: Editing; section: S
   const add = (name: string): void => {
     const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== ''));
     const node = section === 'inputs' ? { ...given, ...(settings.connection && { bookmark: true }) } : given;
-    editing.draft.edit((text) => setValue(withFeedsWritten(text, editing), pathOf(editing, { section, name }), node));
+    editing.draft.edit((text) => setValue(withFromsWritten(text, editing), pathOf(editing, { section, name }), node));
     setFilters({ node: name });
   };
   return (
@@ -89,7 +99,7 @@ function AddDialog({ editing, section, onClose }: { editing: Editing; section: S
   );
 }
 
-export function AddButtons({ editing, disabled }: { editing: Editing; disabled: boolean }): ReactNode {
+export function AddButtons({ editing, disabled }: { editing: PipelineDraft; disabled: boolean }): ReactNode {
   const [adding, setAdding] = useState<Section>();
   return (
     <>
@@ -111,7 +121,7 @@ export function AddButtons({ editing, disabled }: { editing: Editing; disabled: 
 }
 
 /** The nodes that it feeds follow the new name, and an input keeps its bookmarks. */
-function renamed(text: string, editing: Editing, node: GraphNode, name: string): string {
+function renamed(text: string, editing: PipelineDraft, node: GraphNode, name: string): string {
   let edited = text;
   for (const fed of editing.nodes.filter(({ settings }) => canFeed(node) && settings.from === node.name)) {
     edited = setValue(edited, [...pathOf(editing, fed), 'from'], name);
@@ -124,7 +134,7 @@ function renamed(text: string, editing: Editing, node: GraphNode, name: string):
   return renameKey(edited, pathOf(editing, node), name);
 }
 
-export function NodeButtons({ editing, node }: { editing: Editing; node: GraphNode }): ReactNode {
+export function NodeButtons({ editing, node }: { editing: PipelineDraft; node: GraphNode }): ReactNode {
   const [renaming, setRenaming] = useState(false);
   const { draft, nodes } = editing;
   const rename = (name: string): void => {

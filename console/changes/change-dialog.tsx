@@ -1,9 +1,9 @@
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
 import type { ChangeAsk, ChangePreview, ChangeView, PipelineRef } from '../../shared/admin/operations.ts';
 import { counted } from '../../shared/base/messages.ts';
-import { api } from '../app/api.ts';
-import { useAction } from '../app/use-action.ts';
-import { refreshAll, useQuery } from '../app/use-query.ts';
+import { api } from '../api/client.ts';
+import { queryClient, useApiQuery } from '../api/queries.ts';
 import { EnvironmentTag } from '../ui/badges.tsx';
 import { Button } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
@@ -52,49 +52,47 @@ function Review({ preview }: { preview: ChangePreview }): ReactNode {
   );
 }
 
-function Outcome({ asked }: { asked: ChangeView }): ReactNode {
+function Outcome({ requested }: { requested: ChangeView }): ReactNode {
   const isOpen = ({ status }: ChangeView): boolean => status === 'waiting' || status === 'applying';
-  const query = useQuery('getChange', isOpen(asked) ? { id: asked.id } : null, (latest) =>
-    isOpen(latest) ? 700 : undefined,
-  );
-  const change = query.data ?? asked;
+  const pollAfter = (latest: ChangeView): number | false => isOpen(latest) && 700;
+  const query = useApiQuery('getChange', { id: requested.id }, { enabled: isOpen(requested), pollAfter });
+  const change = query.data ?? requested;
   const isOver = !isOpen(change);
   useEffect(() => {
-    if (isOver) refreshAll();
+    if (isOver) queryClient.invalidateQueries();
   }, [isOver]);
   return (
     <>
       <ChangeProgress change={change} />
       {change.status === 'applied' && <Effects effects={change.effects} total={change.totalEffects} />}
       <Messages messages={change.messages} />
-      <Problem error={query.error} />
+      <Problem error={query.failureReason} />
     </>
   );
 }
 
 /** Every change goes the same way: fill it in, review before and after, confirm, and watch it apply. */
 export function ChangeDialog({ scope, title, change, children, onClose }: ChangeDialogProps): ReactNode {
-  const [preview, setPreview] = useState<ChangePreview>();
-  const [asked, setAsked] = useState<ChangeView>();
   const [confirm, setConfirm] = useState('');
-  const action = useAction();
-  const review = (): Promise<void> =>
-    action.perform(async () => setPreview(await api.previewChange({ ...scope, change })));
-  const ask = (): Promise<void> =>
-    action.perform(async () => setAsked(await api.requestChange({ ...scope, change, confirm: confirm || undefined })));
+  const review = useMutation({ mutationFn: () => api.previewChange({ ...scope, change }) });
+  const request = useMutation({
+    mutationFn: () => api.requestChange({ ...scope, change, confirm: confirm || undefined }),
+  });
+  const [preview, requested] = [review.data, request.data];
+  const step = preview ? request : review;
   const back = (): void => {
-    action.clear();
-    setPreview(undefined);
+    review.reset();
+    request.reset();
   };
-  const onOpen = useEffectEvent(() => children === undefined && review());
+  const onOpen = useEffectEvent(() => children === undefined && review.mutate());
   useEffect(() => void onOpen(), []);
 
-  const footer = asked ? (
+  const footer = requested ? (
     <Button type="submit">Done</Button>
   ) : (
     <>
       {preview && children ? <Button onClick={back}>Back</Button> : <Button onClick={onClose}>Cancel</Button>}
-      <Button type="submit" look={preview ? 'danger' : 'primary'} busy={action.busy}>
+      <Button type="submit" look={preview ? 'danger' : 'primary'} busy={step.isPending}>
         {preview ? verbs[change.kind] : 'Review'}
       </Button>
     </>
@@ -102,16 +100,16 @@ export function ChangeDialog({ scope, title, change, children, onClose }: Change
   return (
     // Each stage is a dialog of its own, so focus starts afresh in it.
     <Dialog
-      key={asked ? 'outcome' : preview ? 'review' : 'form'}
+      key={requested ? 'outcome' : preview ? 'review' : 'form'}
       title={title}
       aside={<EnvironmentTag environment={scope.environment} />}
       footer={footer}
-      onSubmit={asked ? onClose : preview ? ask : review}
+      onSubmit={requested ? onClose : step.mutate}
       onClose={onClose}
     >
-      {asked && <Outcome asked={asked} />}
-      {!asked && preview && <Review preview={preview} />}
-      {!asked && preview?.needsConfirmation && (
+      {requested && <Outcome requested={requested} />}
+      {!requested && preview && <Review preview={preview} />}
+      {!requested && preview?.needsConfirmation && (
         <TextField
           label={`Type the pipeline's name, ${scope.pipeline}, to confirm`}
           help="This changes a production bookmark."
@@ -119,8 +117,8 @@ export function ChangeDialog({ scope, title, change, children, onClose }: Change
           onChange={setConfirm}
         />
       )}
-      {!preview && (children ?? (action.busy && <Loading />))}
-      <Problem error={action.error} hints={{ CONFIRMATION_NEEDED: `Type ${scope.pipeline} in the box above.` }} />
+      {!preview && (children ?? (step.isPending && <Loading />))}
+      <Problem error={step.error} hints={{ CONFIRMATION_NEEDED: `Type ${scope.pipeline} in the box above.` }} />
     </Dialog>
   );
 }

@@ -1,7 +1,7 @@
+import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { ChangeView } from '../../shared/admin/operations.ts';
-import { api } from '../app/api.ts';
-import { useAction } from '../app/use-action.ts';
+import { api } from '../api/client.ts';
 import { CallButton } from '../ui/button.tsx';
 import { Notice, Problem } from '../ui/messages.tsx';
 import { RunLink } from '../ui/values.tsx';
@@ -16,21 +16,16 @@ const looks = {
 
 /** Where a change stands. While it waits, it can be withdrawn. */
 export function ChangeProgress({ change }: { change: ChangeView }): ReactNode {
-  const action = useAction();
+  const withdraw = useMutation({ mutationFn: () => api.cancel({ id: change.id }) });
   const isWaiting = change.status === 'waiting';
-  const withdraw = isWaiting && (
-    <CallButton
-      call="requestChange"
-      small
-      busy={action.busy}
-      onClick={() => action.perform(() => api.cancel({ id: change.id }))}
-    >
+  const button = isWaiting && (
+    <CallButton call="requestChange" small busy={withdraw.isPending} onClick={() => withdraw.mutate()}>
       Withdraw
     </CallButton>
   );
   return (
     <div className="stack tight" role="status">
-      <Notice {...looks[change.status]} actions={withdraw}>
+      <Notice {...looks[change.status]} actions={button}>
         <p>{change.summary}</p>
         {isWaiting && change.waitingFor.length > 0 && (
           <p className="chips">
@@ -41,7 +36,7 @@ export function ChangeProgress({ change }: { change: ChangeView }): ReactNode {
           </p>
         )}
       </Notice>
-      <Problem error={action.error} />
+      <Problem error={withdraw.error} />
     </div>
   );
 }

@@ -1,18 +1,22 @@
+import { isEqual } from 'es-toolkit';
 import { type ReactNode, useState } from 'react';
 import type { BookmarkView, PipelineRef } from '../../shared/admin/operations.ts';
-import { canonical, pick, type Values } from '../../shared/base/scope.ts';
+import { pick, type Values } from '../../shared/base/scope.ts';
 import type { Input, Pipeline } from '../../shared/project/model.ts';
-import { useQuery } from '../app/use-query.ts';
+import { useApiQuery } from '../api/queries.ts';
 import { Choice, TextField } from '../ui/fields.tsx';
 import { firstValues, ParameterFields } from '../ui/parameter-fields.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { utcText } from '../ui/time.tsx';
 import { ChangeDialog } from './change-dialog.tsx';
 
-export interface InputChangeProps {
+export interface InputProps {
   scope: PipelineRef;
   pipeline: Pipeline;
   input: Input;
+}
+
+export interface InputChangeProps extends InputProps {
   /** The value whose row the change was started from. */
   bookmark?: BookmarkView;
   onClose(): void;
@@ -21,7 +25,7 @@ export interface InputChangeProps {
 const RECENT_MOVES = 200;
 const MOST_CHOICES = 15;
 
-function useValue({ pipeline, bookmark }: InputChangeProps): { parameters: Values; fields: ReactNode } {
+function useParameterFields({ pipeline, bookmark }: InputChangeProps): { parameters: Values; fields: ReactNode } {
   const [values, setValues] = useState(bookmark?.parameters ?? firstValues(pipeline, pipeline.splitBy));
   return {
     parameters: pick(values, pipeline.splitBy),
@@ -31,7 +35,7 @@ function useValue({ pipeline, bookmark }: InputChangeProps): { parameters: Value
 
 export function SetDialog(props: InputChangeProps): ReactNode {
   const { input, bookmark } = props;
-  const { parameters, fields } = useValue(props);
+  const { parameters, fields } = useParameterFields(props);
   const named = input.kind === 'rows' ? (input.bookmark?.columns ?? []) : [];
   const columns = named.length > 0 ? named : [input.kind === 'rows' ? 'the key' : 'the time'];
   const [after, setAfter] = useState(columns.map((_, index) => bookmark?.position?.[index] ?? ''));
@@ -58,7 +62,7 @@ export function SetDialog(props: InputChangeProps): ReactNode {
 
 export function StartFromNowDialog(props: InputChangeProps): ReactNode {
   const { input } = props;
-  const { parameters, fields } = useValue(props);
+  const { parameters, fields } = useParameterFields(props);
   const [before, setBefore] = useState('');
   const change = {
     kind: 'start-from-now',
@@ -115,13 +119,13 @@ export function ResetFilesDialog(props: InputChangeProps): ReactNode {
 export function RewindDialog(props: InputChangeProps): ReactNode {
   const { scope, input, bookmark } = props;
   const [to, setTo] = useState('');
-  const query = useQuery(
+  const query = useApiQuery(
     'timeline',
     { ...scope, input: input.name, kind: 'moved', limit: RECENT_MOVES },
-    () => undefined,
+    { pollAfter: () => false },
   );
   const moves = (query.data?.events ?? [])
-    .filter(({ parameters }) => !bookmark || canonical(parameters) === canonical(bookmark.parameters))
+    .filter(({ parameters }) => !bookmark || isEqual(parameters, bookmark.parameters))
     .flatMap(({ by, ...event }) => ('run' in by ? [{ ...event, run: by.run }] : []))
     .slice(0, MOST_CHOICES);
   return (

@@ -1,11 +1,11 @@
 import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
 import { counted } from '../../shared/base/messages.ts';
-import { Link } from '../app/router.tsx';
 import { useSession } from '../app/session.ts';
-import { type Draft, useDraft } from '../builder/draft.tsx';
-import { NewPipelineButton } from '../builder/new-pipeline.tsx';
-import { SaveButtons, SaveProblems } from '../builder/save-bar.tsx';
-import { type Focus, YamlEditor } from '../builder/yaml-editor.tsx';
+import { type ProjectDraft, useDraft } from '../draft/draft.tsx';
+import { NewPipelineButton } from '../draft/new-pipeline.tsx';
+import { SaveButtons, SaveProblems } from '../draft/save-bar.tsx';
+import { type LineFocus, YamlEditor } from '../draft/yaml-editor.tsx';
 import { Button } from '../ui/button.tsx';
 import { MessageNotice, Notice } from '../ui/messages.tsx';
 import { PageHead } from '../ui/page.tsx';
@@ -30,8 +30,8 @@ export function FileProblems(): ReactNode {
   );
 }
 
-function FileEditor({ draft }: { draft: Draft }): ReactNode {
-  const [focus, setFocus] = useState<Focus>();
+function FileEditor({ draft }: { draft: ProjectDraft }): ReactNode {
+  const [focus, setFocus] = useState<LineFocus>();
   const jump = (line: number | undefined): ReactNode =>
     line !== undefined && (
       <Button

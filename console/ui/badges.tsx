@@ -27,12 +27,12 @@ const statuses = {
   skipped: ['Counted as read', 'idle', 'void'],
 } satisfies Record<string, [string, Tone, IconName]>;
 
-export type Status = keyof typeof statuses;
+export type BadgeStatus = keyof typeof statuses;
 
-export const labelOf = (status: Status): string => statuses[status][0];
-export const toneOf = (status: Status): Tone => statuses[status][1];
+export const labelOf = (status: BadgeStatus): string => statuses[status][0];
+export const toneOf = (status: BadgeStatus): Tone => statuses[status][1];
 
-export function StatusBadge({ status }: { status: Status }): ReactNode {
+export function StatusBadge({ status }: { status: BadgeStatus }): ReactNode {
   const [label, tone, icon] = statuses[status];
   return (
     <span className={`badge ${tone}`}>

@@ -9,12 +9,14 @@ interface ButtonProps extends ComponentProps<'button'> {
   icon?: IconName;
   /** The name of a button that shows only an icon, or whose text needs its row to make sense. */
   label?: string;
+  /** Shows a spinner and ignores presses. Unlike `disabled`, it keeps the focus. */
   busy?: boolean;
 }
 
 export function Button({ look = 'plain', small, icon, label, busy, children, ...props }: ButtonProps): ReactNode {
   const classes = ['button', look, small && 'small', children === undefined && 'square'].filter(Boolean).join(' ');
   const shown = busy ? 'spinner' : icon;
+  if (busy) props.onClick = (event) => event.preventDefault();
   return (
     <button type="button" className={classes} aria-label={label} title={label} aria-busy={busy} {...props}>
       {shown && <Icon name={shown} />}

@@ -39,7 +39,7 @@ export function LinesField({ label, help, onChange, ...props }: Controlled<'text
   return <Field label={label} help={help} control={control} />;
 }
 
-/** `blank` names the choice of nothing. A value that isn't among the choices is still shown. */
+/** `blank` is the label of the empty choice. A value that isn't among the choices is still shown. */
 export function Options(props: { choices: readonly string[]; value: string; blank?: string }): ReactNode {
   const { choices, value, blank } = props;
   return [...new Set([...(blank === undefined ? [] : ['']), ...choices, value])].map((choice) => (

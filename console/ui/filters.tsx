@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react';
-import { Link, setFilters, useAddress } from '../app/router.tsx';
+import { Link } from 'wouter';
+import { setFilters, useFilters } from '../app/urls.ts';
 import { Options } from './fields.tsx';
 import { Icon, type IconName } from './icon.tsx';
 
 // Each of these keeps its value in the address, so a filtered page can be shared and reloaded.
 
 export function SearchFilter({ label }: { label: string }): ReactNode {
-  const { q = '' } = useAddress().filters;
+  const { q = '' } = useFilters();
   return (
     <div className="search">
       <Icon name="search" />
@@ -24,7 +25,7 @@ export function SearchFilter({ label }: { label: string }): ReactNode {
 
 export function SelectFilter(props: { name: string; label: string; choices: readonly string[] }): ReactNode {
   const { name, label, choices } = props;
-  const value = useAddress().filters[name] ?? '';
+  const value = useFilters()[name] ?? '';
   return (
     <select aria-label={label} value={value} onChange={(event) => setFilters({ [name]: event.target.value })}>
       <Options choices={choices} value={value} blank={`Any ${label.toLowerCase()}`} />

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { DogearError } from '../../shared/base/errors.ts';
+import { asDogearError } from '../../shared/base/errors.ts';
 import type { Message } from '../../shared/base/messages.ts';
 import type { Tone } from './badges.tsx';
 import { Icon, type IconName } from './icon.tsx';
@@ -51,11 +51,13 @@ export function Messages({ messages }: { messages: Message[] }): ReactNode {
 }
 
 /** `hints`, by code, replace those that are worded for the command. */
-export function Problem({ error, hints }: { error?: DogearError; hints?: Record<string, string> }): ReactNode {
-  if (error === undefined) return null;
+export function Problem({ error, hints }: { error: Error | null; hints?: Record<string, string> }): ReactNode {
+  if (error === null) return null;
   return (
     <div className="stack tight" role="alert">
-      <Messages messages={error.messages.map((one) => ({ ...one, hint: hints?.[one.code] ?? one.hint }))} />
+      <Messages
+        messages={asDogearError(error).messages.map((one) => ({ ...one, hint: hints?.[one.code] ?? one.hint }))}
+      />
     </div>
   );
 }

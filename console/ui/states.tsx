@@ -1,5 +1,5 @@
+import type { UseQueryResult } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import type { Query } from '../app/use-query.ts';
 import { Button } from './button.tsx';
 import { Icon, type IconName } from './icon.tsx';
 import { Problem } from './messages.tsx';
@@ -15,11 +15,13 @@ export function Loading(): ReactNode {
 }
 
 /** A query's loading and error states around its data. After a failed refresh, the last data stays in view. */
-export function Loaded<T>({ query, children }: { query: Query<T>; children(data: T): ReactNode }): ReactNode {
+export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; children(data: T): ReactNode }): ReactNode {
+  const { data, failureReason, isPlaceholderData } = query;
+  const hasData = data !== undefined && !(isPlaceholderData && failureReason);
   return (
-    <div className="stack" aria-busy={query.stale}>
-      <Problem error={query.error} />
-      {query.data === undefined ? !query.error && <Loading /> : children(query.data)}
+    <div className="stack" aria-busy={isPlaceholderData && !failureReason}>
+      <Problem error={failureReason} />
+      {hasData ? children(data) : !failureReason && <Loading />}
     </div>
   );
 }
@@ -58,7 +60,7 @@ export function Empty({ icon, title, children, command, action }: EmptyProps): R
   );
 }
 
-/** A long search stops now and then, and hands over a page with nothing on it but a `next`. */
+/** A long search may return an empty page that has a `next`, so there may be matches further back. */
 export function NoMatch({ next }: { next?: string }): ReactNode {
   if (next !== undefined) {
     return (

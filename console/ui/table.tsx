@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
-import { filtered, navigate, useAddress } from '../app/router.tsx';
+import { navigate } from 'wouter/use-browser-location';
+import { filteredPath, useFilters } from '../app/urls.ts';
 import { Button } from './button.tsx';
 
 export const PAGE_SIZE = 50;
@@ -53,9 +54,9 @@ export function Table<Row>({ label, rows, columns, keyOf }: TableProps<Row>): Re
 
 /** The page's cursor lives in the address, so the browser's Back button is the way to the page before. */
 export function Pager({ next, children }: { next: string | undefined; children?: ReactNode }): ReactNode {
-  const { cursor } = useAddress().filters;
+  const { cursor } = useFilters();
   const turn = (to: string | undefined): void => {
-    navigate(filtered({ cursor: to }));
+    navigate(filteredPath({ cursor: to }));
     document.querySelector('main')?.scrollTo(0, 0);
   };
   return (

@@ -27,14 +27,14 @@ function relativeText(distance: number): string {
   return distance > 0 ? `in ${amount}` : `${amount} ago`;
 }
 
-/** The time now. Its user is drawn again after each pause. */
-export function useNow(pause: number | undefined): number {
+/** The time now. The calling component is drawn again at each interval, if there is one. */
+export function useNow(intervalMs: number | undefined): number {
   const [, redraw] = useState(0);
   useEffect(() => {
-    if (pause === undefined) return;
-    const timer = setInterval(() => redraw(Date.now()), pause);
+    if (intervalMs === undefined) return;
+    const timer = setInterval(() => redraw(Date.now()), intervalMs);
     return () => clearInterval(timer);
-  }, [pause]);
+  }, [intervalMs]);
   return Date.now();
 }
 

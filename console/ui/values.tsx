@@ -1,9 +1,11 @@
+import { isEqual } from 'es-toolkit';
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import type { RunView } from '../../shared/admin/operations.ts';
 import { counted } from '../../shared/base/messages.ts';
 import type { Actor, Values } from '../../shared/base/scope.ts';
 import type { ShownPosition } from '../../shared/bookmarks/position.ts';
-import { Link, runPath } from '../app/router.tsx';
+import { runPath } from '../app/urls.ts';
 import { Icon } from './icon.tsx';
 
 export function ParameterValues({ values, otherwise = '—' }: { values: Values; otherwise?: string }): ReactNode {
@@ -28,8 +30,8 @@ export function Position({ position }: { position: ShownPosition | undefined }):
   return <code className="position">{position.map((value) => (value === '' ? '""' : value)).join(', ')}</code>;
 }
 
-export function Move({ before, after }: { before?: ShownPosition; after?: ShownPosition }): ReactNode {
-  if (Array.isArray(after) && JSON.stringify(before) === JSON.stringify(after)) {
+export function PositionMove({ before, after }: { before?: ShownPosition; after?: ShownPosition }): ReactNode {
+  if (Array.isArray(after) && isEqual(before, after)) {
     return (
       <span className="move">
         <span className="muted">stays at</span>

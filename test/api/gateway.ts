@@ -104,9 +104,10 @@ export async function startCognito(gateway) {
   const cors = { 'access-control-allow-origin': gateway.url };
   const home = `${gateway.url}/`;
   const issue = (more) => {
-    const token = randomUUID();
+    const claims = Buffer.from(JSON.stringify({ sub: 'pat', jti: randomUUID() })).toString('base64url');
+    const token = `header.${claims}.signature`;
     gateway.access.tokens.set(token, person.groups);
-    return json(200, { id_token: token, expires_in: person.expiresIn, ...more }, cors);
+    return json(200, { id_token: token, access_token: randomUUID(), expires_in: person.expiresIn, ...more }, cors);
   };
   const server = await serve((request, body) => {
     const url = new URL(request.url, home);

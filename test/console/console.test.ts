@@ -286,8 +286,9 @@ needs('chromium')('the console under dogear dev', () => {
       .waitFor();
     expect(await page.locator('img').count()).toBe(0);
     await page.keyboard.press('/');
-    await page.keyboard.type('no such file');
+    await page.keyboard.type('no such file %41');
     await browser.see('Nothing matches');
+    expect(await browser.field('Search files').inputValue()).toBe('no such file %41');
   });
 
   it('backfills past sessions, and lists them', async () => {
@@ -361,6 +362,23 @@ needs('chromium')('the console under dogear dev', () => {
     expect(await rows.count()).toBe(50);
     await browser.press('Next page');
     await browser.see('…00009950');
+  });
+
+  it('starts one run however often Start is pressed, even while the browser thinks that it is offline', async () => {
+    const starts = [];
+    await page.route('**/api/v1/runs', (route) =>
+      route.request().method() === 'POST' ? void starts.push(route) : route.continue(),
+    );
+    await page.evaluate(() => dispatchEvent(new Event('offline')));
+    await open('/pipelines/held/runs');
+    await browser.press('Live run');
+    await page.getByRole('button', { name: 'Start', exact: true }).dblclick();
+    await page.keyboard.press('Enter');
+    await eventually(() => expect(starts).not.toEqual([]));
+    await starts[0].continue();
+    await page.getByRole('status').getByText('Succeeded').waitFor();
+    expect(starts).toHaveLength(1);
+    await page.unrouteAll();
   });
 
   it('has loading, error and empty states', async () => {

@@ -30,6 +30,7 @@ needs('chromium')('the console behind sign-in', () => {
     await page.getByRole('region', { name: 'Settings' }).getByText('kind: daily').waitFor();
     expect(page.url()).toBe(address);
     expect(cognito.person.grants).toEqual(['authorization_code']);
+    expect(await page.evaluate(() => localStorage.length), 'nothing outlasts the tab').toBe(0);
     expect(await page.content()).not.toContain('hunter2');
     expect(await page.getByRole('textbox').count()).toBe(0);
     expect(await page.getByRole('button', { name: 'Live run' }).isDisabled()).toBe(true);
@@ -51,7 +52,7 @@ needs('chromium')('the console behind sign-in', () => {
     const renewal = await new Promise((held) => {
       page
         .route('**/oauth2/token', held)
-        .then(() => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))));
+        .then(() => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange', { bubbles: true }))));
     });
     await browser.press('Sign out');
     expect(await page.evaluate(() => sessionStorage.length), 'the tokens are still there to be removed').toBe(1);
@@ -59,6 +60,26 @@ needs('chromium')('the console behind sign-in', () => {
     await browser.see('Signed out');
     await page.unrouteAll();
     expect(cognito.refreshTokens.size).toBe(before - 1);
+  });
+
+  it('says why a sign-in was refused, and returns to the page asked for after another', async () => {
+    const refuse = (route) => {
+      const state = new URL(route.request().url()).searchParams.get('state');
+      const location = `${gateway.url}/?error=access_denied&error_description=Disabled&state=${state}`;
+      return route.fulfill({ status: 302, headers: { location } });
+    };
+    await page.route('**/oauth2/authorize*', refuse, { times: 1 });
+    await page.goto(`${gateway.url}/runs`);
+    await browser.see('Sign-in was refused: Disabled');
+    await browser.press('Sign in');
+    await browser.see('pat@example.com');
+    expect(page.url()).toBe(`${gateway.url}/runs`);
+  });
+
+  it('asks for a new sign-in when a renewal is refused', async () => {
+    cognito.refreshTokens.clear();
+    await page.reload();
+    await browser.see('Your sign-in has run out');
   });
 
   it('never redeems a code that this tab did not ask for', async () => {

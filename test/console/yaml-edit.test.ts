@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { renameKey, setValue } from '../../console/builder/yaml-edit.ts';
+import { renameKey, setValue } from '../../console/draft/yaml-edit.ts';
 import { readYaml } from '../../shared/project/reading/read-yaml.ts';
 
 const FILE = `# The shop

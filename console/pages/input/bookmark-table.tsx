@@ -1,9 +1,10 @@
+import { isEqual } from 'es-toolkit';
 import type { ReactNode } from 'react';
 import type { BookmarkView, PipelineRef } from '../../../shared/admin/operations.ts';
 import { counted } from '../../../shared/base/messages.ts';
 import { asFlags, canonical } from '../../../shared/base/scope.ts';
-import { useAddress } from '../../app/router.tsx';
-import { useQuery } from '../../app/use-query.ts';
+import { useApiQuery } from '../../api/queries.ts';
+import { useFilters } from '../../app/urls.ts';
 import { Messages, Notice } from '../../ui/messages.tsx';
 import { Section } from '../../ui/page.tsx';
 import { Empty, Loaded, NoMatch } from '../../ui/states.tsx';
@@ -36,8 +37,8 @@ interface BookmarkTableProps {
 }
 
 export function BookmarkTable({ scope, input, splitBy, actionsFor }: BookmarkTableProps): ReactNode {
-  const { q, cursor } = useAddress().filters;
-  const query = useQuery('bookmarks', { ...scope, input, search: q, cursor, limit: PAGE_SIZE });
+  const { q, cursor } = useFilters();
+  const query = useApiQuery('bookmarks', { ...scope, input, search: q, cursor, limit: PAGE_SIZE });
   const none = (
     <Empty
       icon="bookmark"
@@ -47,7 +48,7 @@ export function BookmarkTable({ scope, input, splitBy, actionsFor }: BookmarkTab
       A Live run that succeeds leaves one.
     </Empty>
   );
-  const isCurrent = ({ parameters }: BookmarkView): boolean => Object.keys(parameters).sort().join() === splitBy.join();
+  const isCurrent = ({ parameters }: BookmarkView): boolean => isEqual(Object.keys(parameters).sort(), splitBy);
   return (
     <Loaded query={query}>
       {({ bookmarks, earlier, total, next, messages }) => (

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { FileView, PipelineRef } from '../../../shared/admin/operations.ts';
-import { useAddress } from '../../app/router.tsx';
-import { useQuery } from '../../app/use-query.ts';
+import { useApiQuery } from '../../api/queries.ts';
+import { useFilters } from '../../app/urls.ts';
 import { StatusBadge } from '../../ui/badges.tsx';
 import { Messages } from '../../ui/messages.tsx';
 import { Empty, Loaded, NoMatch } from '../../ui/states.tsx';
@@ -33,11 +33,10 @@ const columns: TableColumn<FileView>[] = [
 ];
 
 export function FileTable({ scope, input }: { scope: PipelineRef; input: string }): ReactNode {
-  const { q, cursor } = useAddress().filters;
+  const { q, cursor } = useFilters();
   // A search can read a whole ledger, so it isn't repeated on a timer.
-  const query = useQuery('files', { ...scope, input, search: q, cursor, limit: PAGE_SIZE }, () =>
-    q ? undefined : 10_000,
-  );
+  const pollAfter = (): number | false => !q && 10_000;
+  const query = useApiQuery('files', { ...scope, input, search: q, cursor, limit: PAGE_SIZE }, { pollAfter });
   const none = q ? <NoMatch /> : <Empty icon="folder" title="No files have been read" />;
   return (
     <Loaded query={query}>

@@ -1,10 +1,12 @@
 import { type ComponentType, type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
 import type { BookmarkView, PipelineRef } from '../../../shared/admin/operations.ts';
 import { keepsBookmarks } from '../../../shared/base/scope.ts';
 import type { Input, Pipeline } from '../../../shared/project/model.ts';
-import { filtered, Link, pipelinePath, useAddress } from '../../app/router.tsx';
+import { filteredPath, pipelinePath, useFilters } from '../../app/urls.ts';
 import {
   type InputChangeProps,
+  type InputProps,
   ResetDialog,
   ResetFilesDialog,
   RewindDialog,
@@ -17,22 +19,21 @@ import { Icon } from '../../ui/icon.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { BookmarkTable } from './bookmark-table.tsx';
 import { FileTable } from './file-table.tsx';
-import { Explain, NextRun } from './look-ahead.tsx';
+import { Explain, NextRun } from './source-questions.tsx';
 
-type Change = ComponentType<InputChangeProps>;
-type Subject = Pick<InputChangeProps, 'scope' | 'pipeline' | 'input'>;
+type InputDialog = ComponentType<InputChangeProps>;
 
 const icons = { rows: 'database', files: 'folder', window: 'globe' } as const;
 
-function changesOf({ kind }: Input, inRow: boolean): Record<string, Change> {
-  const set: Record<string, Change> = kind === 'files' ? {} : { 'Set…': SetDialog };
+function dialogsFor({ kind }: Input, inRow: boolean): Record<string, InputDialog> {
+  const set: Record<string, InputDialog> = kind === 'files' ? {} : { 'Set…': SetDialog };
   if (inRow) return { ...set, 'Rewind…': RewindDialog, 'Reset…': ResetDialog };
-  const reset: Record<string, Change> =
+  const reset: Record<string, InputDialog> =
     kind === 'files' ? { 'Reset processed files…': ResetFilesDialog } : { Reset: ResetDialog };
   return { ...set, 'Start from now…': StartFromNowDialog, 'Rewind…': RewindDialog, ...reset };
 }
 
-function memoryOf(input: Input): string {
+function bookmarkSummary(input: Input): string {
   if (!input.bookmark) return 'Reads everything on every run';
   if (input.kind === 'files') return 'Remembers each file by path and version';
   if (input.kind === 'window') return 'Remembers where its last window ended';
@@ -48,13 +49,13 @@ function Unbookmarked({ input }: { input: Input }): ReactNode {
   );
 }
 
-function InputSettings(subject: Subject): ReactNode {
-  const { scope, pipeline, input } = subject;
-  const { view = 'bookmarks' } = useAddress().filters;
-  const [open, setOpen] = useState<{ Change: Change; bookmark?: BookmarkView }>();
+function InputDetails(props: InputProps): ReactNode {
+  const { scope, pipeline, input } = props;
+  const { view = 'bookmarks' } = useFilters();
+  const [open, setOpen] = useState<{ Dialog: InputDialog; bookmark?: BookmarkView }>();
   const isKept = Boolean(input.bookmark) && keepsBookmarks(scope.environment);
   const buttons = (bookmark?: BookmarkView): ReactNode =>
-    Object.entries(changesOf(input, bookmark !== undefined)).map(([title, Change]) => (
+    Object.entries(dialogsFor(input, bookmark !== undefined)).map(([title, Dialog]) => (
       <CallButton
         key={title}
         call="requestChange"
@@ -63,7 +64,7 @@ function InputSettings(subject: Subject): ReactNode {
           small: true,
           label: `${title} ${Object.values(bookmark.parameters).join(', ')}`,
         })}
-        onClick={() => setOpen({ Change, bookmark })}
+        onClick={() => setOpen({ Dialog, bookmark })}
       >
         {title}
       </CallButton>
@@ -76,7 +77,7 @@ function InputSettings(subject: Subject): ReactNode {
   };
   const tabs = Object.entries(views).map(([name, title]) => ({
     title,
-    to: filtered({ view: name, q: undefined }),
+    to: filteredPath({ view: name, q: undefined }),
     current: view === name,
   }));
   const isSplit = pipeline.splitBy.length > 0;
@@ -85,7 +86,7 @@ function InputSettings(subject: Subject): ReactNode {
       <div className="row">
         <div className="grow">
           <h2>{input.name}</h2>
-          <p className="muted">{memoryOf(input)}</p>
+          <p className="muted">{bookmarkSummary(input)}</p>
         </div>
         {isKept && buttons()}
       </div>
@@ -104,22 +105,15 @@ function InputSettings(subject: Subject): ReactNode {
         />
       )}
       {view === 'files' && <FileTable scope={scope} input={input.name} />}
-      {view === 'next' && <NextRun {...subject} />}
-      {view === 'explain' && <Explain {...subject} />}
-      {open && <open.Change {...subject} bookmark={open.bookmark} onClose={() => setOpen(undefined)} />}
+      {view === 'next' && <NextRun {...props} />}
+      {view === 'explain' && <Explain {...props} />}
+      {open && <open.Dialog {...props} bookmark={open.bookmark} onClose={() => setOpen(undefined)} />}
     </div>
   );
 }
 
-export function InputPage({
-  scope,
-  pipeline,
-  name,
-}: {
-  scope: PipelineRef;
-  pipeline: Pipeline;
-  name?: string;
-}): ReactNode {
+export function InputPage(props: { scope: PipelineRef; pipeline: Pipeline; name?: string }): ReactNode {
+  const { scope, pipeline, name } = props;
   const inputs = Object.values(pipeline.inputs);
   const input = inputs.find((one) => one.name === (name ?? one.name));
   return (
@@ -137,7 +131,7 @@ export function InputPage({
         ))}
       </nav>
       {input ? (
-        <InputSettings key={input.name} scope={scope} pipeline={pipeline} input={input} />
+        <InputDetails key={input.name} scope={scope} pipeline={pipeline} input={input} />
       ) : (
         <Empty icon="search" title={`There is no input ${name}`} />
       )}

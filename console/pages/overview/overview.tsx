@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import type { PipelineStatus } from '../../../shared/admin/operations.ts';
 import { counted } from '../../../shared/base/messages.ts';
 import { environments } from '../../../shared/base/scope.ts';
-import { filtered, Link, pipelinePath, runPath, useAddress } from '../../app/router.tsx';
 import { usePipeline, useSession } from '../../app/session.ts';
-import { NewPipelineButton } from '../../builder/new-pipeline.tsx';
+import { filteredPath, pipelinePath, runPath, useFilters } from '../../app/urls.ts';
+import { NewPipelineButton } from '../../draft/new-pipeline.tsx';
 import { EnvironmentTag, labelOf, StatusBadge } from '../../ui/badges.tsx';
 import { SearchFilter, SelectFilter } from '../../ui/filters.tsx';
 import { PageHead } from '../../ui/page.tsx';
@@ -74,12 +75,12 @@ const columns: TableColumn<PipelineStatus>[] = [
 ];
 
 function Tiles({ pipelines }: { pipelines: PipelineStatus[] }): ReactNode {
-  const { health } = useAddress().filters;
+  const { health } = useFilters();
   return (
     <nav className="tiles" aria-label="Health">
       {groups.map(({ name, title, tone, healths }) => {
         const count = pipelines.filter((status) => healths.includes(status.health)).length;
-        const to = filtered({ health: health === name ? undefined : name });
+        const to = filteredPath({ health: health === name ? undefined : name });
         return (
           <Link key={name} className={`card tile ${count > 0 ? tone : 'idle'}`} to={to} aria-current={health === name}>
             <span className="row">
@@ -95,7 +96,7 @@ function Tiles({ pipelines }: { pipelines: PipelineStatus[] }): ReactNode {
 }
 
 function Pipelines({ pipelines }: { pipelines: PipelineStatus[] }): ReactNode {
-  const { q = '', env, health, cursor } = useAddress().filters;
+  const { q = '', env, health, cursor } = useFilters();
   const healths = groups.find(({ name }) => name === health)?.healths;
   const named = pipelines.filter(
     ({ pipeline, environment }) =>

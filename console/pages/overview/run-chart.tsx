@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import type { PipelineStatus } from '../../../shared/admin/operations.ts';
 import { counted } from '../../../shared/base/messages.ts';
-import { Link, runPath } from '../../app/router.tsx';
+import { runPath } from '../../app/urls.ts';
 import { labelOf, toneOf } from '../../ui/badges.tsx';
 import { utcText } from '../../ui/time.tsx';
 

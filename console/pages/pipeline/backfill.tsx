@@ -1,11 +1,11 @@
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { BackfillView, PipelineRef } from '../../../shared/admin/operations.ts';
 import { counted } from '../../../shared/base/messages.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
-import { api } from '../../app/api.ts';
-import { setFilters } from '../../app/router.tsx';
-import { useAction } from '../../app/use-action.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { api } from '../../api/client.ts';
+import { useApiQuery } from '../../api/queries.ts';
+import { setFilters } from '../../app/urls.ts';
 import { EnvironmentTag, StatusBadge } from '../../ui/badges.tsx';
 import { Button, CallButton } from '../../ui/button.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
@@ -21,13 +21,13 @@ export function BackfillDialog(props: { scope: PipelineRef; pipeline: Pipeline; 
   const [input, setInput] = useState(pipeline.usesSessions ? '' : (ranged[0]?.name ?? ''));
   const [[from, to], setBounds] = useState<[string, string]>(['', '']);
   const [parameters, setParameters] = useState(firstValues(pipeline));
-  const action = useAction();
-  const start = (): Promise<void> =>
-    action.perform(async () => {
-      const { id } = await api.startBackfill({ ...scope, input: input || undefined, from, to, parameters });
+  const start = useMutation({
+    mutationFn: () => api.startBackfill({ ...scope, input: input || undefined, from, to, parameters }),
+    onSuccess({ id }) {
       setFilters({ backfill: id });
       onClose();
-    });
+    },
+  });
   const bound = {
     required: true,
     className: 'mono',
@@ -37,10 +37,10 @@ export function BackfillDialog(props: { scope: PipelineRef; pipeline: Pipeline; 
     <Dialog
       title="Backfill"
       aside={<EnvironmentTag environment={scope.environment} />}
-      onSubmit={start}
+      onSubmit={start.mutate}
       onClose={onClose}
       footer={
-        <Button type="submit" look="primary" busy={action.busy}>
+        <Button type="submit" look="primary" busy={start.isPending}>
           Start backfill
         </Button>
       }
@@ -61,19 +61,18 @@ export function BackfillDialog(props: { scope: PipelineRef; pipeline: Pipeline; 
         onChange={(value) => setBounds([from, value])}
       />
       <ParameterFields pipeline={pipeline} values={parameters} onChange={setParameters} />
-      <Problem error={action.error} />
+      <Problem error={start.error} />
     </Dialog>
   );
 }
 
-function Progress({ backfill }: { backfill: BackfillView }): ReactNode {
+function BackfillCard({ backfill }: { backfill: BackfillView }): ReactNode {
   const { id, pipeline, environment, input, from, to, parameters, status, done, total, rows, run } = backfill;
-  const action = useAction();
   const isRunning = status === 'running';
-  const toggle = (): Promise<void> =>
-    action.perform(() =>
+  const toggle = useMutation<unknown>({
+    mutationFn: () =>
       isRunning ? api.cancel({ id }) : api.startBackfill({ pipeline, environment, input, from, to, parameters }),
-    );
+  });
   return (
     <section className="card padded stack tight" aria-label="Backfill">
       <div className="row">
@@ -83,7 +82,7 @@ function Progress({ backfill }: { backfill: BackfillView }): ReactNode {
           {from} to {to}
         </code>
         {status !== 'succeeded' && (
-          <CallButton call="startBackfill" small busy={action.busy} onClick={toggle}>
+          <CallButton call="startBackfill" small busy={toggle.isPending} onClick={() => toggle.mutate()}>
             {isRunning ? 'Stop' : 'Resume'}
           </CallButton>
         )}
@@ -101,12 +100,12 @@ function Progress({ backfill }: { backfill: BackfillView }): ReactNode {
         {run && <RunLink id={run} />}
       </p>
       <Messages messages={backfill.messages} />
-      <Problem error={action.error} />
+      <Problem error={toggle.error} />
     </section>
   );
 }
 
 export function BackfillProgress({ id }: { id: string }): ReactNode {
-  const query = useQuery('getBackfill', { id }, ({ status }) => (status === 'running' ? 700 : undefined));
-  return <Loaded query={query}>{(backfill) => <Progress backfill={backfill} />}</Loaded>;
+  const query = useApiQuery('getBackfill', { id }, { pollAfter: ({ status }) => status === 'running' && 700 });
+  return <Loaded query={query}>{(backfill) => <BackfillCard backfill={backfill} />}</Loaded>;
 }

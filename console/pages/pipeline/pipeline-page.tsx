@@ -1,11 +1,10 @@
+import { useMutation } from '@tanstack/react-query';
 import { lazy, type ReactNode, Suspense, useState } from 'react';
 import type { PipelineRef } from '../../../shared/admin/operations.ts';
 import { environments } from '../../../shared/base/scope.ts';
-import type { Pipeline } from '../../../shared/project/model.ts';
-import { api } from '../../app/api.ts';
-import { filtered, pipelinePath, useAddress } from '../../app/router.tsx';
-import { usePipeline, useSession, usualEnvironment } from '../../app/session.ts';
-import { useAction } from '../../app/use-action.ts';
+import { api } from '../../api/client.ts';
+import { defaultEnvironment, usePipeline, useSession } from '../../app/session.ts';
+import { filteredPath, pipelinePath, useFilters } from '../../app/urls.ts';
 import { StatusBadge } from '../../ui/badges.tsx';
 import { CallButton } from '../../ui/button.tsx';
 import { Tabs } from '../../ui/filters.tsx';
@@ -14,7 +13,7 @@ import { PageHead } from '../../ui/page.tsx';
 import { Empty, Loading } from '../../ui/states.tsx';
 import { InputPage } from '../input/input-page.tsx';
 import { RunList } from '../runs/run-list.tsx';
-import { HeldWork } from './held-work.tsx';
+import { PendingWork } from './pending-work.tsx';
 import { RunDialog } from './run-dialog.tsx';
 import { Sessions } from './sessions.tsx';
 import { Timeline } from './timeline.tsx';
@@ -29,10 +28,16 @@ const pages = [
   { page: 'sessions', title: 'Sessions', icon: 'calendar' },
 ] as const;
 
-function PipelineTab({ scope, pipeline }: { scope: PipelineRef; pipeline: Pipeline | undefined }): ReactNode {
-  const [, , page, input] = useAddress().segments;
+export type PipelineParams = {
+  name: string;
+  tab?: string;
+  input?: string;
+};
+
+function PipelineTab({ scope, tab, input }: Omit<PipelineParams, 'name'> & { scope: PipelineRef }): ReactNode {
+  const pipeline = usePipeline(scope.pipeline);
   const { project } = useSession();
-  if (page === undefined) return <Builder scope={scope} />;
+  if (tab === undefined) return <Builder scope={scope} />;
   if (!project.environments.includes(scope.environment)) {
     return (
       <div className="page">
@@ -53,34 +58,35 @@ function PipelineTab({ scope, pipeline }: { scope: PipelineRef; pipeline: Pipeli
       </div>
     );
   }
-  if (page === 'inputs') return <InputPage scope={scope} pipeline={pipeline} name={input} />;
-  if (page === 'timeline') return <Timeline scope={scope} pipeline={pipeline} />;
-  return page === 'sessions' ? <Sessions scope={scope} pipeline={pipeline} /> : <RunList scope={scope} />;
+  if (tab === 'inputs') return <InputPage scope={scope} pipeline={pipeline} name={input} />;
+  if (tab === 'timeline') return <Timeline scope={scope} pipeline={pipeline} />;
+  return tab === 'sessions' ? <Sessions scope={scope} pipeline={pipeline} /> : <RunList scope={scope} />;
 }
 
-export function PipelinePage({ name }: { name: string }): ReactNode {
-  const { segments, filters } = useAddress();
+export function PipelinePage({ name, tab, input }: PipelineParams): ReactNode {
+  const filters = useFilters();
   const { project, status } = useSession();
   const pipeline = usePipeline(name);
   const [starting, setStarting] = useState<{ test: boolean }>();
-  const action = useAction();
-  const environment = environments.find((known) => known === filters.env) ?? usualEnvironment(project);
+  const environment = environments.find((known) => known === filters.env) ?? defaultEnvironment(project);
   const scope = { pipeline: name, environment };
   const state = status.data?.pipelines.find((one) => one.pipeline === name && one.environment === environment);
   const paused = state?.paused ?? false;
+  const togglePause = useMutation({ mutationFn: () => api.setPaused({ ...scope, paused: !paused }) });
   const disabled = pipeline === undefined || !project.environments.includes(environment);
   const actions = (
     <>
       <Tabs
         label="Environment"
         look="segments"
-        tabs={environments.map((env) => ({ title: env, to: filtered({ env }), current: env === environment }))}
+        tabs={environments.map((env) => ({ title: env, to: filteredPath({ env }), current: env === environment }))}
       />
       <CallButton
         call="setPaused"
         icon={paused ? 'play' : 'pause'}
         disabled={disabled}
-        onClick={() => action.perform(() => api.setPaused({ ...scope, paused: !paused }))}
+        busy={togglePause.isPending}
+        onClick={() => togglePause.mutate()}
       >
         {paused ? 'Resume' : 'Pause'}
       </CallButton>
@@ -98,10 +104,11 @@ export function PipelinePage({ name }: { name: string }): ReactNode {
       </CallButton>
     </>
   );
-  const tabs = pages.map(({ page, ...tab }) => ({
-    ...tab,
+  const tabs = pages.map(({ page, title, icon }) => ({
+    title,
+    icon,
     to: pipelinePath(scope, page && [page]),
-    current: page === segments[2],
+    current: page === tab,
   }));
   return (
     <>
@@ -114,11 +121,11 @@ export function PipelinePage({ name }: { name: string }): ReactNode {
         <Tabs label="Pipeline" look="tabs" tabs={tabs} />
       </PageHead>
       <div className="banners stack tight">
-        <Problem error={action.error} />
-        {state && <HeldWork status={state} />}
+        <Problem error={togglePause.error} />
+        {state && <PendingWork status={state} />}
       </div>
       <Suspense fallback={<Loading />}>
-        <PipelineTab key={environment} scope={scope} pipeline={pipeline} />
+        <PipelineTab key={environment} scope={scope} tab={tab} input={input} />
       </Suspense>
       {starting && pipeline && (
         <RunDialog scope={scope} pipeline={pipeline} test={starting.test} onClose={() => setStarting(undefined)} />

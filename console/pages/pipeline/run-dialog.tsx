@@ -1,11 +1,12 @@
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
+import { navigate } from 'wouter/use-browser-location';
 import type { PipelineRef } from '../../../shared/admin/operations.ts';
 import { keepsBookmarks } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
-import { api } from '../../app/api.ts';
-import { navigate, runPath } from '../../app/router.tsx';
-import { useAction } from '../../app/use-action.ts';
-import { useDraft } from '../../builder/draft.tsx';
+import { api } from '../../api/client.ts';
+import { runPath } from '../../app/urls.ts';
+import { useDraft } from '../../draft/draft.tsx';
 import { EnvironmentTag } from '../../ui/badges.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
@@ -31,29 +32,22 @@ export function RunDialog(props: RunDialogProps): ReactNode {
   const [parameters, setParameters] = useState(firstValues(pipeline));
   const [date, setDate] = useState('');
   const [session, setSession] = useState('');
-  const action = useAction();
   const draft = useDraft();
-  const start = (): Promise<void> =>
-    action.perform(async () => {
-      const run = await api.startRun({
-        ...scope,
-        test,
-        parameters,
-        date: date || undefined,
-        session: session || undefined,
-      });
-      navigate(runPath(run.id));
-    });
+  const start = useMutation({
+    mutationFn: () =>
+      api.startRun({ ...scope, test, parameters, date: date || undefined, session: session || undefined }),
+    onSuccess: ({ id }) => navigate(runPath(id)),
+  });
   return (
     <Dialog
       title={`${test ? 'Test run' : 'Live run'} of ${scope.pipeline}`}
       aside={<EnvironmentTag environment={scope.environment} />}
-      onSubmit={start}
+      onSubmit={start.mutate}
       onClose={onClose}
       footer={
         <>
           <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" look="primary" icon={test ? 'test' : 'play'} busy={action.busy}>
+          <Button type="submit" look="primary" icon={test ? 'test' : 'play'} busy={start.isPending}>
             Start
           </Button>
         </>
@@ -79,7 +73,7 @@ export function RunDialog(props: RunDialogProps): ReactNode {
           onChange={setSession}
         />
       )}
-      <Problem error={action.error} />
+      <Problem error={start.error} />
     </Dialog>
   );
 }

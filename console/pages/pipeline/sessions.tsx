@@ -1,11 +1,11 @@
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { PipelineRef, SessionView } from '../../../shared/admin/operations.ts';
 import { canonical } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
-import { api } from '../../app/api.ts';
-import { filtered, useAddress } from '../../app/router.tsx';
-import { useAction } from '../../app/use-action.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { api } from '../../api/client.ts';
+import { useApiQuery } from '../../api/queries.ts';
+import { filteredPath, useFilters } from '../../app/urls.ts';
 import { labelOf, StatusBadge, toneOf } from '../../ui/badges.tsx';
 import { CallButton } from '../../ui/button.tsx';
 import { Tabs } from '../../ui/filters.tsx';
@@ -38,19 +38,20 @@ function Strip({ sessions }: { sessions: SessionView[] }): ReactNode {
 }
 
 function SessionList({ scope }: { scope: PipelineRef }): ReactNode {
-  const { gaps, cursor } = useAddress().filters;
-  const query = useQuery('sessions', { ...scope, gaps: gaps !== undefined, cursor, limit: PAGE_SIZE });
-  const action = useAction();
-  const again = ({ time, parameters, run }: SessionView): Promise<void> =>
-    action.perform(() => (run ? api.retry({ id: run }) : api.startRun({ ...scope, session: time, parameters })));
-  const retry = (session: SessionView): ReactNode =>
+  const { gaps, cursor } = useFilters();
+  const query = useApiQuery('sessions', { ...scope, gaps: gaps !== undefined, cursor, limit: PAGE_SIZE });
+  const retry = useMutation({
+    mutationFn: ({ time, parameters, run }: SessionView) =>
+      run ? api.retry({ id: run }) : api.startRun({ ...scope, session: time, parameters }),
+  });
+  const retryButton = (session: SessionView): ReactNode =>
     isGap(session) && (
       <CallButton
         call="retry"
         small
         icon="retry"
         label={`Retry ${utcText(session.time)}`}
-        onClick={() => again(session)}
+        onClick={() => !retry.isPending && retry.mutate(session)}
       >
         Retry
       </CallButton>
@@ -64,7 +65,7 @@ function SessionList({ scope }: { scope: PipelineRef }): ReactNode {
     <Loaded query={query}>
       {({ sessions, next, messages }) => (
         <>
-          <Problem error={action.error} />
+          <Problem error={retry.error} />
           <Messages messages={messages} />
           {sessions.length > 0 && !gaps && <Strip sessions={sessions} />}
           {sessions.length === 0 ? (
@@ -83,7 +84,7 @@ function SessionList({ scope }: { scope: PipelineRef }): ReactNode {
                   cell: ({ parameters }) => <ParameterValues values={parameters} />,
                 },
                 { title: 'Run', cell: ({ run }) => run && <RunLink id={run} /> },
-                { title: 'Retry', kind: 'actions', cell: retry },
+                { title: 'Retry', kind: 'actions', cell: retryButton },
               ]}
             />
           )}
@@ -95,11 +96,11 @@ function SessionList({ scope }: { scope: PipelineRef }): ReactNode {
 }
 
 export function Sessions({ scope, pipeline }: { scope: PipelineRef; pipeline: Pipeline }): ReactNode {
-  const { gaps, backfill } = useAddress().filters;
+  const { gaps, backfill } = useFilters();
   const [asking, setAsking] = useState(false);
   const tabs = [
-    { title: 'All', to: filtered({ gaps: undefined }), current: !gaps },
-    { title: 'Gaps only', to: filtered({ gaps: 'true' }), current: Boolean(gaps) },
+    { title: 'All', to: filteredPath({ gaps: undefined }), current: !gaps },
+    { title: 'Gaps only', to: filteredPath({ gaps: 'true' }), current: Boolean(gaps) },
   ];
   return (
     <div className="page stack">

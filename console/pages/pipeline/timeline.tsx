@@ -2,8 +2,8 @@ import type { ReactNode } from 'react';
 import type { PipelineRef, TimelineEventView } from '../../../shared/admin/operations.ts';
 import { asFlags, canonical } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
-import { useAddress } from '../../app/router.tsx';
-import { useQuery } from '../../app/use-query.ts';
+import { useApiQuery } from '../../api/queries.ts';
+import { useFilters } from '../../app/urls.ts';
 import { Effects } from '../../changes/effects.tsx';
 import type { Tone } from '../../ui/badges.tsx';
 import { SelectFilter } from '../../ui/filters.tsx';
@@ -11,7 +11,7 @@ import { Icon, type IconName } from '../../ui/icon.tsx';
 import { Empty, Loaded, NoMatch } from '../../ui/states.tsx';
 import { PAGE_SIZE, Pager } from '../../ui/table.tsx';
 import { utcText } from '../../ui/time.tsx';
-import { By, Move, ParameterValues } from '../../ui/values.tsx';
+import { By, ParameterValues, PositionMove } from '../../ui/values.tsx';
 
 const kinds: Record<TimelineEventView['kind'], [string, Tone, IconName]> = {
   moved: ['Moved', 'good', 'arrow'],
@@ -48,7 +48,7 @@ function TimelineEvent({ event }: { event: TimelineEventView }): ReactNode {
         {values.length > 1 ? (
           <Effects effects={values} total={event.totalValues} />
         ) : (
-          (before ?? after) !== null && <Move before={before} after={after} />
+          (before ?? after) !== null && <PositionMove before={before} after={after} />
         )}
         {note && <p className="muted">{note}</p>}
       </div>
@@ -60,8 +60,8 @@ const keyOf = ({ at, kind, input, parameters }: TimelineEventView): string =>
   [at, kind, input, canonical(parameters)].join();
 
 export function Timeline({ scope, pipeline }: { scope: PipelineRef; pipeline: Pipeline }): ReactNode {
-  const { input, kind, cursor } = useAddress().filters;
-  const query = useQuery('timeline', { ...scope, input, kind, cursor, limit: PAGE_SIZE });
+  const { input, kind, cursor } = useFilters();
+  const query = useApiQuery('timeline', { ...scope, input, kind, cursor, limit: PAGE_SIZE });
   const none = (
     <Empty
       icon="timeline"

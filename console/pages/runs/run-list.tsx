@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import type { PipelineRef, RunStatus, RunView } from '../../../shared/admin/operations.ts';
 import { asFlags, type Environment, environments } from '../../../shared/base/scope.ts';
-import { Link, pipelinePath, useAddress } from '../../app/router.tsx';
+import { useApiQuery } from '../../api/queries.ts';
 import { useSession } from '../../app/session.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { pipelinePath, useFilters } from '../../app/urls.ts';
 import { EnvironmentTag, StatusBadge } from '../../ui/badges.tsx';
 import { SelectFilter } from '../../ui/filters.tsx';
 import { PageHead } from '../../ui/page.tsx';
@@ -35,12 +36,12 @@ function columnsFor(manyPipelines: boolean): (TableColumn<RunView> | false)[] {
   ];
 }
 
-/** One pipeline's runs, or with no scope, everyone's. */
+/** One pipeline's runs, or with no scope, those of all pipelines. */
 export function RunList({ scope }: { scope?: PipelineRef }): ReactNode {
   const { project } = useSession();
-  const { pipeline, env, status, cursor } = useAddress().filters;
+  const { pipeline, env, status, cursor } = useFilters();
   const within = scope ?? { pipeline, environment: env as Environment };
-  const query = useQuery('listRuns', { ...within, status: status as RunStatus, cursor, limit: PAGE_SIZE });
+  const query = useApiQuery('listRuns', { ...within, status: status as RunStatus, cursor, limit: PAGE_SIZE });
   const command = `dogear run ${scope?.pipeline ?? 'PIPELINE'}${asFlags(scope?.environment ?? 'staging')}`;
   const isFiltered = (status ?? cursor ?? (scope ? undefined : (pipeline ?? env))) !== undefined;
   const none = isFiltered ? (

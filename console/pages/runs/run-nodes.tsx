@@ -1,25 +1,26 @@
 import type { ReactNode } from 'react';
+import { Link } from 'wouter';
 import { columnsBlock } from '../../../shared/admin/columns-block.ts';
 import type { RunView } from '../../../shared/admin/operations.ts';
 import type { Sample } from '../../../shared/staging/staged.ts';
-import { Link, pipelinePath } from '../../app/router.tsx';
+import { pipelinePath } from '../../app/urls.ts';
 import { Section } from '../../ui/page.tsx';
 import { Copyable } from '../../ui/states.tsx';
 import { Table, type TableColumn } from '../../ui/table.tsx';
-import { amountText, Move } from '../../ui/values.tsx';
+import { amountText, PositionMove } from '../../ui/values.tsx';
 
-type InputResult = RunView['inputs'][string];
-type NodeResult = InputResult & { name: string; role: string; location?: string };
+type NodeCounts = RunView['inputs'][string];
+type NodeResult = NodeCounts & { name: string; role: string; location?: string };
 
 function resultsOf({ inputs, filters, outputs }: RunView): NodeResult[] {
   return Object.entries({ input: inputs, filter: filters, output: outputs }).flatMap(([role, nodes]) =>
-    Object.entries<InputResult>(nodes).map(([name, result]) => ({ name, role, ...result })),
+    Object.entries<NodeCounts>(nodes).map(([name, result]) => ({ name, role, ...result })),
   );
 }
 
 function Where({ result: { location, before, after } }: { result: NodeResult }): ReactNode {
   if (location !== undefined) return <code>{location}</code>;
-  return after != null && <Move before={before} after={after} />;
+  return after != null && <PositionMove before={before} after={after} />;
 }
 
 export function RunNodes({ run }: { run: RunView }): ReactNode {

@@ -1,11 +1,13 @@
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import { navigate } from 'wouter/use-browser-location';
 import type { RunView } from '../../../shared/admin/operations.ts';
 import type { Message } from '../../../shared/base/messages.ts';
 import { keepsBookmarks } from '../../../shared/base/scope.ts';
-import { api } from '../../app/api.ts';
-import { Link, navigate, pipelinePath, runPath } from '../../app/router.tsx';
-import { type Action, useAction } from '../../app/use-action.ts';
-import { useQuery } from '../../app/use-query.ts';
+import { api } from '../../api/client.ts';
+import { useApiQuery } from '../../api/queries.ts';
+import { pipelinePath, runPath } from '../../app/urls.ts';
 import { ChangeDialog } from '../../changes/change-dialog.tsx';
 import { EnvironmentTag, StatusBadge } from '../../ui/badges.tsx';
 import { CallButton } from '../../ui/button.tsx';
@@ -19,25 +21,19 @@ import { RunSteps } from './run-steps.tsx';
 
 const isActive = ({ status }: RunView): boolean => status === 'running' || status === 'waiting';
 
-function RunActions({ run, action }: { run: RunView; action: Action }): ReactNode {
+function RunActions({ run, busy, onPress }: { run: RunView; busy: boolean; onPress(): void }): ReactNode {
   const [rewinding, setRewinding] = useState(false);
   const { id, pipeline, environment } = run;
-  const retry = (): Promise<void> => action.perform(async () => navigate(runPath((await api.retry({ id })).id)));
   if (isActive(run)) {
     return (
-      <CallButton
-        call="startRun"
-        icon="stop"
-        busy={action.busy}
-        onClick={() => action.perform(() => api.cancel({ id }))}
-      >
+      <CallButton call="startRun" icon="stop" busy={busy} onClick={onPress}>
         Cancel run
       </CallButton>
     );
   }
   if (run.status !== 'succeeded') {
     return (
-      <CallButton call="retry" look="primary" icon="retry" busy={action.busy} onClick={retry}>
+      <CallButton call="retry" look="primary" icon="retry" busy={busy} onClick={onPress}>
         Retry
       </CallButton>
     );
@@ -131,9 +127,12 @@ function RunDetails({ run }: { run: RunView }): ReactNode {
 }
 
 export function RunPage({ id }: { id: string }): ReactNode {
-  const query = useQuery('getRun', { id }, (run) => (isActive(run) ? 500 : 10_000));
-  const action = useAction();
+  const query = useApiQuery('getRun', { id }, { pollAfter: (run) => (isActive(run) ? 500 : 10_000) });
   const run = query.data;
+  const cancelOrRetry = useMutation<unknown>({
+    mutationFn: () =>
+      run && isActive(run) ? api.cancel({ id }) : api.retry({ id }).then((next) => navigate(runPath(next.id))),
+  });
   return (
     <>
       <PageHead
@@ -149,10 +148,10 @@ export function RunPage({ id }: { id: string }): ReactNode {
             </>
           )
         }
-        actions={run && <RunActions run={run} action={action} />}
+        actions={run && <RunActions run={run} busy={cancelOrRetry.isPending} onPress={() => cancelOrRetry.mutate()} />}
       />
       <div className="page stack">
-        <Problem error={action.error} />
+        <Problem error={cancelOrRetry.error} />
         <Loaded query={query}>{(data) => <RunDetails run={data} />}</Loaded>
       </div>
     </>

@@ -7,7 +7,7 @@ import { Notice } from '../../ui/messages.tsx';
 import { RunLink } from '../../ui/values.tsx';
 
 /** Waiting changes and unfinished batches, which every tab of a pipeline shows. */
-export function HeldWork({ status }: { status: PipelineStatus }): ReactNode {
+export function PendingWork({ status }: { status: PipelineStatus }): ReactNode {
   const { pipeline, environment, waitingChanges, unfinishedBatches } = status;
   const [skip, setSkip] = useState<ChangeAsk>();
   return (

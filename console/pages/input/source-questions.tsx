@@ -1,25 +1,20 @@
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import type { Explanation, InputResult, PipelineRef } from '../../../shared/admin/operations.ts';
+import type { Explanation, InputResult } from '../../../shared/admin/operations.ts';
 import { counted, type Message } from '../../../shared/base/messages.ts';
 import type { Values } from '../../../shared/base/scope.ts';
-import type { Input, Pipeline } from '../../../shared/project/model.ts';
-import { api } from '../../app/api.ts';
-import { useAction } from '../../app/use-action.ts';
+import type { Pipeline } from '../../../shared/project/model.ts';
+import { api } from '../../api/client.ts';
+import type { InputProps } from '../../changes/input-changes.tsx';
 import { CallButton } from '../../ui/button.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Messages, Notice, Problem } from '../../ui/messages.tsx';
 import { Facts } from '../../ui/page.tsx';
 import { firstValues, ParameterFields } from '../../ui/parameter-fields.tsx';
 import { Table } from '../../ui/table.tsx';
-import { Move, RunLink } from '../../ui/values.tsx';
+import { PositionMove, RunLink } from '../../ui/values.tsx';
 
 // Both questions touch the source, so they are asked only when a person presses the button.
-
-interface Subject {
-  scope: PipelineRef;
-  pipeline: Pipeline;
-  input: Input;
-}
 
 interface QuestionProps<Answer> {
   pipeline: Pipeline;
@@ -32,25 +27,23 @@ interface QuestionProps<Answer> {
 function Question<Answer extends { messages: Message[] }>(props: QuestionProps<Answer>): ReactNode {
   const { pipeline, button, children, ask, show } = props;
   const [values, setValues] = useState(firstValues(pipeline));
-  const [answer, setAnswer] = useState<Answer>();
-  const action = useAction();
+  const { data: answer, error, isPending, mutate } = useMutation({ mutationFn: ask });
   return (
     <>
       <form
         className="card question"
         onSubmit={(event) => {
           event.preventDefault();
-          setAnswer(undefined);
-          action.perform(async () => setAnswer(await ask(values)));
+          mutate(values);
         }}
       >
         <ParameterFields pipeline={pipeline} values={values} onChange={setValues} />
         {children}
-        <CallButton call="plan" type="submit" look="primary" busy={action.busy}>
+        <CallButton call="plan" type="submit" look="primary" busy={isPending}>
           {button}
         </CallButton>
       </form>
-      <Problem error={action.error} />
+      <Problem error={error} />
       <div className="stack" role="status">
         {answer && show(answer)}
         {answer && <Messages messages={answer.messages} />}
@@ -66,8 +59,10 @@ function Planned({ result, more }: { result: InputResult; more: boolean }): Reac
       <Facts
         facts={{
           'Would read': files === undefined ? rows !== null && counted(rows, 'row') : counted(files, 'file'),
-          Window: window && <Move before={window.start === undefined ? null : [window.start]} after={[window.end]} />,
-          Position: !window && after != null && <Move before={before} after={after} />,
+          Window: window && (
+            <PositionMove before={window.start === undefined ? null : [window.start]} after={[window.end]} />
+          ),
+          Position: !window && after != null && <PositionMove before={before} after={after} />,
           Afterwards: more && 'Another run follows at once',
         }}
       />
@@ -82,7 +77,7 @@ function Planned({ result, more }: { result: InputResult; more: boolean }): Reac
   );
 }
 
-export function NextRun({ scope, pipeline, input }: Subject): ReactNode {
+export function NextRun({ scope, pipeline, input }: InputProps): ReactNode {
   return (
     <Question
       pipeline={pipeline}
@@ -105,7 +100,7 @@ function Findings({ findings }: Pick<Explanation, 'findings'>): ReactNode {
   ));
 }
 
-export function Explain({ scope, pipeline, input }: Subject): ReactNode {
+export function Explain({ scope, pipeline, input }: InputProps): ReactNode {
   const [text, setText] = useState('');
   const isFiles = input.kind === 'files';
   return (

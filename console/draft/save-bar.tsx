@@ -1,12 +1,12 @@
 import type { ReactNode } from 'react';
-import { useShortcut } from '../app/use-shortcut.ts';
 import { Button } from '../ui/button.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Notice, Problem } from '../ui/messages.tsx';
-import type { Draft } from './draft.tsx';
+import { useShortcut } from '../ui/use-shortcut.ts';
+import type { ProjectDraft } from './draft.tsx';
 
-export function SaveButtons({ draft }: { draft: Draft }): ReactNode {
-  useShortcut('s', () => draft.isEdited && draft.save(), { withCommand: true });
+export function SaveButtons({ draft }: { draft: ProjectDraft }): ReactNode {
+  useShortcut('s', () => draft.isEdited && !draft.saving && draft.save(), { withCommand: true });
   if (!draft.isEdited) {
     return (
       <span className="row muted" role="status">
@@ -27,8 +27,8 @@ export function SaveButtons({ draft }: { draft: Draft }): ReactNode {
   );
 }
 
-export function SaveProblems({ draft }: { draft: Draft }): ReactNode {
-  if (!draft.isOvertaken) return <Problem error={draft.error} />;
+export function SaveProblems({ draft }: { draft: ProjectDraft }): ReactNode {
+  if (!draft.hasChangedOnDisk) return <Problem error={draft.error} />;
   const actions = (
     <>
       <Button small icon="copy" onClick={() => navigator.clipboard.writeText(draft.text)}>

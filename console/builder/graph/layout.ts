@@ -1,6 +1,6 @@
 import type { GraphNode } from './graph-nodes.ts';
 
-export interface Cell {
+export interface GridCell {
   column: number;
   row: number;
 }
@@ -19,8 +19,8 @@ export function followsRun({ section, settings }: GraphNode): boolean {
 }
 
 /** Each node has one feeder, so the graph is a forest. Every leaf gets a row, and no edge crosses a node. */
-export function layOut(nodes: GraphNode[]): Map<GraphNode, Cell> {
-  const cells = new Map<GraphNode, Cell>();
+export function layOut(nodes: GraphNode[]): Map<GraphNode, GridCell> {
+  const cells = new Map<GraphNode, GridCell>();
   let rows = 0;
   const place = (node: GraphNode, column: number): number => {
     const cell = { column, row: 0 };

@@ -1,9 +1,9 @@
 import { Handle, type Node, type NodeProps, Position } from '@xyflow/react';
 import type { ReactNode } from 'react';
-import { connectionKinds } from '../../shared/project/connection-kinds.ts';
-import type { ConnectionType } from '../../shared/project/connections/index.ts';
-import { setFilters } from '../app/router.tsx';
-import { Icon, type IconName } from '../ui/icon.tsx';
+import { connectionKinds } from '../../../shared/project/connection-kinds.ts';
+import type { ConnectionType } from '../../../shared/project/connections/index.ts';
+import { setFilters } from '../../app/urls.ts';
+import { Icon, type IconName } from '../../ui/icon.tsx';
 import { type GraphNode, summaryOf } from './graph-nodes.ts';
 import { canFeed } from './layout.ts';
 
@@ -13,15 +13,15 @@ export const CARD = { width: 216, height: 92 };
 
 export const roleOf = ({ section }: GraphNode): string => section.slice(0, -1);
 
-export function iconOf({ section, system, settings }: GraphNode): IconName {
+export function iconOf({ section, connectionType, settings }: GraphNode): IconName {
   if (section === 'filters') return 'filter';
   if (section === 'actions') return settings.type === 'email' ? 'mail' : 'bolt';
-  const kind = connectionKinds[system as ConnectionType];
+  const kind = connectionKinds[connectionType as ConnectionType];
   return kind === 'files' ? 'folder' : kind === 'rows' ? 'database' : kind ? 'globe' : 'code';
 }
 
 export function NodeCard({ data: { node, isSelected }, isConnectable }: NodeProps<FlowNode>): ReactNode {
-  const { section, name, system, settings, messages } = node;
+  const { section, name, connectionType, settings, messages } = node;
   const worst = messages.find(({ level }) => level === 'error') ?? messages.find(({ level }) => level === 'warning');
   return (
     <>
@@ -39,7 +39,9 @@ export function NodeCard({ data: { node, isSelected }, isConnectable }: NodeProp
           </span>
           <span className="two-lines">
             <strong>{name}</strong>
-            <small>{[roleOf(node), section === 'actions' ? settings.type : system].filter(Boolean).join(' · ')}</small>
+            <small>
+              {[roleOf(node), section === 'actions' ? settings.type : connectionType].filter(Boolean).join(' · ')}
+            </small>
           </span>
           {Boolean(settings.bookmark) && <Icon name="bookmark" label="bookmarked" />}
         </span>

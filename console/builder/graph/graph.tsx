@@ -1,6 +1,6 @@
 import { Background, Controls, type Edge, Position, ReactFlow, useReactFlow, useViewportStore } from '@xyflow/react';
 import { type ReactNode, useEffect } from 'react';
-import { setFilters } from '../app/router.tsx';
+import { setFilters } from '../../app/urls.ts';
 import type { GraphNode } from './graph-nodes.ts';
 import { feederOf, followsRun, layOut } from './layout.ts';
 import { CARD, type FlowNode, NodeCard } from './node-card.tsx';
@@ -52,7 +52,11 @@ export function Graph({ nodes, selected, onConnect }: GraphProps): ReactNode {
   const cells = [...layOut(nodes)];
   const flowNodes = cells.map(
     ([node, { column, row }]): FlowNode => ({
-      ...{ id: idOf(node), type: 'card', ...CARD, measured: CARD, handles },
+      id: idOf(node),
+      type: 'card',
+      ...CARD,
+      measured: CARD,
+      handles,
       position: { x: column * (CARD.width + GAP.x), y: row * (CARD.height + GAP.y) },
       data: { node, isSelected: node === selected },
     }),

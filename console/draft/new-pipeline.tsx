@@ -1,9 +1,10 @@
 import { type ReactNode, useState } from 'react';
-import { navigate, pipelinePath } from '../app/router.tsx';
-import { useSession, usualEnvironment } from '../app/session.ts';
+import { navigate } from 'wouter/use-browser-location';
+import { defaultEnvironment, useSession } from '../app/session.ts';
+import { pipelinePath } from '../app/urls.ts';
 import { Button } from '../ui/button.tsx';
+import { NameDialog } from '../ui/name-dialog.tsx';
 import { useDraft } from './draft.tsx';
-import { NameDialog } from './name-dialog.tsx';
 
 export function NewPipelineButton(): ReactNode {
   const draft = useDraft();
@@ -13,7 +14,7 @@ export function NewPipelineButton(): ReactNode {
   const add = async (pipeline: string): Promise<void> => {
     const { setValue } = await import('./yaml-edit.ts');
     draft.edit((text) => setValue(text, ['pipelines', pipeline, 'inputs'], {}));
-    navigate(pipelinePath({ pipeline, environment: usualEnvironment(project) }));
+    navigate(pipelinePath({ pipeline, environment: defaultEnvironment(project) }));
   };
   const taken = draft.outlines.flatMap(({ name, entry }) => [name, entry]);
   return (

@@ -1,6 +1,6 @@
 import { type KeyboardEvent, memo, type ReactNode, useEffect, useRef } from 'react';
 import type { Message } from '../../shared/base/messages.ts';
-import type { Draft } from './draft.tsx';
+import type { ProjectDraft } from './draft.tsx';
 
 const TOKENS =
   /(?<comment>(?<=^|\s)#.*)|(?<variable>\$\{[^}]*\})|(?<string>"(?:[^"\\]|\\.)*"|'[^']*')|(?<key>(?<=^[\s-]*|[{,]\s*)\w[\w.-]*(?=:(?:\s|$)))/g;
@@ -42,15 +42,15 @@ function indentOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
 }
 
 /** A line to bring into view whenever `key` changes, but not when typing above it moves the line. */
-export interface Focus {
+export interface LineFocus {
   line: number;
   key: unknown;
 }
 
 /** A plain text area, drawn over a coloured copy of its text. */
-export function YamlEditor({ draft, focus }: { draft: Draft; focus?: Focus }): ReactNode {
+export function YamlEditor({ draft, focus }: { draft: ProjectDraft; focus?: LineFocus }): ReactNode {
   const copy = useRef<HTMLDivElement>(null);
-  const shown = useRef<Focus>(undefined);
+  const shown = useRef<LineFocus>(undefined);
   useEffect(() => {
     if (focus === undefined || (shown.current && shown.current.key === focus.key)) return;
     shown.current = focus;

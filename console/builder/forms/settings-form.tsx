@@ -1,17 +1,18 @@
+import { isEqual } from 'es-toolkit';
 import { type ReactNode, useState } from 'react';
-import { Button } from '../ui/button.tsx';
-import { Choice } from '../ui/fields.tsx';
-import type { Draft } from './draft.tsx';
-import type { Schema } from './form-schemas.ts';
-import { asMap } from './graph-nodes.ts';
-import { NameDialog } from './name-dialog.tsx';
-import { formsOf, helpOf, SettingField } from './setting-fields.tsx';
-import { type Path, setValue } from './yaml-edit.ts';
+import type { ProjectDraft } from '../../draft/draft.tsx';
+import { setValue, type YamlPath } from '../../draft/yaml-edit.ts';
+import { Button } from '../../ui/button.tsx';
+import { Choice } from '../../ui/fields.tsx';
+import { NameDialog } from '../../ui/name-dialog.tsx';
+import { asMap } from '../graph/graph-nodes.ts';
+import type { FormSchema } from './form-schemas.ts';
+import { helpOf, SettingField, variantsOf } from './setting-fields.tsx';
 
 interface FormProps {
-  draft: Draft;
-  path: Path;
-  schema: Schema;
+  draft: ProjectDraft;
+  path: YamlPath;
+  schema: FormSchema;
   value: unknown;
   /** Names to pick from, by setting. */
   choices?: Record<string, string[]>;
@@ -20,38 +21,12 @@ interface FormProps {
 type NamedProps = FormProps & { label: string };
 
 /** These come first, in this order. The rest are folded away unless they are set. */
-const USUAL = [
-  ...[
-    'type',
-    'connection',
-    'function',
-    'from',
-    'table',
-    'query',
-    'folder',
-    'pattern',
-    'path',
-    'dataExtension',
-    'target',
-  ],
-  ...['search', 'records', 'where', 'select', 'format', 'mode', 'bookmark', 'column', 'start', 'fromDate', 'startFrom'],
-  ...[
-    'lookback',
-    'destination',
-    'when',
-    'to',
-    'subject',
-    'queue',
-    'schedule',
-    'environment',
-    'environments',
-    'choices',
-  ],
-  ...['parameters', 'triggers', 'database'],
-];
+const USUAL = `type connection function from table query folder pattern path dataExtension target search records where
+  select format mode bookmark column start fromDate startFrom lookback destination when to subject queue schedule
+  environment environments choices parameters triggers database`.split(/\s+/);
 
-/** A usual setting gives its place to the one that is set instead of it. */
-const REPLACED_BY: Record<string, string> = {
+/** Where the alternative to a usual setting is set, it is shown in that setting's place. */
+const ALTERNATIVES: Record<string, string> = {
   table: 'query',
   query: 'table',
   column: 'columns',
@@ -64,30 +39,30 @@ function labelOf(key: string): string {
 }
 
 /** A map is changed key by key, so the comments on its other keys stay. */
-function withValue(text: string, path: Path, old: unknown, value: unknown): string {
+function withValue(text: string, path: YamlPath, old: unknown, value: unknown): string {
   const [before, after] = [asMap(old), asMap(value)];
   if (before !== old || after !== value) return setValue(text, path, value);
   return Object.keys({ ...after, ...before })
-    .filter((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]))
+    .filter((key) => !isEqual(before[key], after[key]))
     .reduce((edited, key) => setValue(edited, [...path, key], after[key]), text);
 }
 
 /** Settings that are switched on as a whole, such as `bookmark`. */
-function Group({ label, ...props }: NamedProps): ReactNode {
+function OptionalSettings({ label, ...props }: NamedProps): ReactNode {
   const { draft, path, schema, value } = props;
-  const forms = formsOf(schema);
-  const on = forms.some(({ type }) => type === 'boolean') ? true : {};
+  const variants = variantsOf(schema);
+  const on = variants.some(({ type }) => type === 'boolean') ? true : {};
   const toggle = (checked: boolean): void => draft.edit((text) => setValue(text, path, checked ? on : undefined));
   return (
     <fieldset className="stack">
       <Choice label={label} help={on !== true && helpOf(schema)} checked={Boolean(value)} onChange={toggle} />
-      {Boolean(value) && <SettingsForm {...props} schema={forms.find(({ properties }) => properties) ?? {}} />}
+      {Boolean(value) && <SettingsForm {...props} schema={variants.find(({ properties }) => properties) ?? {}} />}
     </fieldset>
   );
 }
 
 /** A list of forms, such as triggers, or forms by name, such as parameters. */
-function Several({ label, draft, path, schema, value }: NamedProps): ReactNode {
+function RepeatedSettings({ label, draft, path, schema, value }: NamedProps): ReactNode {
   const [naming, setNaming] = useState(false);
   const isList = schema.type === 'array';
   const entries = isList ? [...(Array.isArray(value) ? value : []).entries()] : Object.entries(asMap(value));
@@ -128,7 +103,7 @@ function Several({ label, draft, path, schema, value }: NamedProps): ReactNode {
   );
 }
 
-function itemSchema({ items, additionalProperties }: Schema): Schema | undefined {
+function itemSchema({ items, additionalProperties }: FormSchema): FormSchema | undefined {
   const item = items ?? additionalProperties;
   return typeof item === 'object' && item.properties ? item : undefined;
 }
@@ -137,8 +112,8 @@ function Setting({ name, parent }: { name: string; parent: FormProps }): ReactNo
   const { draft } = parent;
   const schema = parent.schema.properties?.[name] ?? {};
   const props = { draft, schema, label: labelOf(name), path: [...parent.path, name], value: asMap(parent.value)[name] };
-  if (itemSchema(schema)) return <Several {...props} />;
-  if (formsOf(schema).some(({ properties }) => properties)) return <Group {...props} />;
+  if (itemSchema(schema)) return <RepeatedSettings {...props} />;
+  if (variantsOf(schema).some(({ properties }) => properties)) return <OptionalSettings {...props} />;
   const change = (value: unknown): void => draft.edit((text) => withValue(text, props.path, props.value, value));
   return <SettingField {...props} choices={parent.choices?.[name]} onChange={change} />;
 }
@@ -147,7 +122,7 @@ export function SettingsForm(props: FormProps): ReactNode {
   const names = Object.keys(props.schema.properties ?? {});
   // Decided once, so that a field doesn't move while it is typed in.
   const [written] = useState(Object.keys(asMap(props.value)));
-  const usual = USUAL.flatMap((name) => written.find((other) => other === REPLACED_BY[name]) ?? name);
+  const usual = USUAL.flatMap((name) => written.find((other) => other === ALTERNATIVES[name]) ?? name);
   const first = [...new Set([...usual, ...written])].filter((name) => names.includes(name));
   const rest = names.filter((name) => !first.includes(name));
   const fields = (some: string[]): ReactNode => some.map((name) => <Setting key={name} name={name} parent={props} />);

@@ -1,46 +1,46 @@
+import { useMutation } from '@tanstack/react-query';
 import { createContext, type ReactNode, use, useEffect, useState } from 'react';
 import type { ProjectFile } from '../../shared/api/calls.ts';
-import { asDogearError, type DogearError } from '../../shared/base/errors.ts';
+import { asDogearError } from '../../shared/base/errors.ts';
 import type { Message } from '../../shared/base/messages.ts';
 import type { PipelineOutline } from '../../shared/project/outline.ts';
-import { api } from '../app/api.ts';
+import { api } from '../api/client.ts';
+import { queryClient, useApiQuery } from '../api/queries.ts';
 import { useSession } from '../app/session.ts';
-import { useAction } from '../app/use-action.ts';
-import { useQuery } from '../app/use-query.ts';
 
-export interface Checked {
+export interface FileCheck {
   messages: (Message & { pipeline?: string })[];
   outlines: PipelineOutline[];
 }
 
 /** The project file as it is being edited. There is one for the whole console, so edits survive a change of page. */
-export interface Draft extends Checked {
+export interface ProjectDraft extends FileCheck {
   name: string;
   text: string;
   isEdited: boolean;
   /** Someone else has saved the file since these edits began. */
-  isOvertaken: boolean;
+  hasChangedOnDisk: boolean;
   /** `messages` and `outlines` describe an earlier text, or none yet. */
   isChecking: boolean;
   saving: boolean;
-  error?: DogearError;
+  error: Error | null;
   edit(change: (text: string) => string): void;
-  save(): Promise<void>;
+  save(): void;
   discard(): void;
 }
 
 const TYPING_PAUSE_MS = 120;
 
-const DraftContext = createContext<Draft | undefined>(undefined);
+const DraftContext = createContext<ProjectDraft | undefined>(undefined);
 
 /** Undefined where the project can't be edited, and until the file has been read. */
-export function useDraft(): Draft | undefined {
+export function useDraft(): ProjectDraft | undefined {
   return use(DraftContext);
 }
 
 /** While the text isn't YAML at all, the last outlines stay, so the graph doesn't vanish between keystrokes. */
-function useChecked(text: string | undefined): Checked & { text?: string } {
-  const [checked, setChecked] = useState<Checked & { text?: string }>({ messages: [], outlines: [] });
+function useFileCheck(text: string | undefined): FileCheck & { text?: string } {
+  const [checked, setChecked] = useState<FileCheck & { text?: string }>({ messages: [], outlines: [] });
   useEffect(() => {
     if (text === undefined) return;
     let isLatest = true;
@@ -70,28 +70,32 @@ function useLeaveWarning(isNeeded: boolean): void {
 
 export function DraftProvider({ children }: { children: ReactNode }): ReactNode {
   const { editable } = useSession().project;
-  const polled = useQuery('getProjectFile', editable ? {} : null, () => 1500).data;
-  const [saved, setSaved] = useState<{ file: ProjectFile; over?: ProjectFile }>();
+  const disk = useApiQuery('getProjectFile', {}, { enabled: editable, pollAfter: () => 1500 }).data;
   const [edits, setEdits] = useState<{ text: string; base: ProjectFile }>();
-  const [editError, setEditError] = useState<DogearError>();
-  const action = useAction();
-  // What was just saved stands until the next poll brings something newer.
-  const disk = saved && saved.over === polled ? saved.file : polled;
+  const [editError, setEditError] = useState<Error>();
+  const save = useMutation({
+    mutationFn: (request: { text: string; version: string }) => api.saveProjectFile(request),
+    onSuccess(file, request) {
+      queryClient.setQueryData(['getProjectFile', {}], file);
+      // What was typed during the save is still an edit.
+      setEdits((latest) => (latest && latest.text !== request.text ? { text: latest.text, base: file } : undefined));
+    },
+  });
   const text = edits?.text ?? disk?.text;
-  const checked = useChecked(text);
+  const checked = useFileCheck(text);
   useLeaveWarning(edits !== undefined);
   if (disk === undefined || text === undefined) return <DraftContext value={undefined}>{children}</DraftContext>;
 
   const base = edits?.base ?? disk;
-  const draft: Draft = {
+  const draft: ProjectDraft = {
     ...checked,
     name: disk.name,
     text,
     isEdited: edits !== undefined,
-    isOvertaken: base.version !== disk.version && !action.busy,
+    hasChangedOnDisk: base.version !== disk.version && !save.isPending,
     isChecking: checked.text !== text,
-    saving: action.busy,
-    error: editError ?? action.error,
+    saving: save.isPending,
+    error: editError ?? save.error,
     edit(change) {
       try {
         const next = change(text);
@@ -101,16 +105,11 @@ export function DraftProvider({ children }: { children: ReactNode }): ReactNode 
         setEditError(asDogearError(error));
       }
     },
-    save: () =>
-      action.perform(async () => {
-        const file = await api.saveProjectFile({ text, version: base.version });
-        setSaved({ file, over: polled });
-        setEdits((latest) => (latest && latest.text !== text ? { text: latest.text, base: file } : undefined));
-      }),
+    save: () => save.mutate({ text, version: base.version }),
     discard() {
       setEdits(undefined);
       setEditError(undefined);
-      action.clear();
+      save.reset();
     },
   };
   return <DraftContext value={draft}>{children}</DraftContext>;

@@ -1,11 +1,11 @@
 import { type ReactNode, useState } from 'react';
 import { parse, stringify } from 'yaml';
-import { Choice, LinesField, SelectField, TextField } from '../ui/fields.tsx';
-import type { Schema } from './form-schemas.ts';
+import { Choice, LinesField, SelectField, TextField } from '../../ui/fields.tsx';
+import type { FormSchema } from './form-schemas.ts';
 
 export interface SettingProps {
   label: string;
-  schema: Schema;
+  schema: FormSchema;
   value: unknown;
   /** Names to pick from, where the schema only says text. */
   choices?: string[];
@@ -14,10 +14,10 @@ export interface SettingProps {
 
 const LONG_TEXT = ['Query', 'Where', 'Body'];
 
-export const formsOf = (schema: Schema): Schema[] => schema.anyOf?.flatMap(formsOf) ?? [schema];
-export const helpOf = ({ description }: Schema): string | undefined => description?.replaceAll('`', '');
+export const variantsOf = (schema: FormSchema): FormSchema[] => schema.anyOf?.flatMap(variantsOf) ?? [schema];
+export const helpOf = ({ description }: FormSchema): string | undefined => description?.replaceAll('`', '');
 
-/** Keeps what was typed, such as a half-written line, for as long as the value is the one that it gave. */
+/** Shows the text as typed, such as a half-written line, until something else changes the value. */
 function useTyping(
   props: SettingProps,
   print: (value: unknown) => string,
@@ -36,7 +36,7 @@ function useTyping(
 }
 
 function ListSetting(props: SettingProps): ReactNode {
-  const takesOne = formsOf(props.schema).some(({ type }) => type !== 'array');
+  const takesOne = variantsOf(props.schema).some(({ type }) => type !== 'array');
   const read = (text: string): unknown => {
     const items = text
       .split('\n')
@@ -68,7 +68,7 @@ function MapSetting(props: SettingProps): ReactNode {
 
 function TextSetting(props: SettingProps): ReactNode {
   const { label, schema } = props;
-  const types = formsOf(schema).map(({ type }) => type);
+  const types = variantsOf(schema).map(({ type }) => type);
   const read = (text: string): unknown => {
     if (types.includes('string')) return text || undefined;
     if (/^(true|false|\d{1,15})$/.test(text)) return JSON.parse(text);
@@ -91,7 +91,10 @@ export function SettingField(props: SettingProps): ReactNode {
     const blank = schema.default === undefined ? 'Left out' : `Default: ${schema.default}`;
     return (
       <SelectField
-        {...{ label, help, choices, blank }}
+        label={label}
+        help={help}
+        choices={choices}
+        blank={blank}
         value={String(value ?? '')}
         onChange={(text) => onChange(text || undefined)}
       />
@@ -102,5 +105,9 @@ export function SettingField(props: SettingProps): ReactNode {
     return <Choice label={label} help={help} checked={(value ?? schema.default) === true} onChange={toggle} />;
   }
   if (schema.type === 'object') return <MapSetting {...props} />;
-  return formsOf(schema).some(({ type }) => type === 'array') ? <ListSetting {...props} /> : <TextSetting {...props} />;
+  return variantsOf(schema).some(({ type }) => type === 'array') ? (
+    <ListSetting {...props} />
+  ) : (
+    <TextSetting {...props} />
+  );
 }

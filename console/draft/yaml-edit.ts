@@ -1,3 +1,4 @@
+import { isEqual } from 'es-toolkit';
 import {
   type Document,
   isCollection,
@@ -18,10 +19,10 @@ import { Refused } from '../../shared/base/errors.ts';
 // Edits go through the Document API, which keeps comments. Printing a whole document would still re-space every
 // line, so only the entry that changed is taken from the print and put into the text as it was.
 
-export type Path = (string | number)[];
+export type YamlPath = (string | number)[];
 
 /** Lines from `start` up to but not including `end`. */
-interface Entry {
+interface EntryLines {
   start: number;
   end: number;
   indent: number;
@@ -62,8 +63,8 @@ function nodeOf(document: Document, value: unknown): Node {
   return Object.assign(node, { flow: Array.isArray(value) && value.every((item) => typeof item !== 'object') });
 }
 
-/** Whatever is written at `path` that is not a collection, such as `bookmark: true`, gives way to one. */
-function setAt(document: Document, path: Path, value: unknown): void {
+/** A scalar on the way to `path`, such as the `true` of `bookmark: true`, is replaced by a collection. */
+function setAt(document: Document, path: YamlPath, value: unknown): void {
   const key = path.at(-1);
   const parent = document.getIn(path.slice(0, -1), true);
   if (key === undefined) document.contents = nodeOf(document, value);
@@ -84,14 +85,14 @@ function setAt(document: Document, path: Path, value: unknown): void {
 const indentOf = (line: string): number => line.search(/\S/);
 const isFiller = (line: string): boolean => /^\s*(#|$)/.test(line);
 
-function keyAt(document: Document, path: Path): Scalar | undefined {
+function keyAt(document: Document, path: YamlPath): Scalar | undefined {
   const map = document.getIn(path.slice(0, -1), true);
   const keys = isMap(map) ? map.items.map(({ key }) => key) : [];
   return keys.filter(isScalar).find(({ value }) => value === path.at(-1));
 }
 
 /** The lines of the entry at `path`, if it starts a line of its own in a block. */
-function entryAt(text: string, document: Document, path: Path): Entry | undefined {
+function entryAt(text: string, document: Document, path: YamlPath): EntryLines | undefined {
   const offset = keyAt(document, path)?.range?.[0];
   const parent = document.getIn(path.slice(0, -1), true);
   if (offset === undefined || !isMap(parent) || parent.flow) return undefined;
@@ -105,15 +106,15 @@ function entryAt(text: string, document: Document, path: Path): Entry | undefine
 }
 
 /** The empty place after the last entry of the map that would hold `path`. */
-function placeFor(text: string, document: Document, path: Path): Entry | undefined {
+function placeFor(text: string, document: Document, path: YamlPath): EntryLines | undefined {
   const map = document.getIn(path.slice(0, -1), true);
   const key = isMap(map) && !map.has(path.at(-1)) ? map.items.at(-1)?.key : undefined;
   const last = isScalar(key) ? entryAt(text, document, [...path.slice(0, -1), String(key.value)]) : undefined;
   return last && { ...last, start: last.end };
 }
 
-/** `text` with just the innermost entry on `path` that will do replaced by its lines in `printed`. */
-function graft(text: string, printed: string, path: Path): string {
+/** Copies one entry's lines from `printed` into `text`: the innermost on `path` that makes both hold the same data. */
+function copyEntry(text: string, printed: string, path: YamlPath): string {
   const [before, after] = [read(text), read(printed)];
   for (let depth = path.length; depth > 0; depth--) {
     const at = path.slice(0, depth);
@@ -129,12 +130,12 @@ function graft(text: string, printed: string, path: Path): string {
       .toSpliced(old.start, old.end - old.start, ...moved)
       .join('\n');
     const check = read(result);
-    if (check.errors.length === 0 && JSON.stringify(check) === JSON.stringify(after)) return result;
+    if (check.errors.length === 0 && isEqual(check.toJSON(), after.toJSON())) return result;
   }
   return printed;
 }
 
-function refuseShared(document: Document, path: Path): void {
+function assertEditable(document: Document, path: YamlPath): void {
   const steps = path.map((_, depth) => document.getIn(path.slice(0, depth), true));
   const isAliased = steps.some((node) => isNode(node) && !isCollection(node) && !isScalar(node));
   const isMerged = (node: unknown, depth: number): boolean =>
@@ -153,19 +154,19 @@ function refuseShared(document: Document, path: Path): void {
 }
 
 /** The text with `value` at `path`. Undefined removes what is there. */
-export function setValue(text: string, path: Path, value: unknown): string {
+export function setValue(text: string, path: YamlPath, value: unknown): string {
   const document = read(text);
-  refuseShared(document, path);
+  assertEditable(document, path);
   if (value !== undefined) setAt(document, path, value);
   else if (document.hasIn(path)) document.deleteIn(path);
   else return text;
-  return graft(text, print(document), path);
+  return copyEntry(text, print(document), path);
 }
 
 /** The text with another name for the key at `path`. `name` must need no quotes. */
-export function renameKey(text: string, path: Path, name: string): string {
+export function renameKey(text: string, path: YamlPath, name: string): string {
   const document = read(text);
-  refuseShared(document, path);
+  assertEditable(document, path);
   const [start, end] = keyAt(document, path)?.range ?? [];
   return start === undefined ? text : text.slice(0, start) + name + text.slice(end);
 }
