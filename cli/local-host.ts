@@ -7,6 +7,7 @@ import { createConnectors } from '../shared/connectors/registry.ts';
 import { readSecret } from '../shared/connectors/secrets-manager.ts';
 import type { Project } from '../shared/project/model.ts';
 import type { Limits, Services } from '../shared/runs/host.ts';
+import { dataServices, KEPT_RUNS } from '../shared/runs/host-defaults.ts';
 import { folderObjects } from '../shared/state/stores/folder-objects.ts';
 import { openSqliteItems } from '../shared/state/stores/sqlite-items.ts';
 import { localIdentity } from './local/identity.ts';
@@ -35,6 +36,7 @@ const limits: Limits = {
   leaseMs: 8_000,
   waitSeconds: (waits) => Math.min(0.05 * (waits + 1), 0.5),
   mostWaits: Number.POSITIVE_INFINITY,
+  keptRuns: KEPT_RUNS,
 };
 
 /** The engine on this machine, with its state in `.dogear/` beside the project file. */
@@ -55,11 +57,9 @@ export async function openLocalHost(project: Project, options: LocalHostOptions 
     project,
     directory: project.directory,
     connectors: createConnectors(surroundings, project.directory, { env: process.env, secret: readSecret }),
-    openFileReader: async (reading) => (await import('../shared/formats/read-files.ts')).openFileReader(reading),
-    openStager: async (context, staging) => (await import('../shared/staging/stager.ts')).openStager(context, staging),
+    ...dataServices(scratch.folder),
     limits: { ...limits },
     startWorkflow: async (state) => workflows.start(state, services),
-    scratchRoot: scratch.folder,
     outOfTime: () => false,
     processes,
     onProgress: options.onProgress,

@@ -4,12 +4,14 @@ import { systemClock, systemRandomId } from '../shared/connectors/real-surroundi
 import { createConnectors } from '../shared/connectors/registry.ts';
 import { readSecret } from '../shared/connectors/secrets-manager.ts';
 import type { Services } from '../shared/runs/host.ts';
+import { dataServices } from '../shared/runs/host-defaults.ts';
 import type { State } from '../shared/state/state.ts';
 import { dynamoItems } from '../shared/state/stores/dynamo-items.ts';
 import { s3Objects } from '../shared/state/stores/s3-objects.ts';
 import type { Deployment } from './deployment.ts';
 import { awsLimits, deadlineMargin, required } from './settings.ts';
 import { startWorkflow } from './start-workflow.ts';
+import { measureRun } from './telemetry.ts';
 
 export type AwsServices = Services & Deployment;
 
@@ -34,11 +36,10 @@ export function awsServices({ log, scratchRoot, remainingMs }: LambdaInvocation)
     ...lasting,
     ...surroundings,
     connectors: createConnectors(surroundings, scratchRoot, { env: {}, secret: readSecret }),
-    openFileReader: async (...options) => (await import('../shared/formats/read-files.ts')).openFileReader(...options),
-    openStager: async (...options) => (await import('../shared/staging/stager.ts')).openStager(...options),
+    ...dataServices(scratchRoot),
     limits: awsLimits(),
     startWorkflow,
-    scratchRoot,
+    onRunEnded: measureRun,
     outOfTime: () => remainingMs() < margin,
   };
 }

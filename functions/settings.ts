@@ -1,5 +1,6 @@
 import { Failed } from '../shared/base/errors.ts';
 import type { Limits } from '../shared/runs/host.ts';
+import { KEPT_RUNS } from '../shared/runs/host-defaults.ts';
 
 /** A variable that the construct sets. */
 export function required(name: string): string {
@@ -21,6 +22,7 @@ export function awsLimits(): Limits {
     waitSeconds: (waits) => Math.min(2 ** waits, longestWait),
     // A wait takes nine of an execution's 25,000 history events, so these leave most of them for the load.
     mostWaits: tunable('DOGEAR_MOST_WAITS', 720),
+    keptRuns: KEPT_RUNS,
     sliceRows: tunable('DOGEAR_SLICE_ROWS', 1_000_000),
     share: {
       rows: tunable('DOGEAR_SHARE_ROWS', 5_000_000),

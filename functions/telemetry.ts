@@ -1,6 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics } from '@aws-lambda-powertools/metrics';
 import type { Log } from '../shared/base/surroundings.ts';
+import type { EndedRun } from '../shared/runs/host.ts';
 import type { RunMetric } from './deployment.ts';
 import { required } from './settings.ts';
 
@@ -13,21 +14,18 @@ export function emitMetrics(values: Partial<Record<RunMetric, number>>): void {
   metrics.publishStoredMetrics();
 }
 
-function measureRun({ status, rows = 0, files = 0, milliseconds = 0 }: Record<string, unknown>): void {
+export function measureRun({ status, rows, files, milliseconds }: EndedRun): void {
   emitMetrics({
     RunsSucceeded: Number(status === 'succeeded'),
     RunsFailed: Number(status === 'failed'),
-    Rows: Number(rows),
-    Files: Number(files),
-    RunMilliseconds: Number(milliseconds),
+    Rows: rows,
+    Files: files,
+    RunMilliseconds: milliseconds,
   });
 }
 
 /** Writes a line of JSON for each event, with `keys` on every line. */
 export function createLog(keys: Record<string, string>): Log {
   const logger = new Logger({ serviceName: required('DOGEAR_NAME'), persistentKeys: keys });
-  return (event, fields = {}) => {
-    logger.info(event, fields);
-    if (event === 'run ended') measureRun(fields);
-  };
+  return (event, fields = {}) => logger.info(event, fields);
 }

@@ -39,9 +39,9 @@ it('imports only downwards inside shared/', () => {
 });
 
 it('keeps the rules free of I/O', () => {
-  expect(importsUnder('shared/bookmarks').filter(({ target }) => !/^shared\/(bookmarks|base)\//.test(target))).toEqual(
-    [],
-  );
+  expect(
+    importsUnder('shared/bookmarks').filter(({ target }) => !/^(shared\/(bookmarks|base)\/|node:util$)/.test(target)),
+  ).toEqual([]);
 });
 
 it('gives the construct only the project, the rules, the step table and what it tells the functions', () => {

@@ -4,11 +4,11 @@ import type { Caller } from '../../shared/api/calls.ts';
 import { environmentsOf } from '../../shared/api/environments.ts';
 import { runTask } from '../../shared/api/tasks.ts';
 import type { Environment } from '../../shared/base/scope.ts';
+import type { EndedRun } from '../../shared/runs/host.ts';
 import { openLocalHost } from '../local-host.ts';
 import { packageRoot } from '../package-root.ts';
 import { listen } from './listen.ts';
 import type { LiveProject } from './live-project.ts';
-import type { EndedRun } from './run-lines.ts';
 import { Triggers } from './triggers.ts';
 
 interface DevOptions {
@@ -37,11 +37,7 @@ export async function startDevServer(live: LiveProject, options: DevOptions): Pr
   const { services, identity } = host;
   const triggers = new Triggers(services, options.report);
   const tasks = new Set<Promise<unknown>>();
-  const { log } = services;
-  services.log = (event, fields) => {
-    log(event, fields);
-    if (event === 'run ended') options.onRunEnded(fields as EndedRun);
-  };
+  services.onRunEnded = options.onRunEnded;
   live.onReload = () => {
     services.project = live.project;
     options.onReload();

@@ -1,7 +1,5 @@
 import { counted } from '../../shared/base/messages.ts';
-
-/** What the engine logs of a run that has ended. */
-export type EndedRun = Record<'run' | 'pipeline' | 'environment' | 'status', string> & Record<'rows' | 'files', number>;
+import type { EndedRun } from '../../shared/runs/host.ts';
 
 /** A line with a link to the run's page, or none if the run found nothing new. */
 export function runLines({ run, pipeline, environment, status, rows, files }: EndedRun, url: string): string[] {

@@ -123,7 +123,7 @@ async function pollChange(services: Services, id: string): Promise<ChangeView> {
       hint: '"dogear status" lists the waiting ones.',
     });
   if (change.status !== 'waiting') return changeView(change, undefined, []);
-  await enqueue(services, change, 'waiting');
+  if (!services.readOnly) await enqueue(services, change, 'waiting');
   const gate = await advanceChanges(services, change);
   return changeView((await getChange(services, id)) ?? change, gate, await listHeads(services, change));
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { atNode, Refused } from '../base/errors.ts';
 import { counted } from '../base/messages.ts';
 import { asFlags, canonical, type Values } from '../base/scope.ts';
@@ -115,7 +116,7 @@ async function rewind(services: Services, { pipeline, scope, gate }: Snapshot, r
   if (left === undefined || run.status !== 'succeeded' || run.mode === 'test' || run.backfill !== undefined) {
     return refuse('it is not a Live run that succeeded and kept bookmarks', listing);
   }
-  if (Object.keys(left.values).sort().join() !== pipeline.splitBy.join()) {
+  if (!isDeepStrictEqual(Object.keys(left.values).sort(), pipeline.splitBy)) {
     refuse('the text parameters in use have changed since', 'Choose a later run, or use "dogear bookmark set".');
   }
   const bookmarks = Object.entries(matchInputs(gate, shapeOf(pipeline)).ids).flatMap(([input, id]): Restored[] => {

@@ -37,7 +37,11 @@ async function isRunOrBackfill(operations: Operations, id: string): Promise<bool
 
 /** The calls as this caller may make them. The route table's roles have been checked; finer ones are checked here. */
 export function callsFor(host: ApiHost, caller: Caller): Calls {
-  const operations = localOperations(host.services, identityOf(caller));
+  const isViewer = !allows(caller.roles, ['operator', 'changer']);
+  const operations = localOperations(
+    isViewer ? { ...host.services, readOnly: true } : host.services,
+    identityOf(caller),
+  );
   return {
     ...operations,
     ...(host.projectFile ?? { getProjectFile: readOnly, checkProjectFile: readOnly, saveProjectFile: readOnly }),

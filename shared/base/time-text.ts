@@ -1,3 +1,4 @@
+import { DAY_MS } from './scope.ts';
 import { offsetAt } from './zone-offset.ts';
 
 // Arithmetic on date-times that are text. Only whole seconds meet a number; the fraction is carried as written.
@@ -59,7 +60,7 @@ export function compareTimes(a: string, b: string): number {
 }
 
 export function addDays(day: string, days: number): string {
-  return shiftTime(day, days * 86_400_000);
+  return shiftTime(day, days * DAY_MS);
 }
 
 const FIRST_SECOND = Date.parse('0001-01-01T00:00:00Z') / 1000;

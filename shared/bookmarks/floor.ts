@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { compareValues } from './cursor.ts';
 import type { Bound, CursorKind, RowsPosition } from './position.ts';
 
@@ -31,7 +32,7 @@ export function nextFloor(before: Floor, facts: FloorFacts): Floor {
 }
 
 export function sameBound(a: Bound | null, b: Bound | null): boolean {
-  return a?.op === b?.op && JSON.stringify(a?.values) === JSON.stringify(b?.values);
+  return a?.op === b?.op && isDeepStrictEqual(a?.values, b?.values);
 }
 
 /** The rows that a lower bound leaves out. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Bookmark } from './head.ts';
 import type { InputKindName } from './position.ts';
 
@@ -56,7 +57,7 @@ function splitNames(gate: Gate): string[] {
 }
 
 export function needsSplit(gate: Gate, shape: Shape): boolean {
-  return splitNames(gate).join() !== shape.splitBy.join();
+  return !isDeepStrictEqual(splitNames(gate), shape.splitBy);
 }
 
 export interface InputMatch {

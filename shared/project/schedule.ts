@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import type { Environment, Instant, Values } from '../base/scope.ts';
+import { DAY_MS, type Environment, type Instant, type Values } from '../base/scope.ts';
 import { offsetAt } from '../base/zone-offset.ts';
 import type { Pipeline, Trigger } from './model.ts';
 
@@ -10,10 +10,9 @@ type Scheduled = Pick<Pipeline, 'triggers' | 'timezone'>;
 type Schedule = Extract<Trigger, { kind: 'schedule' }>;
 
 const MINUTE = 60_000;
-const DAY = 86_400_000;
 
 /** The longest gap between two ticks: a 29 February across a century. */
-const LONGEST_GAP = 9 * 366 * DAY;
+const LONGEST_GAP = 9 * 366 * DAY_MS;
 
 const parsed = new Map<string, Cron>();
 
@@ -34,7 +33,7 @@ function nextOf(cron: string, timeZone: string, after: number): number {
 }
 
 function firstTimeShowing(wall: number, timeZone: string): number | undefined {
-  const candidates = [wall - DAY, wall + DAY].map((near) => wall - offsetAt(timeZone, near));
+  const candidates = [wall - DAY_MS, wall + DAY_MS].map((near) => wall - offsetAt(timeZone, near));
   return candidates.find((time) => time + offsetAt(timeZone, time) === wall);
 }
 

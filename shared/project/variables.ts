@@ -1,5 +1,6 @@
 import { Refused } from '../base/errors.ts';
 import { own } from '../base/maps.ts';
+import { DAY_MS } from '../base/scope.ts';
 import type { Template } from './model.ts';
 
 /** A variable's value is text. Its type says how it is written in SQL, and whether it takes a format. */
@@ -120,7 +121,7 @@ export function strftime(format: string, iso: string): string {
     '-d': d.replace(/^0/, ''),
     F: `${Y}-${m}-${d}`,
     T: `${H}:${M}:${S}`,
-    j: String((day - Date.parse(`${Y}-01-01T00:00:00Z`)) / 86_400_000 + 1).padStart(3, '0'),
+    j: String((day - Date.parse(`${Y}-01-01T00:00:00Z`)) / DAY_MS + 1).padStart(3, '0'),
     s: String(Date.parse(`${Y}-${m}-${d}T${H}:${M}:${S}Z`) / 1000),
   };
   return format.replace(/%(-?.?)/g, (whole, code: string) => {

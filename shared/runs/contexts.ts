@@ -1,5 +1,3 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { type Instant, keepsBookmarks, pick, type Scope } from '../base/scope.ts';
 import type { InputContext } from '../inputs/input.ts';
 import { needsOf } from '../outputs/needs.ts';
@@ -96,13 +94,6 @@ export function pinPlaces(services: Services, pipeline: Pipeline, run: RunFacts)
   );
 }
 
-export async function withScratch<T>(services: Services, work: (scratch: string) => Promise<T>): Promise<T> {
-  if (services.lendScratch !== undefined) return services.lendScratch(work);
-  await mkdir(services.scratchRoot, { recursive: true });
-  const scratch = await mkdtemp(join(services.scratchRoot, 'step-'));
-  try {
-    return await work(scratch);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+export function withScratch<T>(services: Services, work: (scratch: string) => Promise<T>): Promise<T> {
+  return services.withScratch(work);
 }

@@ -131,7 +131,9 @@ async function afterEnding(services: Services, run: EndedRecord): Promise<void> 
   await closeRun(services, id);
   const milliseconds = Date.parse(run.endedAt) - Date.parse(run.startedAt);
   const totals = { rows: totalOf(run, 'rows'), files: totalOf(run, 'files'), milliseconds };
-  services.log('run ended', { run: id, pipeline: run.pipeline, environment: run.environment, status, ...totals });
+  const summary = { run: id, pipeline: run.pipeline, environment: run.environment, status, ...totals };
+  services.log('run ended', summary);
+  services.onRunEnded?.(summary);
 }
 
 async function startNext(services: Services, run: RunRecord, id: string): Promise<void> {

@@ -1,9 +1,10 @@
+import type { Environment } from '../base/scope.ts';
 import type { Connectors } from '../connectors/connectors.ts';
 import type { OpenFileReader } from '../formats/file-reader.ts';
 import type { ReadLimits } from '../inputs/input.ts';
 import type { Project } from '../project/model.ts';
 import type { OpenStager } from '../staging/staged.ts';
-import type { Progress } from '../state/run-records.ts';
+import type { Progress, RunStatus } from '../state/run-records.ts';
 import type { State } from '../state/state.ts';
 import type { RunState } from './step-table.ts';
 
@@ -13,8 +14,18 @@ export interface Limits extends ReadLimits {
   /** Seconds to sleep after the given number of waits, and how many waits a run may make. */
   waitSeconds(waits: number): number;
   mostWaits: number;
-  /** How many of a pipeline's latest runs are kept however old they are, if not the usual number. */
-  keptRuns?: number;
+  /** How many of a pipeline's latest runs are kept however old they are. */
+  keptRuns: number;
+}
+
+export interface EndedRun {
+  run: string;
+  pipeline: string;
+  environment: Environment;
+  status: RunStatus;
+  rows: number;
+  files: number;
+  milliseconds: number;
 }
 
 /** All that a host gives the engine. */
@@ -26,10 +37,10 @@ export interface Services extends State {
   limits: Limits;
   /** Starts walking the step table, and doesn't wait for the end. Starting one run twice does nothing. */
   startWorkflow(state: RunState): Promise<void>;
-  /** Where steps make their scratch folders. */
+  /** The folder that holds all scratch files. */
   scratchRoot: string;
-  /** For a host that keeps scratch folders ready, instead of making and removing one for each step. */
-  lendScratch?<T>(work: (scratch: string) => Promise<T>): Promise<T>;
+  /** Gives `work` an empty folder, which is gone afterwards. */
+  withScratch<T>(work: (scratch: string) => Promise<T>): Promise<T>;
   /** The project's folder, on a host that has one. */
   directory?: string;
   /** True once the current step should save its place and return. */
@@ -43,4 +54,7 @@ export interface Services extends State {
   };
   /** Told of a run's progress more often than its record is. */
   onProgress?(run: string, progress: Progress): void;
+  onRunEnded?(run: EndedRun): void;
+  /** Set for a caller who may only look. What a read would finish on its way is then left to the sweeper. */
+  readOnly?: boolean;
 }

@@ -4,7 +4,7 @@ import { resetCommand } from '../bookmarks/refusals.ts';
 import { isBookmarked, type Pipeline, type Project } from '../project/model.ts';
 import { namesIn, sourceOf } from '../project/templates.ts';
 import type { State } from './state.ts';
-import { getItem, keyHash, listItems, markFormat, requireKnownFormat, updateItem } from './stored.ts';
+import { getItem, keyHash, listItems, markFormat, requireKnownFormat, sameWhenStored, updateItem } from './stored.ts';
 import type { ItemKey } from './stores/item-store.ts';
 
 /** A name that a pipeline has, or once had. */
@@ -65,7 +65,7 @@ export async function registerPipeline(
     trial,
     newIn: found?.newIn,
   };
-  if (lookalike === undefined && JSON.stringify(alias) === JSON.stringify(found)) return idIn(alias, environment);
+  if (lookalike === undefined && sameWhenStored(alias, found)) return idIn(alias, environment);
   await markFormat(state);
   if (found !== undefined && found.name !== name) {
     await updateItem<Alias>(state, keyOf(found.name), (old) => old && { ...old, renamedTo: name, newIn: found.newIn });

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { Refused, Transient } from '../base/errors.ts';
 import type { State } from './state.ts';
 import type { ItemKey, ListOptions } from './stores/item-store.ts';
@@ -30,6 +31,11 @@ export async function markFormat(state: State): Promise<void> {
 
 export function encode(value: unknown): string {
   return JSON.stringify({ format: FORMAT, value });
+}
+
+/** Equality as it will be after storing, which drops the fields that are undefined. */
+export function sameWhenStored(a: unknown, b: unknown): boolean {
+  return isDeepStrictEqual(decode(encode(a)), decode(encode(b)));
 }
 
 export function decode<T>(body: string): T {

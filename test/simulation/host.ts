@@ -55,7 +55,7 @@ export class Host {
       limits: this.#limits,
       startWorkflow: (state) => worker.write(() => this.#startWorkflow(state)),
       scratchRoot: scratch.root,
-      lendScratch: (work) => scratch.lend(work),
+      withScratch: (work) => scratch.lend(work),
       outOfTime: () => worker.calls > deadline,
     };
   }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import { DAY_MS } from '../../base/scope.ts';
 import type { Surroundings } from '../../base/surroundings.ts';
 import { splitPath } from './paths.ts';
 
 const TEMPORARY = /^\.dogear-([0-9a-f]{16})-(\d+)-[a-z0-9]+\.tmp$/;
-const ABANDONED_MILLISECONDS = 86_400_000;
+const ABANDONED_MILLISECONDS = DAY_MS;
 
 export interface TemporaryFolders {
   /** The names in one folder. `prefix` is empty or ends in a slash. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Fault } from '../read/fault.ts';
 import type { CsvDialect } from './record-scanner.ts';
 import type { SampleRow } from './sample.ts';
@@ -73,7 +74,7 @@ function widerTable(header: SampleRow, below: SampleRow[], { fromSheet }: CsvDia
 function laterTable(header: SampleRow, below: SampleRow[]): SampleRow | undefined {
   return below.find((row, at) => {
     const isSetApart = row.line > (below[at - 1] ?? header).nextLine && below[at + 1]?.line === row.nextLine;
-    const isCopy = row.cells().join() === header.cells().join();
+    const isCopy = isDeepStrictEqual(row.cells(), header.cells());
     return (
       isSetApart &&
       !isCopy &&

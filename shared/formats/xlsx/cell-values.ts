@@ -1,10 +1,10 @@
 import { type ColumnType, decimalSize } from '../../base/columns.ts';
+import { DAY_MS } from '../../base/scope.ts';
 import { digitsOf, fitsDouble, placesOf, plainText } from '../cells/digits.ts';
 
 /** A sheet stores dates as numbers; only a cell's format tells them apart. `zeros` pads a code such as 00123. */
 export type CellStyle = 'number' | 'date' | 'datetime' | 'time' | 'duration' | { zeros: number };
 
-const DAY_MILLISECONDS = 86_400_000;
 /** The serial numbers of 1970-01-01. */
 const [UNIX_FROM_1900, UNIX_FROM_1904] = [25_569, 24_107];
 const LAST_SERIAL = 2_957_003;
@@ -36,13 +36,13 @@ export function numberText(stored: string, style: CellStyle, countsFrom1904: boo
   if (typeof style === 'object') return /^\d+$/.test(plain) ? plain.padStart(style.zeros, '0') : plain;
   const serial = Number(stored);
   if (serial < 0 || serial > LAST_SERIAL + (countsFrom1904 ? 0 : 1462) + 1) return plain;
-  const milliseconds = Math.round(serial * DAY_MILLISECONDS);
+  const milliseconds = Math.round(serial * DAY_MS);
   const clock = new Date(milliseconds).toISOString().slice(11, 23).replace('.000', '');
   if (style === 'duration') return `${String(Math.floor(milliseconds / 3_600_000)).padStart(2, '0')}${clock.slice(2)}`;
   if (style === 'time' && serial < 1) return clock;
   // The 1900 system counts a 29 February that never was.
   const unix = countsFrom1904 ? UNIX_FROM_1904 : UNIX_FROM_1900 - (serial < 60 ? 1 : 0);
-  const day = new Date(milliseconds - unix * DAY_MILLISECONDS).toISOString().slice(0, 10);
+  const day = new Date(milliseconds - unix * DAY_MS).toISOString().slice(0, 10);
   return style === 'date' && clock === '00:00:00' ? day : `${day} ${clock}`;
 }
 

@@ -1,4 +1,4 @@
-import { type Instant, later } from '../../base/scope.ts';
+import { DAY_MS, type Instant, later } from '../../base/scope.ts';
 import type { FileEntry } from '../../connectors/files/file-store.ts';
 import type { EarlierReading, SourceFile } from '../../formats/file-reader.ts';
 import { findBeginning } from '../../formats/read/beginning.ts';
@@ -7,7 +7,6 @@ import type { LedgerEntry } from '../../state/ledger/segment.ts';
 
 /** A file that grows all day has a version for each run, and it begins with all of them. */
 const MOST_EARLIER = 8;
-const DAY = 86_400_000;
 
 /** The hash of a version's contents, if one was taken or its tag may be one. */
 export function digestOf({ hash, version }: Pick<LedgerEntry, 'hash' | 'version'>): string | undefined {
@@ -19,7 +18,7 @@ export function digestOf({ hash, version }: Pick<LedgerEntry, 'hash' | 'version'
 /** Whether a text file may still be growing, under a tag that couldn't show what it held. */
 export function mayGrowUnseen(version: string, { path, modifiedAt }: FileEntry, now: Instant): boolean {
   const isText = /\.([cpt]sv|tab|txt|log|jsonl?|ndjson)$/i.test(path);
-  return isText && digestOf({ version }) === undefined && later(modifiedAt, DAY) > now;
+  return isText && digestOf({ version }) === undefined && later(modifiedAt, DAY_MS) > now;
 }
 
 /** The latest versions of a path that held anything and count as read. */

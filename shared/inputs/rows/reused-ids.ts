@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { RowsPosition } from '../../bookmarks/position.ts';
 import { between } from '../../bookmarks/spans.ts';
 import { type Comparing, type Comparison, edgeBounds, rowsFound } from './edge/comparison.ts';
@@ -18,7 +19,7 @@ export async function mayHaveReusedIds(
   const { top, floor, origin } = before;
   if (!opened.reusesIds || top === null || edge === undefined) return false;
   if ((await rowsFound(context, rows, edge, between(top, top))) > 0) return false;
-  const remembersAll = floor === null || floor.values.join() === origin?.bound.values.join();
+  const remembersAll = floor === null || isDeepStrictEqual(floor.values, origin?.bound.values);
   if (remembersAll || edge.ref.digest.rows < REUSED_IDS) return true;
   if ((await rowsFound(context, rows, edge, edgeBounds(before, top))) > 0) return true;
   throw sourceWentBack(

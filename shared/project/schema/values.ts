@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { environments } from '../../base/scope.ts';
+import { DAY_MS, environments } from '../../base/scope.ts';
 import { isTimeZone } from '../time-zone.ts';
 
 // A custom message finishes the sentence that starts with the setting's name. After a line break comes the hint.
@@ -35,7 +35,7 @@ export function oneOrMore<Item extends z.ZodType>(item: Item): z.ZodType<z.outpu
   return z.union([item, z.array(item).min(1)]).transform((value) => [value].flat() as z.output<Item>[]);
 }
 
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS, w: 7 * DAY_MS };
 
 export const DURATION = /^(?:0|(?:\d{1,9} ?(?:ms|[smhdw]) ?)+)$/;
 

@@ -13,7 +13,7 @@ import {
 } from '../../state/change-records.ts';
 import { noteDecisions } from '../../state/destinations.ts';
 import { getGate, listHeads, openGate, openHead, updateGate } from '../../state/heads.ts';
-import { getJson, putJson } from '../../state/stored.ts';
+import { getJson, putJson, sameWhenStored } from '../../state/stored.ts';
 import { recordEvents } from '../../state/timeline.ts';
 import { settleOwed } from '../delivery/follow-ups.ts';
 import { freeIfLapsed } from '../end-run.ts';
@@ -87,7 +87,7 @@ export async function advanceChanges(services: Services, scope: Scope): Promise<
   for (;;) {
     const gate = await getGate(services, scope);
     const [first] = gate?.queue ?? [];
-    if (gate === undefined || first === undefined) return gate;
+    if (gate === undefined || first === undefined || services.readOnly) return gate;
     if (first.status === 'waiting') {
       if (!(await beginApplying(services, scope, gate, first.id))) return gate;
       continue;
@@ -113,7 +113,7 @@ async function beginApplying(services: Services, scope: Scope, gate: Gate, id: s
   await putJson(services, outcome, decided);
   await updateGate(services, scope, (now) => {
     const [first, ...rest] = now.queue;
-    const unchanged = now.changes === gate.changes && JSON.stringify(now.inputs) === JSON.stringify(gate.inputs);
+    const unchanged = now.changes === gate.changes && sameWhenStored(now.inputs, gate.inputs);
     if (!unchanged || first?.id !== id || first.status !== 'waiting') return undefined;
     return {
       ...now,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Values } from '../../base/scope.ts';
 import { currentSplit, type Gate, type GateInput, matchInputs } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head } from '../../bookmarks/head.ts';
@@ -99,8 +100,8 @@ function positionOf(draft: Draft, input: string, values: Values): Position | nul
 function put(draft: Draft, kind: TimelineEvent['kind'], { input, values, position }: Restored): void {
   const { gate, outcome, move } = draft;
   const id = idOf(draft, input);
-  const names = Object.keys(values).sort().join();
-  const identity = { split: gate.splits.findLastIndex((split) => split.names.join() === names), values };
+  const names = Object.keys(values).sort();
+  const identity = { split: gate.splits.findLastIndex((split) => isDeepStrictEqual(split.names, names)), values };
   const outputs = position === null ? undefined : bookmarkOf(draft, input, values)?.outputs;
   const bookmark = { generation: (gate.inputs[id] as GateInput).generation, position, moved: move, outputs };
   const written = outcome.heads.find((head) => headKey(head.identity) === headKey(identity));

@@ -1,5 +1,5 @@
 import { Refused } from '../../base/errors.ts';
-import { later, type Scope } from '../../base/scope.ts';
+import { DAY_MS, later, type Scope } from '../../base/scope.ts';
 import type { Gate } from '../../bookmarks/gate.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Position } from '../../bookmarks/position.ts';
@@ -12,7 +12,7 @@ import { getJson } from '../../state/stored.ts';
 import type { Batch } from '../batch.ts';
 
 /** An object this young may belong to a change that is still being asked for. */
-const YOUNG_MS = 86_400_000;
+const YOUNG_MS = DAY_MS;
 
 /** Ledger segments and edges that no head, sealed batch, retained run or queued change points at. */
 export async function unusedMemory(

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { own } from '../../base/maps.ts';
 import { planFiles } from '../../outputs/files/file-plan.ts';
 import { locateOutput, outputNamed } from '../../outputs/locate.ts';
@@ -45,7 +46,7 @@ export async function redirected(attempt: Attempt): Promise<string | undefined> 
   const { step, batch, context, delivery, object } = attempt;
   const { services } = step;
   // A place for other text parameters isn't this batch's: it would mix, or replace, the rows of other values.
-  if (currentPipeline(attempt).splitBy.join() !== context.pipeline.splitBy.join()) return undefined;
+  if (!isDeepStrictEqual(currentPipeline(attempt).splitBy, context.pipeline.splitBy)) return undefined;
   const outputs = { ...context.pipeline.outputs };
   const moved: Delivery[] = [];
   for (const one of batch.deliveries.slice(batch.deliveries.indexOf(delivery))) {

@@ -12,7 +12,7 @@ import { scopeKey } from '../../state/keys.ts';
 import { createItem, getJson, listItems, updateItem } from '../../state/stored.ts';
 import type { ItemKey } from '../../state/stores/item-store.ts';
 import type { Batch } from '../batch.ts';
-import { batchContext, withScratch } from '../contexts.ts';
+import { batchContext } from '../contexts.ts';
 import type { Services } from '../host.ts';
 
 /** A committed batch whose actions aren't all done. It has an item of its own, so that the head stays small. */
@@ -75,7 +75,7 @@ async function perform(
     try {
       const act = (scratch: string): Promise<Message[]> =>
         performAction(batchContext(services, pipeline, batch, scratch), action ?? pinned, summary);
-      messages.push(...(await withScratch(services, act)));
+      messages.push(...(await services.withScratch(act)));
       await updateItem<OwedActions>(
         services,
         key,

@@ -11,6 +11,7 @@ import { pinDefinition } from '../../state/definitions.ts';
 import { finderAmong, getGate, listHeads, openGate, openHead, updateHead } from '../../state/heads.ts';
 import { headKey } from '../../state/keys.ts';
 import { hasEnded, type RunRecord, updateRun } from '../../state/run-records.ts';
+import { sameWhenStored } from '../../state/stored.ts';
 import { advanceChanges, submitChange } from '../changes/change-queue.ts';
 import { decided, mayBeRenamed, refuseIfRenamed } from '../checks/rename-checks.ts';
 import { scopeOf } from '../contexts.ts';
@@ -84,10 +85,10 @@ async function tryClaim(context: ClaimContext): Promise<ClaimResult | undefined>
       : takeHead(context, gate, unfinished, true);
   }
   const { inputs } = matchInputs(gate, shape);
-  if (JSON.stringify(inputs) !== JSON.stringify(gate.inputs)) {
-    const unchanged = (now: Gate): boolean => JSON.stringify(now) === JSON.stringify(gate);
+  if (!sameWhenStored(inputs, gate.inputs)) {
+    const unchanged = (now: Gate): boolean => sameWhenStored(now, gate);
     const written = await openGate(services, run, shape, (now) => (unchanged(now) ? { ...now, inputs } : now));
-    if (JSON.stringify(written.inputs) !== JSON.stringify(inputs)) return undefined;
+    if (!sameWhenStored(written.inputs, inputs)) return undefined;
   }
   const backfill = run.backfill?.range === undefined ? undefined : run.backfill.id;
   return takeHead(context, gate, { split: currentSplit(gate), values, backfill }, false);

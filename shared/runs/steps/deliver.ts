@@ -12,7 +12,7 @@ import { stagingPrefix } from '../../state/keys.ts';
 import { updateRun, withMessages } from '../../state/run-records.ts';
 import { deleteObjects, getJson } from '../../state/stored.ts';
 import type { Batch } from '../batch.ts';
-import { batchContext, withScratch } from '../contexts.ts';
+import { batchContext } from '../contexts.ts';
 import { hasMoved, redirected } from '../delivery/corrected-place.ts';
 import { type Attempt, hooksOf, takeBackIfLate, updateAttempt } from '../delivery/delivery-attempt.ts';
 import { updateHeld } from '../lease.ts';
@@ -38,7 +38,7 @@ export const deliverBatch: Step = async (context) => {
     heartbeat.report({ step: 'Deliver', node: delivery.output });
     const base = index * PLACES_PER_OUTPUT;
     const options = { first: index === 0, resume: Math.max(0, state.resume - base) };
-    const outcome = await withScratch(services, (scratch) =>
+    const outcome = await services.withScratch((scratch) =>
       attemptDelivery(
         {
           step: context,

@@ -18,6 +18,7 @@ import {
   updateRun,
   withMessages,
 } from '../../state/run-records.ts';
+import { sameWhenStored } from '../../state/stored.ts';
 import { afterPlan, type Move, type Plan } from '../batch.ts';
 import { withSharedValues } from '../checks/shared-parameters.ts';
 import { batchContext, inputContext } from '../contexts.ts';
@@ -71,7 +72,7 @@ export async function harvest(
     const before = standing?.bookmark?.position ?? null;
     const { after: reached = before, moved } = settled;
     const after = reached && withSharedValues(reading, reached);
-    const changed = JSON.stringify(after) !== JSON.stringify(before);
+    const changed = !sameWhenStored(after, before);
     if (standing !== undefined) all.left.positions[standing.id] = after;
     if (standing !== undefined && after !== null && changed) all.moves.push({ ...standing, input: name, after, moved });
     if (settled.files !== undefined) all.files[name] = settled.files;

@@ -5,7 +5,7 @@ import { deliveredColumns } from '../../outputs/delivered-columns.ts';
 import { nodesBelow } from '../../staging/flow.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Plan, planPrefix } from '../batch.ts';
-import { batchContext, inputContext, withScratch } from '../contexts.ts';
+import { batchContext, inputContext } from '../contexts.ts';
 import { inputNamed } from '../definition.ts';
 import { updateHeld } from '../lease.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
@@ -35,7 +35,7 @@ export const load: Step = async (context) => {
       : await getJson<LoadChain>(services, chainKey(plan.id, state.share, state.resume));
   const { input } = plan.shares[state.share] as Plan['shares'][number];
   const { record, resume } = await atNode(input, () =>
-    withScratch(services, (scratch) => readShare(context, plan, earlier, scratch)),
+    services.withScratch((scratch) => readShare(context, plan, earlier, scratch)),
   );
 
   const link = resume === undefined ? 0 : Number.parseInt(services.randomId().slice(-8), 36) + 1;

@@ -10,7 +10,7 @@ import { getJson, putJson } from '../../state/stored.ts';
 import { type Batch, type Plan, planPrefix } from '../batch.ts';
 import { noteEarlierTables, withHistory } from '../checks/output-history.ts';
 import { refuseUnseenFolders } from '../checks/unseen-folder.ts';
-import { batchContext, pinPlaces, withScratch } from '../contexts.ts';
+import { batchContext, pinPlaces } from '../contexts.ts';
 import { type Deliveries, withoutRepeats } from '../delivery/repeated-session.ts';
 import type { Services } from '../host.ts';
 import { updateHeld } from '../lease.ts';
@@ -81,7 +81,7 @@ async function deliveriesOf(
     staged: loads.map(({ staged }) => staged),
     replaces: (earlier?.deliveries ?? []).filter(({ output }) => outputs.includes(output)),
   };
-  return withScratch(services, async (scratch) => {
+  return services.withScratch(async (scratch) => {
     const context = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, scratch);
     const prepared = await prepareDeliveries(context, request);
     await refuseUnseenFolders(services, context, { run, plan, deliveries: prepared });

@@ -15,7 +15,6 @@ import { newRunId } from '../triggers/start-run.ts';
 
 /** Runs are kept for this long, and the latest few for ever. A rewind can reach any that is kept. */
 const KEEP_RUNS_MS = 30 * DAY_MS;
-const KEEP_LATEST_RUNS = 100;
 
 /** Cleans up at most once a day. */
 export async function cleanUpIfDue(
@@ -64,7 +63,7 @@ async function cleanUpPipeline(services: Services, pipeline: Pipeline, scope: Sc
 
 /** The id from which runs are kept whatever their age. */
 async function oldestOfLatest(services: Services, scope: Scope): Promise<string> {
-  const limit = services.limits.keptRuns ?? KEEP_LATEST_RUNS;
+  const limit = services.limits.keptRuns;
   let count = 0;
   for await (const { id } of listRuns(services, scope, { descending: true, limit })) if (++count === limit) return id;
   return '';

@@ -10,6 +10,7 @@ import type { Services } from '../host.ts';
 
 /** Ends runs that have shown no sign of life, and repeats what should have followed a run's end. */
 export async function endDeadRuns(services: Services): Promise<void> {
+  if (services.readOnly) return;
   for await (const { sort: id, value: scope } of listOpenRuns(services)) {
     const run = await getRun(services, scope, id);
     if (run === undefined && id < timePrefix(later(services.clock.now(), -DAY_MS))) await closeRun(services, id);
@@ -18,7 +19,7 @@ export async function endDeadRuns(services: Services): Promise<void> {
 }
 
 export async function endIfDead(services: Services, run: RunRecord): Promise<RunRecord> {
-  return hasEnded(run) || !isDead(services, run) ? run : endAsDead(services, run);
+  return services.readOnly || hasEnded(run) || !isDead(services, run) ? run : endAsDead(services, run);
 }
 
 function isDead(services: Services, run: RunRecord): boolean {
@@ -40,6 +41,7 @@ async function endAsDead(services: Services, run: RunRecord): Promise<RunRecord>
 
 /** Frees dead claims, records unrecorded commits and returns the heads. It touches no source or output. */
 export async function tidyHeads(services: Services, scope: Scope): Promise<Head[]> {
+  if (services.readOnly) return listHeads(services, scope);
   const heads: Head[] = [];
   for (const listed of await listHeads(services, scope)) {
     const { claim } = listed;

@@ -1,11 +1,10 @@
+import { DAY_MS } from '../../../base/scope.ts';
 import { parseTime } from '../bound-values.ts';
 import type { SortKey } from '../sql-system.ts';
 
-const DAY = 86_400_000;
-
 /** Undefined past the years that have four digits. */
 function daysFrom(value: string, days: number): string | undefined {
-  const day = new Date(Date.parse(parseTime(value)?.seconds.slice(0, 10) ?? '') + days * DAY);
+  const day = new Date(Date.parse(parseTime(value)?.seconds.slice(0, 10) ?? '') + days * DAY_MS);
   return /^\d{4}-\d\d-\d\d/.exec(day.toJSON() ?? '')?.[0];
 }
 

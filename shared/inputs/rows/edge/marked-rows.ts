@@ -3,6 +3,7 @@ import type { EdgeColumn, EdgeShape } from '../../../bookmarks/position.ts';
 import type { ReadRequest, RowSource } from '../../../connectors/databases/database.ts';
 import { LF, QUOTE } from '../../../formats/read/ascii.ts';
 import { MARK, MARK_PARTS } from '../../../state/edge/edge.ts';
+import { sameWhenStored } from '../../../state/stored.ts';
 
 export interface MarkedRow {
   /** As the new edge would remember it. */
@@ -28,7 +29,7 @@ export async function* readMarked(
   now: EdgeShape,
   then: EdgeShape = now,
 ): MarkedRows {
-  const shapes = JSON.stringify(now) === JSON.stringify(then) ? [now] : [now, then];
+  const shapes = sameWhenStored(now, then) ? [now] : [now, then];
   const leading = [...new Set(shapes.flatMap(({ identity }) => namesOf([...identity.key, ...identity.cursor])))];
   const markers = shapes.map((shape, number) => marker(shape, number, (name) => shapes.length + leading.indexOf(name)));
   const fingerprints = shapes.map(({ columns }) => namesOf(columns));

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Bound, RowsPosition } from '../../../bookmarks/position.ts';
 import type { Selection } from '../../../connectors/databases/database.ts';
 import type { SqlSyntax } from '../../../project/sql/syntax.ts';
@@ -30,7 +31,7 @@ export async function volatileColumns(
   const others = names.filter((name) => !opened.request.bookmarkColumns.includes(name));
   const written = volatileAliases(context.input.query ?? '', opened.syntax);
   const evident = others.filter((name) => written.has(name.toLowerCase()) || VOLATILE.test(name));
-  const same = !wasEdited(before.source, opened.source) && before.sourceColumns?.join('\0') === names.join('\0');
+  const same = !wasEdited(before.source, opened.source) && isDeepStrictEqual(before.sourceColumns, names);
   if (same && before.volatile !== undefined) return before.volatile;
   if (evident.length > 0) return evident;
 
