@@ -1,5 +1,5 @@
 import { columnsBlock } from '../../shared/admin/columns-block.ts';
-import type { InputResult, RunView } from '../../shared/admin/operations.ts';
+import type { InputForecast, RunView } from '../../shared/admin/operations.ts';
 import { counted } from '../../shared/base/messages.ts';
 import type { Sample } from '../../shared/staging/staged.ts';
 import { bold, dim, durationText, indented, positionText, table, valuesText, verdict } from './text.ts';
@@ -11,7 +11,7 @@ export function rowsIn({ inputs }: Pick<RunView, 'inputs'>): number {
   return Object.values(inputs).reduce((sum, { rows }) => sum + (rows ?? 0), 0);
 }
 
-export function foundNothing({ inputs }: { inputs: Record<string, InputResult> }): boolean {
+export function foundNothing({ inputs }: { inputs: Record<string, InputForecast> }): boolean {
   return Object.values(inputs).every(({ rows, files }) => !rows && !files);
 }
 
@@ -20,7 +20,7 @@ export function amount({ rows, files }: { rows: number | null; files?: number })
   return !rows ? counted(files, 'file') : `${counted(rows, 'row')} in ${counted(files, 'file')}`;
 }
 
-export function movement({ before, after }: InputResult): string {
+export function movement({ before, after }: InputForecast): string {
   if (after == null) return before == null ? '' : `at ${positionText(before)}`;
   const [from, to] = [positionText(before), positionText(after)];
   return from === to ? `at ${to}` : `${from} → ${to}`;

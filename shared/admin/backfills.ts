@@ -62,7 +62,7 @@ export function backfillOperations(
   };
 }
 
-/** The schedule may have changed, so that the session in hand is no longer one of its ticks. */
+/** The schedule may have changed, so that the current session is no longer one of its ticks. */
 function resumed(services: Services, backfill: BackfillRecord, run: string): BackfillRecord {
   const session = backfill.session && nextSession(services, backfill, later(backfill.session, -1));
   return {
@@ -75,7 +75,7 @@ function resumed(services: Services, backfill: BackfillRecord, run: string): Bac
   };
 }
 
-/** The run in hand is cancelled if it still can be, and no other follows. */
+/** The current run is cancelled if it still can be, and no other follows. */
 export async function stopBackfill(services: Services, id: string): Promise<BackfillView> {
   const stopped = await updateBackfill(services, id, (known) =>
     known?.status === 'running' ? { ...known, status: 'stopped' } : undefined,

@@ -1,7 +1,7 @@
 import { Refused } from '../base/errors.ts';
 import { asFlags, canonical, type Environment, type Values } from '../base/scope.ts';
 import { currentSplit, matchInputs } from '../bookmarks/gate.ts';
-import type { Bookmark, Move } from '../bookmarks/head.ts';
+import type { Bookmark, LastMove } from '../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../bookmarks/inheritance.ts';
 import type { Position } from '../bookmarks/position.ts';
 import { inputKind, shown } from '../inputs/registry.ts';
@@ -16,7 +16,7 @@ export interface Kept {
   input: string;
   values: Values;
   position: Position;
-  moved: Move;
+  moved: LastMove;
   inherited?: true;
   /** It is from before the text parameters last changed. */
   earlier: boolean;
@@ -121,7 +121,7 @@ export function bookmarkOperations(services: Services): Pick<Operations, 'bookma
   };
 }
 
-/** Also those of values that have only met bad files, and so have never moved. */
+/** Like `keptBookmarks`, but with the values that have read only bad files, whose bookmarks have never moved. */
 function ledgersOf(state: Snapshot, only: { input: string; parameters?: Values }): Pick<Kept, 'values' | 'position'>[] {
   const neverMoved = { at: '', by: { user: '' } };
   const heads = state.heads.map((head) => ({

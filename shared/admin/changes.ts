@@ -72,7 +72,7 @@ export function changeOperations(services: Services, identity: Identity): Change
       if (request.environment === 'production') requireConfirmation(pipeline, request.change, request.confirm);
       const id = await idFor(services, identity.user, request);
       if ((await getChange(services, id)) === undefined) {
-        // Only a change that will be accepted counts as a person's word that the pipeline is new.
+        // Registering declares the pipeline new, and not renamed, so first make sure that the change will be accepted.
         if (located.isUntried) await workOut(withoutWriting(services), located, request, id);
         const scope = {
           ...located.scope,

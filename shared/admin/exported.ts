@@ -14,7 +14,7 @@ import { keptBookmarks } from './bookmarks.ts';
 import { locateAll, type Snapshot, snapshot } from './lookup.ts';
 import type { ExportedBookmark, Operations } from './operations.ts';
 
-type Entry = { input: string; values: Values; position: Position | null };
+type ExportEntry = { input: string; values: Values; position: Position | null };
 
 export async function exportBookmarks(
   services: Services,
@@ -42,12 +42,12 @@ export async function exportBookmarks(
 }
 
 /** For each input and set of values, the one bookmark that a run would go by. */
-function entriesOf(state: Snapshot, input: string | undefined): Entry[] {
+function entriesOf(state: Snapshot, input: string | undefined): ExportEntry[] {
   // An earlier bookmark that new values still inherit is state too.
   const kept = keptBookmarks(state, { input }).filter(
     ({ earlier, values }) => !earlier || Object.keys(values).every((name) => state.pipeline.splitBy.includes(name)),
   );
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, ExportEntry>();
   for (const entry of [...resetValues(state, new Set(kept.map((one) => one.input))), ...kept]) {
     const key = entry.input + canonical(entry.values);
     if (!entries.has(key)) entries.set(key, entry);
@@ -56,7 +56,7 @@ function entriesOf(state: Snapshot, input: string | undefined): Entry[] {
 }
 
 /** A value that was reset has no position, and must not inherit one where it is imported. */
-function resetValues({ pipeline, gate, heads }: Snapshot, inputs: Set<string>): Entry[] {
+function resetValues({ pipeline, gate, heads }: Snapshot, inputs: Set<string>): ExportEntry[] {
   const { ids } = matchInputs(gate, shapeOf(pipeline));
   const current = heads.filter(({ split, backfill }) => split === currentSplit(gate) && backfill === undefined);
   return [...inputs].flatMap((input) => {

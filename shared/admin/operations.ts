@@ -1,9 +1,9 @@
 import type { Message } from '../base/messages.ts';
 import type { Actor, Environment, Instant, Values } from '../base/scope.ts';
 import type { Tuple } from '../bookmarks/position.ts';
-import type { Verdict } from '../inputs/input.ts';
+import type { ExplainedFate } from '../inputs/input.ts';
 import type { Sample } from '../staging/staged.ts';
-import type { Progress, RunStatus, RunTrigger, InputResult as StoredInputResult } from '../state/run-records.ts';
+import type { InputResult, Progress, RunStatus, RunTrigger } from '../state/run-records.ts';
 import type { Effect, TimelineEvent } from '../state/timeline.ts';
 
 export type { Effect, RunStatus };
@@ -51,7 +51,7 @@ export interface RunRequest extends PipelineRef {
   once?: boolean;
 }
 
-export interface InputResult extends Omit<StoredInputResult, 'rows'> {
+export interface InputForecast extends Omit<InputResult, 'rows'> {
   /** Null where `plan` can't know: for files, and for a window. */
   rows: number | null;
   /** Only from `plan`: the first paths that would be read, or the window. */
@@ -75,7 +75,7 @@ export interface RunView extends WithMessages, PipelineRef {
   nextRun?: string;
   /** The backfill that the run is part of. */
   backfillId?: string;
-  inputs: Record<string, StoredInputResult>;
+  inputs: Record<string, InputResult>;
   filters: Record<string, { rows: number }>;
   outputs: Record<string, { rows: number; files?: number; location: string }>;
   steps: { step: string; startedAt: Instant; attempts: number }[];
@@ -176,7 +176,7 @@ export interface Explanation extends WithMessages {
   /** Whether the file, or every matching row, has been delivered. */
   delivered: boolean;
   /** One for a file. For rows, one for each group that shares a fate. */
-  findings: Verdict[];
+  findings: ExplainedFate[];
 }
 
 /** A bookmark with its edge or ledger inside it, as `bookmark export` writes it. */
@@ -236,7 +236,7 @@ export interface Operations {
   plan(
     request: Omit<RunRequest, 'test' | 'wait'>,
   ): Promise<
-    WithMessages & PipelineRef & Pick<RunView, 'parameters' | 'more'> & { inputs: Record<string, InputResult> }
+    WithMessages & PipelineRef & Pick<RunView, 'parameters' | 'more'> & { inputs: Record<string, InputForecast> }
   >;
   /** Touches the source. */
   explain(

@@ -19,7 +19,7 @@ import { headKey } from '../state/keys.ts';
 import { refuseIfPipelineRenamed } from '../state/pipeline-ids.ts';
 import { getJson } from '../state/stored.ts';
 import { locate, type Snapshot, snapshot } from './lookup.ts';
-import type { InputResult, Operations } from './operations.ts';
+import type { InputForecast, Operations } from './operations.ts';
 
 /** The state that the next Live run would plan from, once it had finished any batch and made any split. */
 export async function foreseenMemory(
@@ -71,7 +71,7 @@ export async function planNextRun(
   const memory = await foreseenMemory(services, state, pick(run.parameters, pipeline.splitBy));
   const { plan, messages } = await makePlan(services, pipeline, run, memory);
 
-  const inputs: Record<string, InputResult> = {};
+  const inputs: Record<string, InputForecast> = {};
   for (const [name, planned] of Object.entries(plan.inputs)) {
     const input = inputNamed(pipeline, name);
     const {

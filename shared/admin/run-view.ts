@@ -5,7 +5,15 @@ export function runView(run: RunRecord): RunView {
   const { id, pipeline, environment, mode, parameters, status, trigger, startedBy, startedAt, nextRun, steps } = run;
   const results = resultsOf(run);
   return {
-    ...{ id, pipeline, environment, mode, parameters, status, trigger, startedBy, startedAt },
+    id,
+    pipeline,
+    environment,
+    mode,
+    parameters,
+    status,
+    trigger,
+    startedBy,
+    startedAt,
     endedAt: run.endedAt ?? null,
     session: run.session?.time,
     batchId: results.findLast(({ batchId }) => batchId !== null)?.batchId ?? null,

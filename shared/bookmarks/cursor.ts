@@ -22,7 +22,7 @@ export function guessKind(text: string): CursorKind {
   return parseTime(text) === undefined ? 'text' : 'date-time';
 }
 
-/** Checks a value that a person wrote against the column's kind, and spells it as a position does. */
+/** Checks a value that a person wrote against the column's kind, and gives it in the form that positions hold. */
 export function cursorValue(text: string, column: CursorColumn, zone: string): string {
   const { kind } = column;
   if (kind === 'text' || kind === 'any') return text;

@@ -38,7 +38,7 @@ export interface Gate {
   paused?: true;
 }
 
-/** The part of a pipeline's definition that a gate keeps up with. */
+/** The part of a pipeline's definition that a gate records. */
 export interface Shape {
   splitBy: string[];
   inputs: { name: string; kind: InputKindName; formerly: string[]; bookmarked: boolean }[];

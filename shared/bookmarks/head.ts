@@ -2,7 +2,7 @@ import type { Actor, Instant, Values } from '../base/scope.ts';
 import { type Hints, noHints } from './hints.ts';
 import type { Position } from './position.ts';
 
-export interface Move {
+export interface LastMove {
   at: Instant;
   by: Actor;
 }
@@ -14,10 +14,10 @@ export interface Bookmark {
   /** Null after a Reset of this value alone, which must not inherit either. */
   position: Position | null;
   /** Left out until something has been delivered or set. */
-  moved?: Move;
+  moved?: LastMove;
   /** A copy of an ancestor's bookmark that this value hasn't moved yet. */
   inherited?: true;
-  /** The outputs that have all that lies behind the position: by name, a tag of the place that each writes to. */
+  /** The outputs that have received everything up to the position, each with a hash of where it writes. */
   outputs?: Record<string, string>;
 }
 
@@ -45,14 +45,14 @@ export interface SealedBatch {
   outputs: string[];
   delivered: string[];
   skipped: string[];
-  /** Who may have written to the output whose turn it is. Null while nobody has. */
+  /** The worker that may have begun writing to the next output. Null while none has. */
   writer?: string | null;
   /** The ids of inputs that a change other than a Set has given a new position since. */
   overruled?: string[];
 }
 
 /** A commit whose Timeline events, run record and actions may not have been written yet. */
-export interface Owed {
+export interface UnrecordedCommit {
   batch: string;
   object: string;
   /** The run that committed it. */
@@ -71,14 +71,14 @@ export interface Head {
   backfill?: string;
   /** Raised by each fresh claim. */
   token: number;
-  /** Raised each time a plan is used up, by a commit or otherwise, so that no plan is used twice. */
+  /** Raised each time a plan is committed or discarded, so that no plan is used twice. */
   turn: number;
-  /** The plan that was used up last. */
+  /** The plan that was last committed or discarded. */
   lastPlan?: string;
   /** The number of the last change applied here. */
   change: number;
   claim?: Claim;
-  /** The run that triggered starts merge into, if their `key` is the same. */
+  /** A run that waits for the claim. A trigger with the same `key` joins it instead of starting another. */
   waiting?: { run: string; key: string; leaseUntil: Instant };
   /** The run whose claim a person took away last. */
   cancelled?: string;
@@ -86,8 +86,8 @@ export interface Head {
   firstDay?: string;
   hints: Hints;
   batch?: SealedBatch;
-  owed: Owed[];
-  /** A batch with actions has been committed here. Until then, no run need look for actions that are owed. */
+  owed: UnrecordedCommit[];
+  /** A batch with actions has been committed here. Until then, no run need look for pending actions. */
   hadActions?: true;
   /** By input id. */
   slots: Record<string, Slot>;

@@ -10,13 +10,13 @@ export interface Hints {
   /** Raised by every addition, so that a run clears only what it saw. */
   count: number;
   paths: (Hint & { count: number })[];
-  /** Set while the hints may not tell the whole story. */
+  /** Set, to the `count` at the time, when hints may be missing, so that the next run lists the folder. */
   listAt?: number;
   /** The last successful listing, and how many changes the gate had seen by then. */
   listed?: { at: Instant; changes: number };
 }
 
-/** What a plan made of the hints. */
+/** Which hints a plan covered. */
 export interface HintsUsed {
   count: number;
   listed?: Hints['listed'];

@@ -55,8 +55,9 @@ export interface CounterNote {
   ahead: boolean;
   /** Its next value, if rows held larger ones. */
   outrun?: string;
+  /** Changes when the counter or its table is made anew. */
   birth?: string;
-  /** The newest rows that were read. */
+  /** The newest rows that were read. If `birth` changes and they are gone, the table was refilled. */
   witnesses?: { from: Tuple; to: Tuple; columns: EdgeColumn[]; fingerprints: string[] };
 }
 
@@ -80,7 +81,7 @@ export interface RowsPosition {
   kinds: CursorKind[];
   /** The largest value delivered. Null if only NULL or future rows were. */
   value: Tuple | null;
-  /** How far reading has got. It passes `value` only when a future row's time comes. */
+  /** How far reading has got. It is ahead of `value` only once the clock passes a row that was delivered early. */
   top: Tuple | null;
   /** Where the next run starts reading. Null is the very beginning. */
   floor: Bound | null;
@@ -90,7 +91,7 @@ export interface RowsPosition {
   edge?: EdgeRef;
   /** Delivered rows with a NULL in a bookmark column. */
   nullEdge?: EdgeRef;
-  /** The span of the future rows in the edge. */
+  /** The span of the delivered rows whose values lie in the future. */
   ahead?: { from: Tuple; to: Tuple };
   /** The floor may rise this far once these transactions have ended. */
   pending?: { floor: Bound; transactions: string[] };
@@ -115,11 +116,11 @@ export interface SegmentRef {
   size: number;
 }
 
-/** What a dated file input still does about the days before its `days`. */
+/** How a dated file input looks for late files in the days before its `days`. */
 export interface LookBack {
-  /** The first day that the bookmark answers for. */
+  /** No day before this is looked at. */
   since: string;
-  /** Stands for the day on which the last month's folders were last listed. */
+  /** The run's date and the clock's date when the last month's folders were last listed. */
   listedOn?: string;
   /** Days that drops have named since the last listing. */
   named?: string[];

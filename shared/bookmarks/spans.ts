@@ -32,6 +32,7 @@ export interface SpanFacts {
   carriesEdge?: boolean;
 }
 
+/** A span before it is cut at the new floor. */
 type Zone = [bounds: Bound[], deliver: Span['deliver'], onlyNew?: boolean];
 
 /** Cuts what a run reads into spans, in the order of their values, so that most rows need no fingerprint. */

@@ -47,7 +47,7 @@ export const DEFAULT_LOOKBACK = HOUR;
 const DEFAULT_DELAY = 5 * 60_000;
 
 /** A record is stamped before its save ends, and by another clock than ours, so the last minute is left for later. */
-const SETTLING = 60_000;
+const SAVE_MARGIN = 60_000;
 
 /**
  * What the next run reads, given where the last window ended. No window ends after `now`. An overlap goes back no
@@ -135,7 +135,7 @@ function dayWindow(bookmark: DayBookmark, position: Instant | undefined, now: In
 
 function changedWindow({ fromDatetime }: ChangedBookmark, position: Instant | undefined, now: Instant): NextWindow {
   const start = position ?? (fromDatetime === undefined ? undefined : parseWindowTime('fromDatetime', fromDatetime));
-  const end = wholeSecond(later(now, -SETTLING));
+  const end = wholeSecond(later(now, -SAVE_MARGIN));
   return start === undefined ? { window: { end }, messages: [] } : span(start, end);
 }
 

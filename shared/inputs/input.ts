@@ -81,11 +81,11 @@ export interface Loaded<Result, Place> {
   resume?: Place;
 }
 
-/** What reading an input came to. */
-export interface ReadOutcome {
+/** The result of reading all of an input's shares. */
+export interface InputOutcome {
   /** Left out if there is nothing to remember. */
   after?: Position;
-  /** Whether the bookmark counts as moved. If not, `after` differs at most in what a person never sees. */
+  /** Whether the bookmark counts as moved. If not, `after` differs from the old position only in bookkeeping. */
   moved: boolean;
   /** The files that were read, for File Actions. */
   files?: ReadFile[];
@@ -138,7 +138,7 @@ export interface InputKind<
     resume?: Place,
   ): Promise<Loaded<Result, Place>>;
   /** `results` are in the order of the shares; there are none if there were no shares. */
-  positionAfter(context: InputContext<I>, work: Work, results: Result[]): Promise<ReadOutcome>;
+  positionAfter(context: InputContext<I>, work: Work, results: Result[]): Promise<InputOutcome>;
   forecast(context: InputContext<I>, plan: InputPlan<Work, Share>): Promise<Forecast>;
   /** Connects, and throws what a run would. Reads no data. */
   check(context: InputContext<I>): Promise<Message[]>;
@@ -146,7 +146,7 @@ export interface InputKind<
     context: InputContext<I>,
     position: P | undefined,
     question: { file?: string; where?: string },
-  ): Promise<Verdict[]>;
+  ): Promise<ExplainedFate[]>;
 
   /** For a Set: the next run delivers all that lies strictly after `values`. `open`: a dated input's unfinished days. */
   positionAt(context: InputContext<I>, values: string[], open?: Days): Promise<P>;
@@ -181,7 +181,7 @@ export interface InputKind<
 }
 
 /** Why a file, or some rows, were or weren't delivered. */
-export interface Verdict {
+export interface ExplainedFate {
   delivered: boolean;
   reason: string;
   text: string;

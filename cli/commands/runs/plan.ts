@@ -1,4 +1,4 @@
-import type { InputResult } from '../../../shared/admin/operations.ts';
+import type { InputForecast } from '../../../shared/admin/operations.ts';
 import { type CommandSpec, outcome } from '../../command.ts';
 import { dateOption, paramOption, sessionOption, valuesOf } from '../../options.ts';
 import { amount, foundNothing, movement, subjectOf } from '../../show/run.ts';
@@ -28,7 +28,7 @@ const plan: CommandSpec<[pipeline: string], { param?: string[]; date?: string; s
 
 export default plan;
 
-function inputLines(inputs: [string, InputResult][]): string[] {
+function inputLines(inputs: [string, InputForecast][]): string[] {
   const lines = table(
     inputs.map(([name, input]) => {
       const { window } = input;

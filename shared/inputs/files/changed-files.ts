@@ -2,12 +2,11 @@ import { Failed } from '../../base/errors.ts';
 import { counted, type Message, warning } from '../../base/messages.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
 import type { FileNote } from '../../formats/file-reader.ts';
-import type { FilesInput } from '../../project/model.ts';
-import type { InputContext } from '../input.ts';
+import type { FilesContext } from './files-work.ts';
 
 /** Throws, unless the input says to load the whole line. */
 export function cutLine(
-  { input, subject }: InputContext<FilesInput>,
+  { input, subject }: FilesContext,
   file: string,
   { line, run }: NonNullable<FileNote['cut']>,
 ): Message {

@@ -2,26 +2,24 @@ import type { FilesPosition } from '../../bookmarks/position.ts';
 import { cannotExplain } from '../../bookmarks/refusals.ts';
 import { using } from '../../connectors/connectors.ts';
 import { isTemporaryName } from '../../project/file-match.ts';
-import type { FilesInput } from '../../project/model.ts';
 import { fillPath } from '../../project/variables.ts';
 import { Ledger } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
-import type { InputContext, Verdict } from '../input.ts';
+import type { ExplainedFate } from '../input.ts';
 import { FateJudge } from './file-fate.ts';
+import type { FilesContext } from './files-work.ts';
 import { daysToList, listMatching, nameOf } from './find-files.ts';
 import { earlierDays, lookBackFrom } from './look-back.ts';
 import { filesSource } from './plan-files.ts';
 
-type Context = InputContext<FilesInput>;
-
-const no = (reason: string, text: string): Verdict => ({ delivered: false, reason, text });
+const no = (reason: string, text: string): ExplainedFate => ({ delivered: false, reason, text });
 
 /** `given` starts at the connection's root, or at the input's folder. */
 export async function explainFile(
-  context: Context,
+  context: FilesContext,
   before: FilesPosition | undefined,
   { file: given }: { file?: string },
-): Promise<Verdict[]> {
+): Promise<ExplainedFate[]> {
   if (given === undefined) throw cannotExplain(context.subject, 'Pass --file PATH.');
   const written = fillPath(given.replaceAll('${', '$$${'), {});
   const candidates = [written, `${fillPath(context.input.folder, context.variables)}/${written}`.replace(/^\//, '')];
@@ -43,7 +41,7 @@ export async function explainFile(
       ];
 
     const judge = new FateJudge(context.input, store, context.clock.now());
-    const fate = judge.atAGlance(file, versions) ?? (await judge.byContents(file, versions));
+    const fate = judge.byListing(file, versions) ?? (await judge.byContents(file, versions));
     if (fate.is === 'known') return [fromLedger(fate.entry, '')];
     if (isTemporaryName(path.slice(path.lastIndexOf('/') + 1)))
       return [no('temporary-name', `${path} has a temporary name, so it is left until it is renamed`)];
@@ -84,7 +82,7 @@ export async function explainFile(
   });
 }
 
-function fromLedger({ path, run, bad, skipped }: LedgerEntry, more: string): Verdict {
+function fromLedger({ path, run, bad, skipped }: LedgerEntry, more: string): ExplainedFate {
   if (bad !== undefined) return { ...no('bad-file', `${path} was set aside by run ${run}: ${bad.reason}${more}`), run };
   if (skipped)
     return no('counted-as-read', `${path} was counted as read, without being loaded, by change ${run}${more}`);

@@ -16,7 +16,7 @@ export type Fate =
   | { is: 'known'; entry: LedgerEntry; retag?: string }
   | { is: 'young' | 'changing' };
 
-/** Stands for the settings under which a file was found bad. */
+/** A hash of the settings under which a file was found bad. */
 export function settingsMark(input: FilesInput): string {
   return keyHash(JSON.stringify([input.read, input.exclude, input.onBadFile])).slice(0, 12);
 }
@@ -41,7 +41,7 @@ export class FateJudge {
   }
 
   /** The fate as far as the listing tells. Undefined if only the contents can. */
-  atAGlance(file: FileEntry, versions: LedgerEntry[] = []): Fate | undefined {
+  byListing(file: FileEntry, versions: LedgerEntry[] = []): Fate | undefined {
     const known = this.#standing(versions);
     const hashes = this.#store.tagResolution !== undefined;
     const entry = known.find((one) => one.tag === file.tag || one.version === file.tag);

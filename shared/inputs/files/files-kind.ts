@@ -7,11 +7,11 @@ import type { FilesInput } from '../../project/model.ts';
 import { mentions } from '../../project/variables.ts';
 import { appendToLedger, Ledger } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
-import type { InputContext, InputKind, ReadOutcome } from '../input.ts';
+import type { InputKind, InputOutcome } from '../input.ts';
 import { reloadedMessages } from './changed-files.ts';
 import { explainFile } from './explain-file.ts';
 import { settingsMark } from './file-fate.ts';
-import type { FetchedFile, FilesResult, FilesShare, FilesWork } from './files-work.ts';
+import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork } from './files-work.ts';
 import { filledPlace, listMatching } from './find-files.ts';
 import { loadFiles } from './load-files.ts';
 import { lookedBack } from './look-back.ts';
@@ -30,7 +30,7 @@ export const filesKind: InputKind<FilesInput, FilesPosition, FilesWork, FilesSha
     const changed = results.flatMap((result) => result.changed);
     const read = fetched.filter((file) => file.bad === undefined);
     const deferred = work.deferred || changed.length > 0;
-    const outcome: ReadOutcome = {
+    const outcome: InputOutcome = {
       moved: context.remembers && read.length > 0,
       files: read.map(({ path, name, size, modifiedAt, tag, hash }) => ({ path, name, size, modifiedAt, tag, hash })),
       deferred,
@@ -93,7 +93,7 @@ function isReadOnce({ bookmark, folder, pattern, file }: FilesInput): boolean {
 }
 
 async function positionOnceRead(
-  context: InputContext<FilesInput>,
+  context: FilesContext,
   { before, source, days, lookBack, complete, retagged }: FilesWork,
   fetched: FetchedFile[],
   allFetched: boolean,

@@ -1,7 +1,11 @@
 import type { Message } from '../../base/messages.ts';
 import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
+import type { FilesInput } from '../../project/model.ts';
 import type { ReadFile } from '../../staging/staged.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
+import type { InputContext } from '../input.ts';
+
+export type FilesContext = InputContext<FilesInput>;
 
 /** `hash` is set if Plan hashed it; then only those contents may be read. */
 export interface PlannedFile extends ReadFile {
@@ -32,9 +36,9 @@ export type FilesShare = PlannedFile[];
 export interface FetchedFile extends Omit<PlannedFile, 'earlier'>, Pick<LedgerEntry, 'text' | 'lastRejected'> {
   /** The hash of its contents, where its tag is its version. */
   contents?: string;
-  /** What it held before was delivered, and now all of it is. */
+  /** An earlier version was delivered, and this one was delivered whole. */
   reloaded?: true;
-  /** Whether its tag may stand for its contents. */
+  /** Whether any later write is sure to change its tag. */
   trusted: boolean;
   /** Why it was skipped. */
   bad?: string;
@@ -44,7 +48,7 @@ export interface FilesResult {
   files: FetchedFile[];
   /** Paths that changed or vanished. */
   changed: string[];
-  /** The store wouldn't give up a file, which was skipped. Its day stays open, so that it is tried again. */
+  /** A file couldn't be fetched, and was skipped. Its day stays open, so that it is tried again. */
   withheld?: true;
   messages: Message[];
   suggestedColumns?: Record<string, string>;

@@ -3,10 +3,9 @@ import type { Days } from '../../bookmarks/position.ts';
 import type { FileEntry, FileStore } from '../../connectors/files/file-store.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import { fileMatcher, isTemporaryName, matchPath } from '../../project/file-match.ts';
-import type { FilesInput } from '../../project/model.ts';
 import { fillPath } from '../../project/variables.ts';
-import type { InputContext } from '../input.ts';
 import { onDay } from '../source-note.ts';
+import type { FilesContext } from './files-work.ts';
 import { inOrder } from './in-order.ts';
 
 export interface FoundFile extends FileEntry {
@@ -14,16 +13,14 @@ export interface FoundFile extends FileEntry {
   name: string;
 }
 
-type Context = InputContext<FilesInput>;
-
 /** The days whose files a run looks for, if the input is dated and catches up. */
-export function daysToList({ input, remembers, date }: Context, left: Days | undefined): Days | undefined {
+export function daysToList({ input, remembers, date }: FilesContext, left: Days | undefined): Days | undefined {
   return mentionsDate(input) && input.catchUp && remembers ? daysToRead(left, date) : undefined;
 }
 
 /** Pages of the files that the input matches, each file once. `earlier` are more days to look at. */
 export async function* listMatching(
-  context: Context,
+  context: FilesContext,
   store: FileStore,
   days: Days | undefined,
   earlier: string[] = [],
@@ -45,15 +42,15 @@ export async function* listMatching(
       const named = page.map((entry) => ({ ...entry, name: below(folder, entry.path) }));
       const found = named.filter(({ name }) => isRead(name));
       const links = found.filter(({ isLink }) => isLink);
-      const twins = await secondNames(store, links, (_, name) => isRead(name));
+      const twins = await duplicateLinks(store, links, (_, name) => isRead(name));
       yield found.filter((file) => !twins.has(file));
     }
   }
 }
 
-/** The hinted files, or undefined if one isn't there: its key may have been spelt another way, so the caller lists. */
+/** The hinted files, or undefined if one isn't there: the event may have encoded its key differently, so the caller lists. */
 export async function statHinted(
-  context: Context,
+  context: FilesContext,
   store: FileStore,
   paths: string[],
 ): Promise<FoundFile[] | undefined> {
@@ -62,16 +59,16 @@ export async function statHinted(
 }
 
 /** Those of the paths that the input reads, on whatever day, and that are there. */
-export async function statMatching(context: Context, store: FileStore, paths: string[]): Promise<FoundFile[]> {
+export async function statMatching(context: FilesContext, store: FileStore, paths: string[]): Promise<FoundFile[]> {
   const named = new Map(paths.map((path) => [path, nameOf(context, path)]));
   const wanted = paths.filter((path) => named.get(path) !== undefined);
   const found = (await statAll(store, wanted)).map((entry) => ({ ...entry, name: named.get(entry.path) as string }));
-  const twins = await secondNames(store, found, (folder, name) => nameOf(context, join(folder, name)) !== undefined);
+  const twins = await duplicateLinks(store, found, (folder, name) => nameOf(context, join(folder, name)) !== undefined);
   return found.filter((file) => !twins.has(file));
 }
 
 /** The links among `files` to another file in the input's folder that is read too, whose rows would come twice. */
-async function secondNames(
+async function duplicateLinks(
   store: FileStore,
   files: FoundFile[],
   isRead: (folder: string, name: string) => boolean,
@@ -90,12 +87,12 @@ async function secondNames(
 }
 
 /** What the input reads on the run's day, from the connection's root. */
-export function filledPlace({ input, variables }: Context): string {
+export function filledPlace({ input, variables }: FilesContext): string {
   return join(fillPath(input.folder, variables), fillPath(input.file ?? input.pattern ?? '**', variables));
 }
 
 /** A path's name below the input's folder, on whatever day, or undefined if the input doesn't read it. */
-export function nameOf(context: Context, path: string): string | undefined {
+export function nameOf(context: FilesContext, path: string): string | undefined {
   const { pipeline, input } = context;
   const { date: _, ...fixed } = context.variables;
   const variables = onDay(context.variables, matchPath(pipeline, input, path, fixed)?.date ?? context.date);

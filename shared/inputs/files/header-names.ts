@@ -1,13 +1,10 @@
 import { Failed, Transient } from '../../base/errors.ts';
 import { canonical, pick } from '../../base/scope.ts';
 import { type NamedTitle, nameTitles, snakeCase, unitOf } from '../../formats/read/names.ts';
-import type { FilesInput } from '../../project/model.ts';
 import { scopeKey } from '../../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../../state/stored.ts';
 import type { ItemKey } from '../../state/stores/item-store.ts';
-import type { InputContext } from '../input.ts';
-
-type Context = InputContext<FilesInput>;
+import type { FilesContext } from './files-work.ts';
 
 /** An item must stay well below DynamoDB's limit. */
 const MOST_BYTES = 200_000;
@@ -17,7 +14,7 @@ const MOST_BYTES = 200_000;
  * conditional write when it is first met, so that Loads side by side agree.
  */
 export class HeaderNames {
-  readonly #context: Context;
+  readonly #context: FilesContext;
   readonly #delivered: () => Promise<string[]>;
   #known: NamedTitle[] | undefined;
   #columns: Promise<string[]> | undefined;
@@ -25,7 +22,7 @@ export class HeaderNames {
   readonly #doubts: { file: string; title: string }[] = [];
 
   /** `delivered` gives the columns that the input's outputs have. */
-  constructor(context: Context, delivered: () => Promise<string[]>) {
+  constructor(context: FilesContext, delivered: () => Promise<string[]>) {
     this.#context = context;
     this.#delivered = delivered;
   }
@@ -49,7 +46,7 @@ export class HeaderNames {
     return claimed;
   }
 
-  /** Throws if a column was guessed. A later file may have settled it, and then the files are read again. */
+  /** Throws if a column was guessed. If a later file showed the right column, the error asks for a retry. */
   requireSure(): void {
     const open = this.#doubts.find(({ title }) => !this.#known?.some((known) => known.title === title));
     const doubt = open ?? this.#doubts[0];
@@ -64,7 +61,7 @@ export class HeaderNames {
     });
   }
 
-  /** A header with a unit, whose name was numbered in an output before any of its kind was remembered. */
+  /** A header such as "Price (€)" that could be either of an output's `price` and `price_2`, with no record of which. */
   async #doubtful(titles: string[], added: NamedTitle[], known: NamedTitle[]): Promise<string | undefined> {
     const stems = titles.map(snakeCase);
     for (const { title } of added.filter((each) => unitOf(each.title) !== '')) {

@@ -4,27 +4,25 @@ import { type Message, warning } from '../../base/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
 import type { FileNote, FileReader, SourceFile } from '../../formats/file-reader.ts';
-import type { FilesInput } from '../../project/model.ts';
-import type { InputContext, Loaded, LoadTools } from '../input.ts';
+import type { Loaded, LoadTools } from '../input.ts';
 import { cutLine } from './changed-files.ts';
 import { earlierReadings } from './earlier-versions.ts';
 import { type Fetched, fetchFile, IN_MEMORY_BYTES } from './fetch-file.ts';
 import { trustedTag } from './file-fate.ts';
-import type { FetchedFile, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
+import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { HeaderNames } from './header-names.ts';
 import { inOrder } from './in-order.ts';
 import { inPlace } from './in-place.ts';
 
-type Context = InputContext<FilesInput>;
-type InHand = { planned: PlannedFile; trusted: boolean } & Fetched;
-type Fetch = InHand | ({ planned: PlannedFile } & ({ unreadable: Message } | { changed: true }));
+type FetchedCopy = { planned: PlannedFile; trusted: boolean } & Fetched;
+type Fetch = FetchedCopy | ({ planned: PlannedFile } & ({ unreadable: Message } | { changed: true }));
 
 /** Files are fetched ahead of the reader up to this many bytes. */
 const AHEAD_BYTES = 128 << 20;
 
-/** `from` and `resume` are places in the share. */
+/** `from` and `resume` are indexes into the share. */
 export async function loadFiles(
-  context: Context,
+  context: FilesContext,
   work: FilesWork,
   share: FilesShare,
   tools: LoadTools,
@@ -80,7 +78,7 @@ export async function loadFiles(
 }
 
 /** A raw output gets the whole of a file that has only grown. */
-function fetchedFile(store: FileStore, fetch: InHand, note: FileNote | undefined, isCopied: boolean): FetchedFile {
+function fetchedFile(store: FileStore, fetch: FetchedCopy, note: FileNote | undefined, isCopied: boolean): FetchedFile {
   const { planned, trusted, file, hash } = fetch;
   const { path, name, modifiedAt, tag, again, earlier = [] } = planned;
   const isTagVersion = store.tagResolution === undefined;
@@ -104,7 +102,7 @@ async function discard(file: SourceFile): Promise<undefined> {
   if ('localPath' in file) await rm(file.localPath, { force: true });
 }
 
-function openReader({ input, test, needs }: Context, tools: LoadTools, headers: HeaderNames): Promise<FileReader> {
+function openReader({ input, test, needs }: FilesContext, tools: LoadTools, headers: HeaderNames): Promise<FileReader> {
   return tools.openFileReader({
     settings: input.read,
     exclude: input.exclude,
@@ -118,7 +116,12 @@ function openReader({ input, test, needs }: Context, tools: LoadTools, headers: 
   });
 }
 
-async function fetchPlanned(context: Context, store: FileStore, planned: PlannedFile, scratch: string): Promise<Fetch> {
+async function fetchPlanned(
+  context: FilesContext,
+  store: FileStore,
+  planned: PlannedFile,
+  scratch: string,
+): Promise<Fetch> {
   const trusted = trustedTag(store, planned, context.clock.now()) !== undefined;
   try {
     const stays = store.isLocal && trusted && planned.hash === undefined && planned.size > IN_MEMORY_BYTES;
@@ -134,15 +137,15 @@ async function fetchPlanned(context: Context, store: FileStore, planned: Planned
 }
 
 /** Replacing an output without a file that is merely being rewritten would drop that file's rows. */
-function refuseGap({ test, needs }: Context, reason: string): void {
+function refuseGap({ test, needs }: FilesContext, reason: string): void {
   if (test || !needs.whole) return;
   throw new Transient('FILE_CHANGED', `${reason}, so the output wasn't replaced`, {
     hint: 'Run again once the file is complete.',
   });
 }
 
-/** So would replacing it without a file that was set aside. */
-function refuseSkipped({ test, needs }: Context, messages: Message[]): void {
+/** Replacing an output without a file that was skipped as bad would drop that file's rows. */
+function refuseSkipped({ test, needs }: FilesContext, messages: Message[]): void {
   const skipped = messages.find(({ code }) => code === 'BAD_FILE');
   if (skipped === undefined || test || !needs.whole) return;
   throw new Failed('BAD_FILE', skipped.text, {

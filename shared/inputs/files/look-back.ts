@@ -2,19 +2,16 @@ import { addDays } from '../../base/time-text.ts';
 import { eachDay } from '../../bookmarks/days.ts';
 import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
 import { pathMatcher } from '../../project/file-match.ts';
-import type { FilesInput } from '../../project/model.ts';
 import { Ledger } from '../../state/ledger/ledger.ts';
-import type { InputContext } from '../input.ts';
 import { wasEdited } from '../source-note.ts';
-
-type Context = InputContext<FilesInput>;
+import type { FilesContext } from './files-work.ts';
 
 const DAYS_BACK = 31;
 const MOST_NAMED_DAYS = 200;
 
-/** What a dated input owes to the days before `days`, with those of the `dropped` paths added. */
+/** Which days before `days` may hold late files, including the days of the `dropped` paths. */
 export async function lookBackFrom(
-  context: Context,
+  context: FilesContext,
   before: FilesPosition | undefined,
   { days, source, dropped = [] }: { days: Days; source: SourceNote; dropped?: string[] },
 ): Promise<LookBack> {
@@ -30,30 +27,30 @@ export async function lookBackFrom(
 }
 
 /** The days before `days` that a listing takes in: those that drops named, and once a day the last month's. */
-export function earlierDays(context: Context, { since, listedOn, named = [] }: LookBack, days: Days): string[] {
+export function earlierDays(context: FilesContext, { since, listedOn, named = [] }: LookBack, days: Days): string[] {
   const [, from = since] = [since, addDays(days.to, -DAYS_BACK)].sort();
   const recent = listedOn === today(context) ? [] : eachDay({ from, to: addDays(days.from, -1) });
   return [...new Set([...named, ...recent])];
 }
 
-/** What is owed once a listing was read in full. */
-export function lookedBack(context: Context, { since }: LookBack): LookBack {
+/** The look-back after a listing whose files were all read. */
+export function lookedBack(context: FilesContext, { since }: LookBack): LookBack {
   return { since, listedOn: today(context) };
 }
 
 /** A run may be given any date, so the clock counts too. */
-function today({ date, clock }: Context): string {
+function today({ date, clock }: FilesContext): string {
   return `${date} ${clock.now().slice(0, 10)}`;
 }
 
-function dayReader({ pipeline, input, variables }: Context): (path: string) => string | undefined {
+function dayReader({ pipeline, input, variables }: FilesContext): (path: string) => string | undefined {
   const { date: _, ...fixed } = variables;
   const match = pathMatcher(pipeline, input, fixed);
   return (path) => match(path)?.date;
 }
 
 /** For a position that doesn't say when it began: the first day with a file, or that of the last start from now. */
-async function firstDayIn(context: Context, { segments }: FilesPosition): Promise<string | undefined> {
+async function firstDayIn(context: FilesContext, { segments }: FilesPosition): Promise<string | undefined> {
   const dayOf = dayReader(context);
   const firstDays = new Map<string, string>();
   for await (const versions of new Ledger(context, segments).paths()) {

@@ -3,28 +3,25 @@ import { counted, info, type Message } from '../../base/messages.ts';
 import type { FilesPosition, SourceNote } from '../../bookmarks/position.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { FileStore } from '../../connectors/files/file-store.ts';
-import type { FilesInput } from '../../project/model.ts';
 import { fillPath } from '../../project/variables.ts';
 import { byPath, Ledger } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
-import type { InputContext, InputPlan, PlanRequest, ReadLimits } from '../input.ts';
+import type { InputPlan, PlanRequest, ReadLimits } from '../input.ts';
 import { sourceMessages, sourceNote } from '../source-note.ts';
 import { earlierVersions } from './earlier-versions.ts';
 import { type Fate, FateJudge } from './file-fate.ts';
-import type { FilesShare, FilesWork, PlannedFile } from './files-work.ts';
+import type { FilesContext, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { daysToList, type FoundFile, filledPlace, listMatching, statHinted, statMatching } from './find-files.ts';
 import { inOrder } from './in-order.ts';
 import { earlierDays, lookBackFrom } from './look-back.ts';
 
-type Context = InputContext<FilesInput>;
-
 /** Without `maxFiles`, a bookmarked input reads this many files in a run, so that its plan stays a modest size. */
 const MOST_FILES = 100_000;
-/** A listing meets the ledger this many files at a time. */
+/** Listed files are looked up in the ledger this many at a time. */
 const GROUP = 50_000;
 const MOST_SHARES = 200;
 
-interface Tally {
+interface NewFiles {
   matched: number;
   /** The oldest new files, up to the limit. */
   fresh: PlannedFile[];
@@ -34,7 +31,7 @@ interface Tally {
 }
 
 export function planFiles(
-  context: Context,
+  context: FilesContext,
   request: PlanRequest<FilesPosition>,
 ): Promise<InputPlan<FilesWork, FilesShare>> {
   const { before } = request;
@@ -84,7 +81,7 @@ export function planFiles(
 
 /** A drop may name a file of a day that isn't listed. */
 async function* withDropped(
-  context: Context,
+  context: FilesContext,
   store: FileStore,
   dropped: string[],
   pages: AsyncIterable<FoundFile[]>,
@@ -97,12 +94,12 @@ async function* withDropped(
   yield await statMatching(context, store, [...unlisted]);
 }
 
-export function noFiles({ input, variables }: Context, store: FileStore): Message {
+export function noFiles({ input, variables }: FilesContext, store: FileStore): Message {
   const folder = store.locate(fillPath(input.folder, variables));
   return info('NO_FILES', `No file in ${folder} matches`, { hint: 'If some should, check "folder" and "pattern".' });
 }
 
-export function filesSource(context: Context): SourceNote {
+export function filesSource(context: FilesContext): SourceNote {
   const { folder, file, pattern } = context.input;
   return sourceNote(context, `files ${[folder, file ?? pattern ?? '**'].filter((part) => part !== '').join('/')}`);
 }
@@ -119,20 +116,20 @@ export function deferredMessages(paths: string[], why: string): Message[] {
 }
 
 async function findNew(
-  context: Context,
+  context: FilesContext,
   store: FileStore,
   pages: AsyncIterable<FoundFile[]> | FoundFile[][],
   before: FilesPosition | undefined,
   limit: number,
-): Promise<Tally> {
+): Promise<NewFiles> {
   const ledger = new Ledger(context, before?.segments ?? []);
   const judge = new FateJudge(context.input, store, context.clock.now());
-  const found: Tally = { matched: 0, fresh: [], more: false, retagged: [], waiting: [] };
+  const found: NewFiles = { matched: 0, fresh: [], more: false, retagged: [], waiting: [] };
   for await (const group of grouped(pages)) {
     const known = await ledger.lookUp(group.map(({ path }) => path));
     const note = (file: FoundFile, fate: Fate): void => noteFate(found, file, fate, known.get(file.path));
     const unsure = group.filter((file) => {
-      const fate = judge.atAGlance(file, known.get(file.path));
+      const fate = judge.byListing(file, known.get(file.path));
       if (fate !== undefined) note(file, fate);
       return fate === undefined;
     });
@@ -151,8 +148,8 @@ async function findNew(
   return found;
 }
 
-/** A store can't take a listing up again, so the run loads what it has found, and the next one lists afresh. */
-function cutShort({ remembers }: Context, found: Tally): Tally {
+/** A listing can't be resumed, so the run loads what it has found, and the next one lists afresh. */
+function cutShort({ remembers }: FilesContext, found: NewFiles): NewFiles {
   if (remembers && found.fresh.length > 0) return { ...found, more: true };
   throw new Failed(
     'LISTING_TOO_LONG',
@@ -163,7 +160,7 @@ function cutShort({ remembers }: Context, found: Tally): Tally {
   );
 }
 
-function noteFate(found: Tally, file: FoundFile, fate: Fate, versions: LedgerEntry[] = []): void {
+function noteFate(found: NewFiles, file: FoundFile, fate: Fate, versions: LedgerEntry[] = []): void {
   if (fate.is === 'new') {
     const again = versions.some(({ bad }) => bad === undefined) || undefined;
     found.fresh.push({ ...file, hash: fate.hash, again, earlier: again && earlierVersions(versions) });

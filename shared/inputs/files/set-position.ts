@@ -4,13 +4,12 @@ import type { Days, FilesPosition } from '../../bookmarks/position.ts';
 import { using } from '../../connectors/connectors.ts';
 import { contentHash } from '../../connectors/files/content-hash.ts';
 import { FileChanged } from '../../connectors/files/file-store.ts';
-import type { FilesInput } from '../../project/model.ts';
 import { appendToLedger, Ledger, mergeSegments } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
 import type { State } from '../../state/state.ts';
-import type { InputContext } from '../input.ts';
 import { mayGrowUnseen } from './earlier-versions.ts';
 import { trustedTag } from './file-fate.ts';
+import type { FilesContext } from './files-work.ts';
 import { daysToList, listMatching } from './find-files.ts';
 import { inOrder } from './in-order.ts';
 import { filesSource } from './plan-files.ts';
@@ -18,11 +17,7 @@ import { filesSource } from './plan-files.ts';
 /** A union of more segments than this is merged, to keep heads small and look-ups quick. */
 const MOST_SEGMENTS = 12;
 
-export function filesNow(
-  context: InputContext<FilesInput>,
-  left?: Days,
-  modifiedBefore?: Instant,
-): Promise<FilesPosition> {
+export function filesNow(context: FilesContext, left?: Days, modifiedBefore?: Instant): Promise<FilesPosition> {
   return using(context.connectors.files(context.endpoint), async (store) => {
     const days = daysToList(context, left);
     const entries: LedgerEntry[] = [];

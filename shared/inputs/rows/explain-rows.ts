@@ -5,12 +5,11 @@ import { cannotExplain } from '../../bookmarks/refusals.ts';
 import type { Span } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { RowSource } from '../../connectors/databases/database.ts';
-import type { RowsInput } from '../../project/model.ts';
-import type { InputContext, Verdict } from '../input.ts';
+import type { ExplainedFate, InputContext } from '../input.ts';
 import { readMarked } from './edge/marked-rows.ts';
 import { Sieve } from './edge/sieve.ts';
-import { planRows } from './plan-rows.ts';
-import type { RowsWork } from './rows-work.ts';
+import { planRows } from './plan/plan-rows.ts';
+import type { RowsContext, RowsWork } from './rows-work.ts';
 
 const NO_MATCH = 'No row in the source matches. A bookmark keeps no record of deleted rows';
 const NO_BOOKMARK = 'Nothing is remembered here: every run reads from the beginning';
@@ -19,10 +18,10 @@ const PASSED =
 
 /** Sorts the rows that match `where` by whether they were delivered, and why. */
 export async function explainRows(
-  given: InputContext<RowsInput>,
+  given: RowsContext,
   before: RowsPosition | undefined,
   { where }: { where?: string },
-): Promise<Verdict[]> {
+): Promise<ExplainedFate[]> {
   if (where === undefined) throw cannotExplain(given.subject, 'Pass --where SQL.');
   const nulls = given.input.bookmark?.nulls;
   const bookmark = given.input.bookmark && {
@@ -40,7 +39,7 @@ export async function explainRows(
 
   return using(context.connectors.database(context.endpoint), async (database) => {
     const source = database.source(work.request);
-    const findings: Verdict[] = [];
+    const findings: ExplainedFate[] = [];
     const find = (rows: number, delivered: boolean, reason: string, text: string): void => {
       if (rows > 0) findings.push({ delivered, reason, rows, text: `${counted(rows, 'row')}: ${text}` });
     };

@@ -15,8 +15,8 @@ import type { RowsInput } from '../../project/model.ts';
 import type { SqlSyntax } from '../../project/sql/syntax.ts';
 import { fillSql } from '../../project/sql/template.ts';
 import { fill, type Variables } from '../../project/variables.ts';
-import type { InputContext } from '../input.ts';
 import { onDay, sourceNote } from '../source-note.ts';
+import type { RowsContext } from './rows-work.ts';
 
 /** A database input as its database describes it today. */
 export interface OpenedRows {
@@ -38,11 +38,10 @@ export interface OpenedRows {
   messages: Message[];
 }
 
-type Context = InputContext<RowsInput>;
 type Described = SourceRequest['relations'];
 
 /** `left`: the days of a dated table that earlier runs haven't finished with. */
-export async function openRows(context: Context, database: Database, left?: Days): Promise<OpenedRows> {
+export async function openRows(context: RowsContext, database: Database, left?: Days): Promise<OpenedRows> {
   const { input } = context;
   const dated = mentionsDate(input);
   const days = dated && input.catchUp && context.remembers ? daysToRead(left, context.date) : undefined;
@@ -112,7 +111,7 @@ function nameOf(relation: Relation): string {
 }
 
 async function describeRelations(
-  context: Context,
+  context: RowsContext,
   database: Database,
   days: Days | undefined,
 ): Promise<{ relations: Described; messages: Message[]; hasToday: boolean }> {

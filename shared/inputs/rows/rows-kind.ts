@@ -7,17 +7,17 @@ import type { SourceColumn } from '../../connectors/databases/database.ts';
 import type { RowsInput } from '../../project/model.ts';
 import { isWholeEdge } from '../../state/edge/edge.ts';
 import { saveEdge } from '../../state/edge/save-edge.ts';
-import type { InputContext, InputKind } from '../input.ts';
-import { advice } from './advice.ts';
+import type { InputKind } from '../input.ts';
 import { edgeShape } from './edge/edge-shape.ts';
 import { countToDeliver, explainRows } from './explain-rows.ts';
 import { lookbackFrom } from './floor/lookback.ts';
 import { reasonForOverlap } from './floor/overlap.ts';
-import { loadRows } from './load-rows.ts';
+import { loadRows } from './load/load-rows.ts';
 import { openRows } from './open-rows.ts';
-import { planRows } from './plan-rows.ts';
+import { advice } from './plan/advice.ts';
+import { planRows } from './plan/plan-rows.ts';
 import { startBound } from './rows-position.ts';
-import type { RowsPlace, RowsResult, RowsShare, RowsWork } from './rows-work.ts';
+import type { RowsContext, RowsPlace, RowsResult, RowsShare, RowsWork } from './rows-work.ts';
 import { rowsAt, rowsNow, rowsOnceSet } from './set-position.ts';
 
 export const rowsKind: InputKind<RowsInput, RowsPosition, RowsWork, RowsShare, RowsResult, RowsPlace> = {
@@ -79,7 +79,7 @@ export const rowsKind: InputKind<RowsInput, RowsPosition, RowsWork, RowsShare, R
   },
 };
 
-function checkRows(context: InputContext<RowsInput>): Promise<Message[]> {
+function checkRows(context: RowsContext): Promise<Message[]> {
   const { input } = context;
   return using(context.connectors.database(context.endpoint), async (database) => {
     const opened = await openRows(context, database);

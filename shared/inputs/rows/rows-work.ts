@@ -3,8 +3,12 @@ import type { Message } from '../../base/messages.ts';
 import type { EdgeShape, RowsPosition } from '../../bookmarks/position.ts';
 import type { Span } from '../../bookmarks/spans.ts';
 import type { SourceRequest } from '../../connectors/databases/database.ts';
+import type { RowsInput } from '../../project/model.ts';
 import type { EdgePieces } from '../../state/edge/edge.ts';
+import type { InputContext } from '../input.ts';
 import type { Recall } from './edge/sieve.ts';
+
+export type RowsContext = InputContext<RowsInput>;
 
 /** What Plan freezes for a database input. */
 export interface RowsWork {
@@ -40,7 +44,7 @@ export interface RowsPlace {
   page?: string;
 }
 
-/** Such a span isn't compared with an old edge, so it can be cut anywhere. */
+/** A bulk span isn't compared with an old edge, so it can be cut anywhere. */
 export function isBulk(span: Span): span is Span & { selection: Exclude<Span['selection'], 'nulls'> } {
   return span.deliver === 'all' && span.selection !== 'nulls';
 }

@@ -8,7 +8,7 @@ import { setCommand } from '../../bookmarks/refusals.ts';
 import { between } from '../../bookmarks/spans.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { RowSource, Selection } from '../../connectors/databases/database.ts';
-import type { RowsBookmark, RowsInput } from '../../project/model.ts';
+import type { RowsBookmark } from '../../project/model.ts';
 import { EdgeWriter, MOST_EDGE_ROWS } from '../../state/edge/edge.ts';
 import { newMemoryKey } from '../../state/keys.ts';
 import type { InputContext, PositionChange } from '../input.ts';
@@ -19,11 +19,12 @@ import { readMarked } from './edge/marked-rows.ts';
 import { survey } from './floor/survey.ts';
 import { type OpenedRows, openRows } from './open-rows.ts';
 import { blankPosition, cursorValues, kindsOf } from './rows-position.ts';
+import type { RowsContext } from './rows-work.ts';
 
 /** A Set reopens a dated table's earlier days, up to this many. */
 const MOST_DAYS_BACK = 366;
 
-export function rowsAt(context: InputContext<RowsInput>, after: string[], left?: Days): Promise<RowsPosition> {
+export function rowsAt(context: RowsContext, after: string[], left?: Days): Promise<RowsPosition> {
   return using(context.connectors.database(context.endpoint), async (database) => {
     const days = reopened(context, after, left);
     const opened = await openRows(context, database, days);
@@ -82,11 +83,7 @@ function setAt(opened: OpenedRows, value: Tuple | undefined): RowsPosition {
 }
 
 /** The position at which all that the source holds now counts as read. */
-export async function rowsNow(
-  context: InputContext<RowsInput>,
-  left?: Days,
-  modifiedBefore?: Instant,
-): Promise<RowsPosition> {
+export async function rowsNow(context: RowsContext, left?: Days, modifiedBefore?: Instant): Promise<RowsPosition> {
   refuseModifiedBefore(context, modifiedBefore);
   const bookmark = context.input.bookmark as RowsBookmark;
   return using(context.connectors.database(context.endpoint), async (database) => {

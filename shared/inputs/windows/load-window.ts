@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Column } from '../../base/columns.ts';
-import type { Instant } from '../../base/scope.ts';
-import type { RecordsRef, SourceNote, WindowPosition } from '../../bookmarks/position.ts';
+import type { RecordsRef } from '../../bookmarks/position.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
 import { wholeSecond } from '../../bookmarks/windows.ts';
 import type { ApiService, RecordPage, Window } from '../../connectors/apis/api-service.ts';
@@ -10,42 +9,15 @@ import { JSON_PART_CHARACTERS } from '../../formats/table.ts';
 import type { WindowInput } from '../../project/model.ts';
 import { newMemoryKey, stagingPrefix } from '../../state/keys.ts';
 import { getJson, putJson } from '../../state/stored.ts';
-import type { InputContext, Loaded, LoadTools } from '../input.ts';
+import type { Loaded, LoadTools } from '../input.ts';
 import { onBound } from './on-bound.ts';
 import { loadRecords, type RecordMemory, saveRecords } from './record-memory.ts';
 import { RepeatFilter, type RepeatRules, type Sightings } from './repeat-filter.ts';
 import { filledInput, sentEnds } from './window-request.ts';
-
-export interface WindowWork {
-  before?: WindowPosition;
-  window?: Window;
-  /** Where the next window starts, if it overlaps this one. */
-  floor?: Instant;
-  source: SourceNote;
-}
-
-/** `window`: the window's records, or all if there is none. `undated`: those that lie in no window. */
-export type WindowShare = 'window' | 'undated';
-
-export interface WindowResult {
-  share: WindowShare;
-  /** How many records this Load passed on. */
-  fresh: number;
-  /** From a share's last Load. */
-  memory?: RecordsRef;
-}
-
-export interface WindowPlace {
-  /** The service's own word for the next page. */
-  page: string;
-  /** The object that holds the `Sightings` so far. */
-  sightings: string;
-}
-
-type Context = InputContext<WindowInput>;
+import type { WindowContext, WindowPlace, WindowResult, WindowShare, WindowWork } from './window-work.ts';
 
 export async function loadWindow(
-  context: Context,
+  context: WindowContext,
   work: WindowWork,
   share: WindowShare,
   tools: LoadTools,
@@ -131,7 +103,7 @@ async function stage(input: WindowInput, tools: LoadTools, records: string[], de
 }
 
 async function keep(
-  context: Context,
+  context: WindowContext,
   { comparison }: RepeatFilter,
   memory: RecordMemory,
 ): Promise<RecordsRef | undefined> {
@@ -142,7 +114,11 @@ async function keep(
 }
 
 /** Dogear isn't told which field of an HTTP record is its time, so any record with a key may return. */
-function mayReturn(context: Context, { window, floor }: WindowWork, share: WindowShare): RepeatRules['mayReturn'] {
+function mayReturn(
+  context: WindowContext,
+  { window, floor }: WindowWork,
+  share: WindowShare,
+): RepeatRules['mayReturn'] {
   const { input, remembers } = context;
   if (input.key !== undefined) return () => true;
   if (!remembers || window === undefined || hasPrecision(input)) return () => false;
@@ -156,7 +132,7 @@ function hasPrecision({ bookmark }: WindowInput): boolean {
   return bookmark?.window === 'time' && bookmark.precision !== undefined;
 }
 
-function hintsFor({ input, subject }: Context, share: WindowShare): RepeatRules['hints'] {
+function hintsFor({ input, subject }: WindowContext, share: WindowShare): RepeatRules['hints'] {
   const unrecognisable = `Put the field back. Or empty the outputs, and load everything again with "${resetCommand(subject)}".`;
   if (share === 'undated') {
     return {

@@ -18,7 +18,7 @@ export interface RepeatRules {
   deliveredBy?: RecordComparison;
   /** Whether a later page or window might hold this record too. */
   mayReturn(record: string, time: Instant | undefined): boolean;
-  /** Ways out, for a read with too much to remember, and for records that can no longer be told apart. */
+  /** Hints for two errors: too much to remember, and records that can no longer be told apart. */
   hints: { tooMany: string; unrecognisable: string };
 }
 

@@ -5,12 +5,13 @@ import { cannotExplain } from '../../bookmarks/refusals.ts';
 import { type NextWindow, nextWindow, parseWindowEnd, type WindowBookmark } from '../../bookmarks/windows.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { WindowInput } from '../../project/model.ts';
-import type { InputContext, InputKind } from '../input.ts';
+import type { InputKind } from '../input.ts';
 import { refuseModifiedBefore, requireOneEach } from '../set-refusals.ts';
 import { sourceMessages } from '../source-note.ts';
-import { loadWindow, type WindowPlace, type WindowResult, type WindowShare, type WindowWork } from './load-window.ts';
+import { loadWindow } from './load-window.ts';
 import { holdsItsRecords } from './record-memory.ts';
 import { filledInput, windowSource } from './window-request.ts';
+import type { WindowContext, WindowPlace, WindowResult, WindowShare, WindowWork } from './window-work.ts';
 
 export const windowKind: InputKind<WindowInput, WindowPosition, WindowWork, WindowShare, WindowResult, WindowPlace> = {
   wording: {
@@ -93,7 +94,7 @@ export const windowKind: InputKind<WindowInput, WindowPosition, WindowWork, Wind
   isWhole: holdsItsRecords,
 };
 
-async function windowAt(context: InputContext<WindowInput>, values: string[]): Promise<WindowPosition> {
+async function windowAt(context: WindowContext, values: string[]): Promise<WindowPosition> {
   requireOneEach(context, values, ["the last window's end"]);
   const value = values.map((text) => parseWindowEnd(context.input.bookmark as WindowBookmark, text));
   return { kind: 'window', value, source: windowSource(context) };

@@ -5,8 +5,9 @@ import { shownPath } from '../../project/reading/hidden-keys.ts';
 import { fill, fillPath, type Variables } from '../../project/variables.ts';
 import type { InputContext } from '../input.ts';
 import { sourceNote } from '../source-note.ts';
+import type { WindowContext } from './window-work.ts';
 
-export function windowSource(context: InputContext<WindowInput>): SourceNote {
+export function windowSource(context: WindowContext): SourceNote {
   const { request } = context.input;
   if (request.system === 'http') return sourceNote(context, `path ${shownPath(request.path)}`);
   return sourceNote(
@@ -16,7 +17,7 @@ export function windowSource(context: InputContext<WindowInput>): SourceNote {
 }
 
 /** The input with the variables in its request filled in. */
-export function filledInput(context: InputContext<WindowInput>, window: Window | undefined): WindowInput {
+export function filledInput(context: WindowContext, window: Window | undefined): WindowInput {
   const { input } = context;
   const variables = variablesFor(context, window);
   const { request } = input;
@@ -36,8 +37,8 @@ export function filledInput(context: InputContext<WindowInput>, window: Window |
   return { ...input, request: { ...request, path, search } };
 }
 
-/** The window's end, in each spelling that the request gives it. */
-export function sentEnds(context: InputContext<WindowInput>, window: Window): string[] {
+/** The window's end, in each format in which the request sends it. */
+export function sentEnds(context: WindowContext, window: Window): string[] {
   const { request } = context.input;
   const ends: string[] = [];
   for (const template of request.system === 'http' ? [request.path, ...Object.values(request.search)] : []) {

@@ -2,10 +2,10 @@ import { Refused } from '../../base/errors.ts';
 import { type GateInput, matchInputs, needsSplit, type Shape } from '../../bookmarks/gate.ts';
 import { withSplit } from '../../bookmarks/inheritance.ts';
 import type { Restored } from '../../state/change-records.ts';
-import { type Draft, record, requireNoBatch } from './draft.ts';
+import { type OutcomeDraft, record, requireNoBatch } from './draft.ts';
 
-/** Brings the gate up to the definition: a new split, and the inputs that this change is a decision about. */
-export function keepUp(draft: Draft, decidedOn: string[]): void {
+/** Updates the gate for today's project: any new split, and those new inputs that are named in `decidedOn`. */
+export function applyDefinition(draft: OutcomeDraft, decidedOn: string[]): void {
   const { shape, summary } = draft.change;
   if (needsSplit(draft.gate, shape)) {
     requireNoBatch(draft, draft.heads);
@@ -17,19 +17,19 @@ export function keepUp(draft: Draft, decidedOn: string[]): void {
   }
   const { newcomers } = matchInputs(draft.gate, shape);
   const undecided = shape.inputs.filter(({ name }) => newcomers.includes(name) && !decidedOn.includes(name));
-  const settled = shape.inputs.filter(({ name }) => newcomers.includes(name) && decidedOn.includes(name));
+  const decided = shape.inputs.filter(({ name }) => newcomers.includes(name) && decidedOn.includes(name));
   const known: Shape = { ...shape, inputs: shape.inputs.filter((input) => !undecided.includes(input)) };
   const { inputs, vanished } = matchInputs(draft.gate, known);
   for (const id of vanished) {
     const input = inputs[id] as GateInput;
     const ofItsKind = ({ kind }: { kind: string }): boolean => kind === input.kind;
-    if (settled.some(ofItsKind) && !undecided.some(ofItsKind)) inputs[id] = { ...input, retired: true };
+    if (decided.some(ofItsKind) && !undecided.some(ofItsKind)) inputs[id] = { ...input, retired: true };
   }
   draft.gate = { ...draft.gate, inputs };
 }
 
 /** An imported bookmark with fewer parameters is one that values inherit, so it needs an earlier split to live in. */
-export function makeRoomFor(draft: Draft, bookmarks: Restored[]): void {
+export function makeRoomFor(draft: OutcomeDraft, bookmarks: Restored[]): void {
   const { shape } = draft.change;
   const lists = [...new Set(bookmarks.map(({ values }) => Object.keys(values).sort().join()))].sort(
     (a, b) => a.length - b.length,

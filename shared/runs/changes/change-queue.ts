@@ -18,12 +18,12 @@ import { recordEvents } from '../../state/timeline.ts';
 import { settleOwed } from '../delivery/follow-ups.ts';
 import { freeIfLapsed } from '../end-run.ts';
 import type { Services } from '../host.ts';
-import { firstEffects, type HeadChange, type Outcome } from './draft.ts';
+import { type ChangeOutcome, firstEffects, type HeadChange } from './draft.ts';
 import { outcomeOf } from './outcome.ts';
-import { requireMemory, unusedMemory } from './unreferenced-objects.ts';
+import { requireObjects, unreferencedObjects } from './unreferenced-objects.ts';
 
 /** An outcome as it is stored. A refusal changes nothing, and a clean-up only deletes. */
-type Decided = (Outcome & { unused?: string[] }) | { refusal: Outcome['messages'] };
+type Decided = (ChangeOutcome & { unused?: string[] }) | { refusal: ChangeOutcome['messages'] };
 
 type NewChange = Omit<ChangeRecord, 'kind' | 'askedAt' | 'status' | 'effects' | 'messages'> &
   Partial<Pick<ChangeRecord, 'effects'>>;
@@ -101,7 +101,7 @@ export async function advanceChanges(services: Services, scope: Scope): Promise<
   }
 }
 
-/** The change was queued before the heads are listed here, so a claim that isn't seen will let go. */
+/** False while a run holds a claim. A run that claims after this listing sees the queued change, and gives way. */
 async function beginApplying(services: Services, scope: Scope, gate: Gate, id: string): Promise<boolean> {
   const heads: Head[] = [];
   for (const head of await listHeads(services, scope)) heads.push(await freeIfLapsed(services, scope, head));
@@ -128,11 +128,11 @@ async function decide(services: Services, id: string, gate: Gate, heads: Head[])
   const change = (await getChange(services, id)) as ChangeRecord;
   const order = await getJson<ChangeOrder>(services, orderKey(id));
   try {
-    await requireMemory(services, change, order);
+    await requireObjects(services, change, order);
     const outcome = await outcomeOf(services, change, order, { gate, heads });
     if (order.kind !== 'clean-up') return outcome;
     const queued = await Promise.all(gate.queue.map((one) => getJson<ChangeOrder>(services, orderKey(one.id))));
-    return { ...outcome, unused: await unusedMemory(services, change, gate, heads, queued) };
+    return { ...outcome, unused: await unreferencedObjects(services, change, gate, heads, queued) };
   } catch (error) {
     if (error instanceof Refused) return { refusal: error.messages };
     throw error;

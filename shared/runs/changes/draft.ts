@@ -2,7 +2,7 @@ import { Refused } from '../../base/errors.ts';
 import { type Message, warning } from '../../base/messages.ts';
 import type { Instant, Scope } from '../../base/scope.ts';
 import type { Gate } from '../../bookmarks/gate.ts';
-import type { Bookmark, Head, HeadIdentity, Move } from '../../bookmarks/head.ts';
+import type { Bookmark, Head, HeadIdentity, LastMove } from '../../bookmarks/head.ts';
 import { batchFinisher } from '../../bookmarks/refusals.ts';
 import type { ChangeRecord } from '../../state/change-records.ts';
 import type { Decision } from '../../state/destinations.ts';
@@ -18,27 +18,27 @@ export interface HeadChange {
 }
 
 /** All that a change does, worked out once while no run holds a claim. Applying it again changes nothing. */
-export interface Outcome {
+export interface ChangeOutcome {
   gate: Pick<Gate, 'inputs' | 'splits'>;
   heads: HeadChange[];
   effects: Effect[];
   events: TimelineEvent[];
   messages: Message[];
-  /** What it lets runs deliver, whatever their destinations held until then. */
+  /** The inputs that may deliver from this time on, even to a destination that is ahead of the state. */
   decisions?: { at: Instant; about: Decision[] };
 }
 
 export type ChangeFacts = Scope & Pick<ChangeRecord, 'pipeline' | 'shape' | 'by' | 'summary'>;
 
 /** An outcome while it is being worked out. */
-export interface Draft {
+export interface OutcomeDraft {
   state: State;
   change: ChangeFacts;
   /** As the change leaves it. */
   gate: Gate;
   heads: Head[];
-  move: Move;
-  outcome: Outcome;
+  move: LastMove;
+  outcome: ChangeOutcome;
 }
 
 /** The Timeline and the change's record list this many values. */
@@ -51,13 +51,13 @@ export function firstEffects(effects: Effect[]): { effects: Effect[]; totalEffec
 }
 
 export function record(
-  { outcome, change, move }: Draft,
+  { outcome, change, move }: OutcomeDraft,
   event: Omit<TimelineEvent, 'at' | 'by' | 'environment'>,
 ): void {
   outcome.events.push({ ...move, environment: change.environment, ...event });
 }
 
-export function requireNoBatch({ change }: Draft, heads: (Head | undefined)[]): void {
+export function requireNoBatch({ change }: OutcomeDraft, heads: (Head | undefined)[]): void {
   const head = heads.find((one) => one?.batch !== undefined);
   if (head === undefined) return;
   const values = Object.entries(head.values).filter(([name]) => change.shape.splitBy.includes(name));
@@ -66,7 +66,7 @@ export function requireNoBatch({ change }: Draft, heads: (Head | undefined)[]): 
   });
 }
 
-export function warnOfBatch({ outcome }: Draft, node: string, heads: (Head | undefined)[]): void {
+export function warnOfBatch({ outcome }: OutcomeDraft, node: string, heads: (Head | undefined)[]): void {
   for (const batch of heads.flatMap((head) => head?.batch ?? []).slice(0, MOST_EFFECTS)) {
     const text = `Batch ${batch.id} is unfinished. The next run still delivers it, then reads from the new position`;
     outcome.messages.push(warning('UNFINISHED_BATCH', text, { node }));

@@ -12,19 +12,17 @@ import { headKey } from '../../state/keys.ts';
 import type { State } from '../../state/state.ts';
 import type { TimelineEvent } from '../../state/timeline.ts';
 import { changedValues } from '../checks/shared-parameters.ts';
-import { keepUp, makeRoomFor } from './apply-definition.ts';
+import { applyDefinition, makeRoomFor } from './apply-definition.ts';
 import {
   type ChangeFacts,
-  type Draft,
+  type ChangeOutcome,
   firstEffects,
-  type Outcome,
+  type OutcomeDraft,
   record,
   requireNoBatch,
   warnOfBatch,
 } from './draft.ts';
 import { skipOutput } from './skip-output.ts';
-
-const EVENT_KINDS = { set: 'set', 'start-from-now': 'set', rewind: 'rewound', import: 'imported' } as const;
 
 /** Throws `Refused` if the change can't be made as things stand. */
 export async function outcomeOf(
@@ -32,12 +30,12 @@ export async function outcomeOf(
   change: ChangeFacts,
   order: ChangeOrder,
   found: { gate: Gate; heads: Head[] },
-): Promise<Outcome> {
-  const outcome: Outcome = { gate: found.gate, heads: [], effects: [], events: [], messages: [] };
-  const draft: Draft = { state, change, ...found, move: { at: state.clock.now(), by: change.by }, outcome };
+): Promise<ChangeOutcome> {
+  const outcome: ChangeOutcome = { gate: found.gate, heads: [], effects: [], events: [], messages: [] };
+  const draft: OutcomeDraft = { state, change, ...found, move: { at: state.clock.now(), by: change.by }, outcome };
   if (order.kind === 'skip') skipOutput(draft, order);
   else if (order.kind !== 'clean-up') {
-    keepUp(
+    applyDefinition(
       draft,
       'input' in order ? [order.input] : 'bookmarks' in order ? order.bookmarks.map(({ input }) => input) : [],
     );
@@ -48,14 +46,14 @@ export async function outcomeOf(
   return { ...outcome, gate: { inputs: draft.gate.inputs, splits: draft.gate.splits }, decisions };
 }
 
-/** A rewind goes by what the state knows, so it says nothing about a destination that holds more. */
+/** The inputs that may now deliver to a destination that is ahead of the state. A rewind allows no such thing. */
 function decisionsIn(order: ChangeOrder): Decision[] {
   if (order.kind === 'import')
     return [...new Set(order.bookmarks.map(({ input }) => input))].map((input) => ({ input }));
   return 'input' in order ? [{ input: order.input, values: 'values' in order ? order.values : undefined }] : [];
 }
 
-async function moveBookmarks(draft: Draft, order: ChangeOrder): Promise<void> {
+async function moveBookmarks(draft: OutcomeDraft, order: ChangeOrder): Promise<void> {
   if (order.kind === 'set' || order.kind === 'start-from-now') {
     const kind = inputKind(order.position);
     // What an unfinished batch has read would be missing from the union of the old position and the new.
@@ -69,7 +67,7 @@ async function moveBookmarks(draft: Draft, order: ChangeOrder): Promise<void> {
     if (order.kind === 'set') for (const head of draft.outcome.heads) head.isSet = true;
   } else if (order.kind === 'rewind' || order.kind === 'import') {
     makeRoomFor(draft, order.bookmarks);
-    for (const bookmark of order.bookmarks) put(draft, EVENT_KINDS[order.kind], bookmark);
+    for (const bookmark of order.bookmarks) put(draft, order.kind === 'rewind' ? 'rewound' : 'imported', bookmark);
   } else if (order.kind === 'reset') {
     // An input that sessions read has no bookmark to clear.
     if (idOf(draft, order.input) === undefined)
@@ -79,25 +77,25 @@ async function moveBookmarks(draft: Draft, order: ChangeOrder): Promise<void> {
   } else if (order.kind === 'carry-on') await carryOn(draft, order.input);
 }
 
-function idOf({ gate, change }: Draft, input: string): string {
+function idOf({ gate, change }: OutcomeDraft, input: string): string {
   return matchInputs(gate, change.shape).ids[input] as string;
 }
 
-function ownHead({ gate, heads }: Draft, values: Values): Head | undefined {
+function ownHead({ gate, heads }: OutcomeDraft, values: Values): Head | undefined {
   const key = headKey({ split: currentSplit(gate), values });
   return heads.find((head) => headKey(head) === key);
 }
 
-function bookmarkOf(draft: Draft, input: string, values: Values): Bookmark | undefined {
+function bookmarkOf(draft: OutcomeDraft, input: string, values: Values): Bookmark | undefined {
   const found = finderAmong(draft.gate, draft.heads)(idOf(draft, input), values);
   return isUndecided(found) ? undefined : found;
 }
 
-function positionOf(draft: Draft, input: string, values: Values): Position | null {
+function positionOf(draft: OutcomeDraft, input: string, values: Values): Position | null {
   return bookmarkOf(draft, input, values)?.position ?? null;
 }
 
-function put(draft: Draft, kind: TimelineEvent['kind'], { input, values, position }: Restored): void {
+function put(draft: OutcomeDraft, kind: TimelineEvent['kind'], { input, values, position }: Restored): void {
   const { gate, outcome, move } = draft;
   const id = idOf(draft, input);
   const names = Object.keys(values).sort();
@@ -120,11 +118,11 @@ function put(draft: Draft, kind: TimelineEvent['kind'], { input, values, positio
 }
 
 /** One write to the gate puts every value's bookmark out of date. */
-function startOver(draft: Draft, input: string, kind: TimelineEvent['kind'], seed: Position | undefined): void {
+function startOver(draft: OutcomeDraft, input: string, kind: TimelineEvent['kind'], seed: Position | undefined): void {
   const id = idOf(draft, input);
   const known = draft.gate.inputs[id] as GateInput;
   const after = shown(seed);
-  const effects = keepers(draft, id).map(({ values, slots }) => ({
+  const effects = headsWithBookmark(draft, id).map(({ values, slots }) => ({
     input,
     parameters: values,
     before: shown(slots[id]?.position),
@@ -147,15 +145,15 @@ function startOver(draft: Draft, input: string, kind: TimelineEvent['kind'], see
   warnOfBatch(draft, input, draft.heads);
 }
 
-async function carryOn(draft: Draft, input: string): Promise<void> {
+async function carryOn(draft: OutcomeDraft, input: string): Promise<void> {
   requireNoBatch(draft, draft.heads);
   const id = idOf(draft, input);
   const known = draft.gate.inputs[id] as GateInput;
-  const bookmarks = [known.seed, ...keepers(draft, id).map(({ slots }) => slots[id])];
+  const bookmarks = [known.seed, ...headsWithBookmark(draft, id).map(({ slots }) => slots[id])];
   const positions = bookmarks.flatMap((one) => (one?.position?.kind === known.kind ? [one.position] : []));
   startOver(draft, input, 'carried-on', await inputKind(known).unite?.(draft.state, draft.change, positions));
 }
 
-function keepers({ gate, heads }: Draft, id: string): Head[] {
+function headsWithBookmark({ gate, heads }: OutcomeDraft, id: string): Head[] {
   return heads.filter((head) => keepsBookmark(gate, head, id));
 }

@@ -1,9 +1,9 @@
 import { Refused } from '../../base/errors.ts';
 import { warning } from '../../base/messages.ts';
 import { remainingOutputs } from '../../bookmarks/head.ts';
-import { type Draft, record } from './draft.ts';
+import { type OutcomeDraft, record } from './draft.ts';
 
-export function skipOutput(draft: Draft, { batch, output }: { batch: string; output: string }): void {
+export function skipOutput(draft: OutcomeDraft, { batch, output }: { batch: string; output: string }): void {
   const head = draft.heads.find((one) => one.batch?.id === batch);
   const sealed = head?.batch;
   if (head === undefined || sealed === undefined) {

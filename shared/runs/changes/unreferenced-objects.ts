@@ -15,7 +15,7 @@ import type { Batch } from '../batch.ts';
 const YOUNG_MS = DAY_MS;
 
 /** Ledger segments and edges that no head, sealed batch, retained run or queued change points at. */
-export async function unusedMemory(
+export async function unreferencedObjects(
   state: State,
   scope: Scope,
   gate: Gate,
@@ -43,7 +43,7 @@ export async function unusedMemory(
 }
 
 /** A clean-up spares only the changes that are queued, so it may have run while this one was being asked for. */
-export async function requireMemory(state: State, scope: Scope, order: ChangeOrder): Promise<void> {
+export async function requireObjects(state: State, scope: Scope, order: ChangeOrder): Promise<void> {
   const missing = new Set(positionsIn(order).flatMap(objectsOf));
   if (missing.size === 0) return;
   for await (const { key } of state.objects.list(memoryPrefix(scope)))

@@ -1,6 +1,6 @@
 import { counted, info } from '../../base/messages.ts';
 import type { Scope } from '../../base/scope.ts';
-import type { Head, Owed } from '../../bookmarks/head.ts';
+import type { Head, UnrecordedCommit } from '../../bookmarks/head.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import { shown } from '../../inputs/registry.ts';
 import { updateHead } from '../../state/heads.ts';
@@ -41,7 +41,7 @@ export async function settleOwed(services: Services, scope: Scope, head: Head | 
   }
 }
 
-function movedEvents(batch: Batch, owed: Owed): TimelineEvent[] {
+function movedEvents(batch: Batch, owed: UnrecordedCommit): TimelineEvent[] {
   return batch.moves
     .filter((move) => owed.moved.includes(move.id))
     .map(({ input, bookmark, after }) => ({
@@ -64,7 +64,7 @@ function filesReadAgain(read = 0, before: Position | null | undefined, after: Po
   return again > 0 ? `Read new contents of ${counted(again, 'known file')}` : undefined;
 }
 
-function credited(run: RunRecord, batch: Batch, owed: Owed): RunRecord {
+function credited(run: RunRecord, batch: Batch, owed: UnrecordedCommit): RunRecord {
   const outputs = Object.entries(batch.result.outputs).map(([name, output]) => [
     name,
     owed.skipped.includes(name) ? { ...output, rows: 0, files: output.files && 0 } : output,

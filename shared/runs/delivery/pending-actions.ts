@@ -4,7 +4,7 @@ import { asDogearError } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
 import { type Message, warning } from '../../base/messages.ts';
 import type { Scope } from '../../base/scope.ts';
-import type { Owed } from '../../bookmarks/head.ts';
+import type { UnrecordedCommit } from '../../bookmarks/head.ts';
 import type { BatchSummary } from '../../outputs/output.ts';
 import type { Action, Pipeline } from '../../project/model.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
@@ -16,7 +16,7 @@ import { batchContext } from '../contexts.ts';
 import type { Services } from '../host.ts';
 
 /** A committed batch whose actions aren't all done. It has an item of its own, so that the head stays small. */
-interface OwedActions extends Owed {
+interface OwedActions extends UnrecordedCommit {
   head: string;
   done: string[];
   /** The actions that are left, once all of them send to queues. */
@@ -24,12 +24,17 @@ interface OwedActions extends Owed {
 }
 
 const actionsOf = (scope: Scope): string => `owed-actions/${scopeKey(scope)}`;
-const actionsKey = (scope: Scope, head: string, owed: Owed): ItemKey => ({
+const actionsKey = (scope: Scope, head: string, owed: UnrecordedCommit): ItemKey => ({
   partition: actionsOf(scope),
   sort: `${head}/${owed.at}/${owed.batch}`,
 });
 
-export async function oweActions(services: Services, scope: Scope, head: string, owed: Owed): Promise<void> {
+export async function oweActions(
+  services: Services,
+  scope: Scope,
+  head: string,
+  owed: UnrecordedCommit,
+): Promise<void> {
   await createItem<OwedActions>(services, actionsKey(scope, head, owed), { ...owed, head, done: [] });
 }
 

@@ -4,7 +4,7 @@ import type { Message } from '../../base/messages.ts';
 import { stampHolds } from '../../bookmarks/guards.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Position } from '../../bookmarks/position.ts';
-import type { ReadOutcome } from '../../inputs/input.ts';
+import type { InputOutcome } from '../../inputs/input.ts';
 import { inputKind, tupleOf } from '../../inputs/registry.ts';
 import { locateOutput } from '../../outputs/locate.ts';
 import type { BatchSummary } from '../../outputs/output.ts';
@@ -102,7 +102,7 @@ function sessionIncomplete(node: string): Failed {
 
 function inputResult(
   rows: number,
-  { files, suggestedColumns }: ReadOutcome,
+  { files, suggestedColumns }: InputOutcome,
   before: Position | null,
   after: Position | null,
 ): InputResult {

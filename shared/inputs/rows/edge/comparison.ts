@@ -3,12 +3,12 @@ import type { Bound, EdgeRef, EdgeShape, RowsPosition, Tuple } from '../../../bo
 import { setCommand } from '../../../bookmarks/refusals.ts';
 import { hasEdge } from '../../../bookmarks/spans.ts';
 import type { RowSource, Selection, SourceColumn } from '../../../connectors/databases/database.ts';
-import type { RowsInput } from '../../../project/model.ts';
 import type { InputContext } from '../../input.ts';
 import { wasEdited } from '../../source-note.ts';
-import { renamedColumns } from '../column-changes.ts';
 import type { OpenedRows } from '../open-rows.ts';
-import { edgeShape, keptByEdge, spellsAlike } from './edge-shape.ts';
+import { renamedColumns } from '../plan/column-changes.ts';
+import type { RowsContext } from '../rows-work.ts';
+import { edgeShape, hasSameText, keptByEdge } from './edge-shape.ts';
 import { namesOf, readMarked } from './marked-rows.ts';
 import { type Recall, rowsInDoubt, Sieve } from './sieve.ts';
 import { volatileColumns } from './volatile-columns.ts';
@@ -22,8 +22,9 @@ export interface Comparison {
   nullEdge?: Recall;
   /** The rows that an old edge covered count as delivered, without a comparison. */
   rebuild: boolean;
-  /** So do the future rows that it covered. */
+  /** The same for the future rows that it covered. */
   rebuildAhead: boolean;
+  /** The same for the rows with a NULL in the bookmark. */
   rebuildNulls: boolean;
   /** There is an old edge of NULL rows that can't be compared, and must be written afresh. */
   dropsNullEdge: boolean;
@@ -33,7 +34,7 @@ export interface Comparison {
 }
 
 export interface Comparing {
-  context: InputContext<RowsInput>;
+  context: RowsContext;
   rows: RowSource;
   opened: OpenedRows;
 }
@@ -46,7 +47,7 @@ interface Matching extends Comparing {
 }
 
 /** `delivered`: every row counts as delivered. `unknown`: every row is delivered again. */
-type Outcome = Recall | 'delivered' | 'unknown';
+type Recognition = Recall | 'delivered' | 'unknown';
 
 export async function compareWith(comparing: Comparing, before: RowsPosition): Promise<Comparison> {
   const { context, opened } = comparing;
@@ -59,7 +60,7 @@ export async function compareWith(comparing: Comparing, before: RowsPosition): P
   const sameCursor = before.columns.every((name, index) => today(name)?.name === opened.cursor[index]?.name);
   const matching = { ...comparing, shape, today, edited: wasEdited(before.source, opened.source) };
 
-  const outcomeOf = async (ref: EdgeRef | undefined, selection: Selection): Promise<Outcome | undefined> =>
+  const outcomeOf = async (ref: EdgeRef | undefined, selection: Selection): Promise<Recognition | undefined> =>
     ref && (sameCursor ? recall(matching, ref, selection) : 'delivered');
   const edge = await outcomeOf(before.edge, covered);
   const nullEdge = await outcomeOf(before.nullEdge, 'nulls');
@@ -87,7 +88,7 @@ export function edgeBounds({ floor }: Pick<RowsPosition, 'floor'>, last: Tuple |
 }
 
 /** Picks the surest way to recognise an edge's rows: by every value, by key and bookmark, or by bookmark alone. */
-async function recall(matching: Matching, ref: EdgeRef, selection: Selection): Promise<Outcome> {
+async function recall(matching: Matching, ref: EdgeRef, selection: Selection): Promise<Recognition> {
   const { context, rows, opened, shape, edited, today } = matching;
   const { takesRepeats } = context.needs;
   const [columns, key] = [ref.columns, ref.identity?.key ?? []].map((old) => {
@@ -103,7 +104,7 @@ async function recall(matching: Matching, ref: EdgeRef, selection: Selection): P
       identity: { key: key?.map(keptByEdge) ?? [], cursor: shape.identity.cursor },
     },
   };
-  const unaltered = columns?.every((now, index) => spellsAlike(ref.columns[index] ?? now, now)) === true;
+  const unaltered = columns?.every((now, index) => hasSameText(ref.columns[index] ?? now, now)) === true;
   // A column that looks renamed may have been dropped, and another added in its place.
   const sameNames = ref.columns.every(({ name }) => today(name)?.name === name);
   if (unaltered && sameNames && key !== undefined && !edited) return exact;
@@ -126,17 +127,17 @@ async function recall(matching: Matching, ref: EdgeRef, selection: Selection): P
   throw rowsInDoubt(context, count);
 }
 
-/** The parts of a mark that may have outlived a change. One that isn't `sure` must find a row before it is trusted. */
+/** The parts of a mark that may still match after the columns changed. One that isn't `sure` must find a row before it is trusted. */
 function identities({ ref, shape, keyless }: Recall): { identity: Recall['identity']; sure: boolean }[] {
   if (ref.identity === undefined) return [];
   const { key, cursor } = ref.identity;
   const now = shape.identity;
   const sameKey = key.every(({ name, type }, index) => name === now.key[index]?.name && type === now.key[index].type);
   const sameValues = cursor.every(({ type }, index) => type === now.cursor[index]?.type);
-  const spelt = cursor.every((old, index) => spellsAlike(old, now.cursor[index] ?? old));
+  const sameText = cursor.every((old, index) => hasSameText(old, now.cursor[index] ?? old));
   const byKey = keyless
     ? { identity: 'keyAndValue' as const, sure: sameKey && sameValues }
-    : { identity: spelt ? ('keyAndValue' as const) : ('key' as const), sure: sameKey };
+    : { identity: sameText ? ('keyAndValue' as const) : ('key' as const), sure: sameKey };
   return [...(now.key.length > 0 ? [byKey] : []), ...(sameValues ? [{ identity: 'value' as const, sure: true }] : [])];
 }
 

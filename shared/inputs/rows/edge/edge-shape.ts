@@ -32,8 +32,8 @@ export function keptByEdge({ name, type, nativeType }: SourceColumn): EdgeColumn
   return { name, type, nativeType };
 }
 
-/** Whether a column is sure to spell its values as it did, so that their fingerprints stand. */
-export function spellsAlike(then: EdgeColumn, now: EdgeColumn): boolean {
+/** Whether a column is sure to give the same text for its values as before, so that their fingerprints still match. */
+export function hasSameText(then: EdgeColumn, now: EdgeColumn): boolean {
   if (then.type !== now.type) return false;
   if (then.nativeType === undefined || then.nativeType === now.nativeType || now.type === 'integer') return true;
   return [then, now].every(({ nativeType = '' }) => /^(text|character varying|n?varchar)/.test(nativeType));

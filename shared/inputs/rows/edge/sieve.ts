@@ -17,7 +17,7 @@ export interface Recall {
   identity?: 'keyAndValue' | 'key' | 'value';
   /** The key is only the column most like one, so an update may change it, and rows may share it. */
   keyless?: boolean;
-  /** Rows come and go under one identity, so fewer of them than are remembered may still include new ones. */
+  /** Rows may leave this set while others join it, so finding fewer than are remembered doesn't prove that none is new. */
   turnsOver?: boolean;
   /** Rows that can't be told from delivered ones stop the run. Otherwise they are delivered. */
   stopsInDoubt?: boolean;

@@ -16,7 +16,7 @@ import { kindsOf } from '../rows-position.ts';
 import { lookbackFrom } from './lookback.ts';
 import { nextOverlap, repeatedHour } from './overlap.ts';
 
-type Floor = Pick<RowsPosition, 'floor' | 'pending' | 'overlap'>;
+type FloorAndOverlap = Pick<RowsPosition, 'floor' | 'pending' | 'overlap'>;
 
 export interface FloorSearch {
   clock: Clock;
@@ -39,16 +39,16 @@ export interface Reach {
 
 /** Short transactions end within these pauses, and then needn't hold the floor down. */
 const SHORT_WAIT_MS = [30, 120, 350];
-/** Where holding the floor down would make a large edge, a minute's wait is the lesser evil. */
+/** Where holding the floor down would make a large edge, it is cheaper to wait for up to a minute. */
 const LONG_WAIT_MS = Array.from({ length: 30 }, () => 2_000);
 const LARGE_EDGE = 2_000_000;
 /** With further bookmark columns, this many rows of the last instant are still remembered. */
 const MOST_IN_AN_INSTANT = 10_000;
-/** No wall clock is further behind UTC. */
+/** The largest offset of any time zone behind UTC. */
 const WESTMOST_MS = 12 * 3_600_000;
 
 /** Where the run after this one starts reading. Call it after reading `top`, and before reading any row. */
-export async function findFloor(search: FloorSearch, before: RowsPosition, reach: Reach): Promise<Floor> {
+export async function findFloor(search: FloorSearch, before: RowsPosition, reach: Reach): Promise<FloorAndOverlap> {
   const trailing = await nextOverlap(search, before, reach);
   if (trailing === undefined) return behindWriters(search, before, reach);
   const { tracked: was = before.floor } = before.overlap ?? {};
@@ -70,7 +70,7 @@ export async function findFloor(search: FloorSearch, before: RowsPosition, reach
 }
 
 /** The floor that ties, a lookback and the transactions that can be seen call for. */
-async function behindWriters(search: FloorSearch, before: RowsPosition, reach: Reach): Promise<Floor> {
+async function behindWriters(search: FloorSearch, before: RowsPosition, reach: Reach): Promise<FloorAndOverlap> {
   const { rows, opened, bookmark } = search;
   const { top } = reach;
   const [kind = 'text'] = kindsOf(opened.cursor, top);

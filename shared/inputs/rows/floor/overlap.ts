@@ -6,18 +6,18 @@ import { sameBound } from '../../../bookmarks/floor.ts';
 import type { Bound, Overlap, RowsPosition, Tuple } from '../../../bookmarks/position.ts';
 import type { BlindSpot, RowSource, SourceColumn } from '../../../connectors/databases/database.ts';
 import type { RowsBookmark } from '../../../project/model.ts';
-import { REUSED_IDS } from '../reused-ids.ts';
+import { REUSED_IDS } from '../plan/reused-ids.ts';
 import type { FloorSearch, Reach } from './find-floor.ts';
 
 const MINUTE = 60_000;
 const OVERLAP_MS = 15 * MINUTE;
 /** Positions that are closer in time than this are remembered as one. */
 const STEP_MS = 3 * MINUTE;
-/** With no recent run to say which rows are new, this many of the last are taken to be. A clock says more itself. */
-const NEWEST_ROWS = { ofAClock: 1_000, ofOthers: 100_000 };
+/** With no recent run to go by, this many of the last rows count as recent. A date-time's values tell more, so it needs fewer. */
+const NEWEST_ROWS = { dateTime: 1_000, other: 100_000 };
 /** A quiet source's last minutes are checked at every run, unless they hold more rows than this. */
 const MOST_WHEN_QUIET = 10_000;
-/** Further from now than any time zone is. */
+/** A value this far behind now is old, whatever its time zone. */
 const LONG_AGO_MS = 27 * 60 * MINUTE;
 
 /** Why Dogear keeps an overlap by itself, if it does. Throws where no overlap would do. */
@@ -53,7 +53,7 @@ export async function nextOverlap(
   return { overlap: { floor: newest === undefined ? floor : { op: '>=', values: newest }, steps: [] }, limits: [] };
 }
 
-/** The position as it stood 15 minutes ago, and for a clock also 15 minutes of values back. */
+/** The position as it stood 15 minutes ago, and for a date-time column no later than 15 minutes before its last value. */
 async function trail(search: FloorSearch, before: RowsPosition, reach: Reach): Promise<Trailing> {
   const { rows, opened, clock } = search;
   const column = opened.cursor[0] as SourceColumn;
@@ -65,16 +65,16 @@ async function trail(search: FloorSearch, before: RowsPosition, reach: Reach): P
   const moved = reach.top !== before.top;
 
   let safe = aged === undefined ? floor : at(aged.top);
-  const isClock = column.kind === 'date-time' && column.time !== 'day';
+  const hasTimeOfDay = column.kind === 'date-time' && column.time !== 'day';
   if (moved && young.length === 0) {
-    const count = isClock ? NEWEST_ROWS.ofAClock : NEWEST_ROWS.ofOthers;
+    const count = hasTimeOfDay ? NEWEST_ROWS.dateTime : NEWEST_ROWS.other;
     const newest = await newestRows(rows, safe, reach, count);
     if (newest !== undefined) safe = { op: '>=', values: newest };
   }
   // A run that stops short of the last row is catching up, so its position says nothing of the present.
   const step = moved && reach.top === reach.last ? { at: clock.now(), top: reach.top } : undefined;
   const overlap = { floor: safe, steps: step === undefined ? young : withStep(young, step) };
-  if (!isClock) return { overlap, limits: [] };
+  if (!hasTimeOfDay) return { overlap, limits: [] };
 
   const limit = shiftTime(reach.last[0] ?? '', -length);
   const quiet = (!moved && young.length === 0) || limit < later(reach.began, -LONG_AGO_MS);

@@ -1,7 +1,7 @@
-import type { Bound } from '../../bookmarks/position.ts';
-import type { Span } from '../../bookmarks/spans.ts';
-import type { RowSource, SourceRequest } from '../../connectors/databases/database.ts';
-import { isBulk, type RowsShare } from './rows-work.ts';
+import type { Bound } from '../../../bookmarks/position.ts';
+import type { Span } from '../../../bookmarks/spans.ts';
+import type { RowSource, SourceRequest } from '../../../connectors/databases/database.ts';
+import { isBulk, type RowsShare } from '../rows-work.ts';
 
 /** More shares would only lengthen the workflow's history. The last one takes the rest, and resumes as needed. */
 const MOST_SHARES = 40;

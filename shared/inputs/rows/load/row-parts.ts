@@ -1,11 +1,11 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Column, PackedRows } from '../../base/columns.ts';
-import { type CsvTable, PART_BYTES, type Table } from '../../formats/table.ts';
-import { csvQuery } from '../../formats/write/csv-query.ts';
-import { keepFirstMark } from '../../formats/write/first-mark.ts';
-import { PackedFile } from '../../formats/write/packed-file.ts';
-import type { Stager } from '../../staging/staged.ts';
+import type { Column, PackedRows } from '../../../base/columns.ts';
+import { type CsvTable, PART_BYTES, type Table } from '../../../formats/table.ts';
+import { csvQuery } from '../../../formats/write/csv-query.ts';
+import { keepFirstMark } from '../../../formats/write/first-mark.ts';
+import { PackedFile } from '../../../formats/write/packed-file.ts';
+import type { Stager } from '../../../staging/staged.ts';
 
 /** Gathers rows, as CSV or packed, into tables of about one part, and hands each to the stager. */
 export class RowParts {
@@ -31,7 +31,7 @@ export class RowParts {
     await this.#flushIfFull();
   }
 
-  /** Takes the groups of one reading. Another may have other columns spelt, so it gets a file of its own. */
+  /** Takes the groups of one reading. Another may send other columns as text, so it gets a file of its own. */
   async addPacked(groups: AsyncIterable<PackedRows>, added: (rows: number) => void): Promise<void> {
     let file: PackedFile | undefined;
     for await (const group of groups) {

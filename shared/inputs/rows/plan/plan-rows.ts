@@ -1,30 +1,27 @@
-import { Refused } from '../../base/errors.ts';
-import { info, type Message } from '../../base/messages.ts';
-import { timeAs } from '../../base/time-text.ts';
-import { compareValues } from '../../bookmarks/cursor.ts';
-import { daysLeft } from '../../bookmarks/days.ts';
-import { sameBound } from '../../bookmarks/floor.ts';
-import type { Bound, Days, EdgeShape, RowsPosition } from '../../bookmarks/position.ts';
-import { hasEdge, type Span, spansToRead } from '../../bookmarks/spans.ts';
-import { using } from '../../connectors/connectors.ts';
-import type { Database, RowSource, SourceColumn } from '../../connectors/databases/database.ts';
-import type { RowsBookmark, RowsInput } from '../../project/model.ts';
-import type { InputContext, InputPlan, PlanRequest } from '../input.ts';
-import { sourceMessages, wasEdited } from '../source-note.ts';
-import { advice } from './advice.ts';
-import { outOfDateOutputs } from './column-changes.ts';
-import { type Comparing, type Comparison, compareWith, edgeBounds } from './edge/comparison.ts';
-import { namesOf } from './edge/marked-rows.ts';
-import { planNullRows } from './edge/null-rows.ts';
-import { isCurrent, isUnchanged } from './edge/unchanged.ts';
-import { withEarlierZeroDates } from './edge/zero-dates.ts';
-import { checkZoneChange } from './edge/zone-change.ts';
-import { findFloor } from './floor/find-floor.ts';
-import { behindFloor, lookbackFrom, lookbackMessages } from './floor/lookback.ts';
-import { overlapNote, reasonForOverlap } from './floor/overlap.ts';
-import { type Survey, survey } from './floor/survey.ts';
-import { type OpenedRows, openRows } from './open-rows.ts';
-import { mayHaveReusedIds } from './reused-ids.ts';
+import { Refused } from '../../../base/errors.ts';
+import { info, type Message } from '../../../base/messages.ts';
+import { timeAs } from '../../../base/time-text.ts';
+import { compareValues } from '../../../bookmarks/cursor.ts';
+import { daysLeft } from '../../../bookmarks/days.ts';
+import { sameBound } from '../../../bookmarks/floor.ts';
+import type { Bound, Days, EdgeShape, RowsPosition } from '../../../bookmarks/position.ts';
+import { hasEdge, type Span, spansToRead } from '../../../bookmarks/spans.ts';
+import { using } from '../../../connectors/connectors.ts';
+import type { Database, RowSource, SourceColumn } from '../../../connectors/databases/database.ts';
+import type { RowsBookmark } from '../../../project/model.ts';
+import type { InputPlan, PlanRequest } from '../../input.ts';
+import { sourceMessages, wasEdited } from '../../source-note.ts';
+import { type Comparing, type Comparison, compareWith, edgeBounds } from '../edge/comparison.ts';
+import { namesOf } from '../edge/marked-rows.ts';
+import { planNullRows } from '../edge/null-rows.ts';
+import { isCurrent, isUnchanged } from '../edge/unchanged.ts';
+import { withEarlierZeroDates } from '../edge/zero-dates.ts';
+import { checkZoneChange } from '../edge/zone-change.ts';
+import { findFloor } from '../floor/find-floor.ts';
+import { behindFloor, lookbackFrom, lookbackMessages } from '../floor/lookback.ts';
+import { overlapNote, reasonForOverlap } from '../floor/overlap.ts';
+import { type Survey, survey } from '../floor/survey.ts';
+import { type OpenedRows, openRows } from '../open-rows.ts';
 import {
   blankPosition,
   cursorValues,
@@ -33,12 +30,13 @@ import {
   kindsOf,
   startBound,
   startingPosition,
-} from './rows-position.ts';
-import type { RowsShare, RowsWork } from './rows-work.ts';
+} from '../rows-position.ts';
+import type { RowsContext, RowsShare, RowsWork } from '../rows-work.ts';
+import { advice } from './advice.ts';
+import { outOfDateOutputs } from './column-changes.ts';
+import { mayHaveReusedIds } from './reused-ids.ts';
 import { cutShares } from './shares.ts';
 import { checkCounter, checkDaysGoOn } from './went-back.ts';
-
-type Context = InputContext<RowsInput>;
 
 interface Planning extends Comparing {
   database: Database;
@@ -57,7 +55,7 @@ const NO_MARKS: EdgeShape = { columns: [], identity: { key: [], cursor: [] } };
 const STILL_OPEN = 'A transaction was still open. What it commits will be delivered by a later run';
 
 export function planRows(
-  context: Context,
+  context: RowsContext,
   request: PlanRequest<RowsPosition>,
 ): Promise<InputPlan<RowsWork, RowsShare>> {
   const stored = request.before;
@@ -213,7 +211,7 @@ async function edgeStands(
   const { edge, rebuild } = comparison;
   if (rebuild || edge?.ref !== before.edge || !isCurrent(comparison, edge)) return false;
   if (found.largest !== undefined && before.ahead !== undefined) return false;
-  // The last run of a chain looks at them, so a long chain stays linear.
+  // When runs follow one another to catch up, only the last reads them, or the work would grow with each.
   if (found.more) return true;
   const last = (found.largest === undefined ? found.ahead?.to : undefined) ?? before.top;
   if (last === null || (last === before.top && !hasEdge(before))) return before.edge === undefined;
@@ -221,8 +219,8 @@ async function edgeStands(
 }
 
 /**
- * Where an overlap's rows begin to be delivered again for having changed. Further back, a change that left the
- * bookmark columns alone would only repeat a row, unless it is a late update within one tick of a clock, and merged.
+ * Below this bound, an overlap delivers only rows that are new, and not those that changed, which would be repeats.
+ * Null where changed rows are always wanted: with a lookback, a date-time bookmark into merges, or reused ids.
  */
 async function whereChangesCount(
   planning: Planning,

@@ -1,9 +1,9 @@
-import { Failed } from '../../base/errors.ts';
-import type { Database } from '../../connectors/databases/database.ts';
-import { relationName } from '../../connectors/databases/relation-sql.ts';
-import { spellsAlike } from './edge/edge-shape.ts';
-import { namesOf } from './edge/marked-rows.ts';
-import type { RowsWork } from './rows-work.ts';
+import { Failed } from '../../../base/errors.ts';
+import type { Database } from '../../../connectors/databases/database.ts';
+import { relationName } from '../../../connectors/databases/relation-sql.ts';
+import { hasSameText } from '../edge/edge-shape.ts';
+import { namesOf } from '../edge/marked-rows.ts';
+import type { RowsWork } from '../rows-work.ts';
 
 /**
  * Values are held in the types that Plan saw, which would round those of a column that has been altered since.
@@ -21,8 +21,8 @@ export async function checkSameTypes(
       const then = passedOn.has(now.name) ? planned.get(now.name) : undefined;
       // In SQLite a type can follow the values, which are checked one by one.
       if (then === undefined || then.nativeType === now.nativeType) continue;
-      // A row whose values are spelt anew has another fingerprint, and would pass for a new row.
-      if (compared.has(now.name) ? spellsAlike(then, now) : then.type === now.type) continue;
+      // A row whose values come as different text has another fingerprint, and would pass for a new row.
+      if (compared.has(now.name) ? hasSameText(then, now) : then.type === now.type) continue;
       throw new Failed(
         'COLUMN_TYPE_DIFFERS',
         `The column ${now.name} of ${relationName(relation)} changed from ${then.nativeType} to ${now.nativeType} during the run`,

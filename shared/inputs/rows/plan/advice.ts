@@ -1,16 +1,11 @@
-import { type Message, warning } from '../../base/messages.ts';
-import type { RowSource } from '../../connectors/databases/database.ts';
-import { mentionsDate } from '../../project/dated.ts';
-import type { RowsInput } from '../../project/model.ts';
-import type { InputContext } from '../input.ts';
-import type { OpenedRows } from './open-rows.ts';
+import { type Message, warning } from '../../../base/messages.ts';
+import type { RowSource } from '../../../connectors/databases/database.ts';
+import { mentionsDate } from '../../../project/dated.ts';
+import type { OpenedRows } from '../open-rows.ts';
+import type { RowsContext } from '../rows-work.ts';
 
 /** What is worth saying once, at the first run or when the connection is checked. */
-export async function advice(
-  context: InputContext<RowsInput>,
-  rows: RowSource,
-  opened: OpenedRows,
-): Promise<Message[]> {
+export async function advice(context: RowsContext, rows: RowSource, opened: OpenedRows): Promise<Message[]> {
   const [column] = opened.cursor;
   if (column === undefined) return [];
   const messages = await rows.advise();

@@ -1,17 +1,17 @@
-import type { Bound } from '../../bookmarks/position.ts';
-import type { Span } from '../../bookmarks/spans.ts';
-import { using } from '../../connectors/connectors.ts';
-import type { ReadRequest, ResultPage, RowSource, Selection } from '../../connectors/databases/database.ts';
-import { EdgeWriter, MOST_EDGE_ROWS } from '../../state/edge/edge.ts';
-import { stagingPrefix } from '../../state/keys.ts';
-import type { InputContext, Loaded, LoadTools } from '../input.ts';
-import { edgeTooLarge } from './edge/edge-too-large.ts';
-import { type MarkedRow, type MarkedRows, namesOf, readMarked } from './edge/marked-rows.ts';
-import { type Recall, Sieve } from './edge/sieve.ts';
+import type { Bound } from '../../../bookmarks/position.ts';
+import type { Span } from '../../../bookmarks/spans.ts';
+import { using } from '../../../connectors/connectors.ts';
+import type { ReadRequest, ResultPage, RowSource, Selection } from '../../../connectors/databases/database.ts';
+import { EdgeWriter, MOST_EDGE_ROWS } from '../../../state/edge/edge.ts';
+import { stagingPrefix } from '../../../state/keys.ts';
+import type { InputContext, Loaded, LoadTools } from '../../input.ts';
+import { edgeTooLarge } from '../edge/edge-too-large.ts';
+import { type MarkedRow, type MarkedRows, namesOf, readMarked } from '../edge/marked-rows.ts';
+import { type Recall, Sieve } from '../edge/sieve.ts';
+import { canCut } from '../plan/shares.ts';
+import { isBulk, type RowsPlace, type RowsResult, type RowsShare, type RowsWork } from '../rows-work.ts';
 import { RowParts } from './row-parts.ts';
-import { isBulk, type RowsPlace, type RowsResult, type RowsShare, type RowsWork } from './rows-work.ts';
 import { checkSameTypes } from './same-types.ts';
-import { canCut } from './shares.ts';
 
 interface Loading {
   context: InputContext;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { RowsPosition } from '../../bookmarks/position.ts';
-import { between } from '../../bookmarks/spans.ts';
-import { type Comparing, type Comparison, edgeBounds, rowsFound } from './edge/comparison.ts';
+import type { RowsPosition } from '../../../bookmarks/position.ts';
+import { between } from '../../../bookmarks/spans.ts';
+import { type Comparing, type Comparison, edgeBounds, rowsFound } from '../edge/comparison.ts';
 import { sourceWentBack } from './went-back.ts';
 
 /** Where a deleted row's id may be given to a new row, this many of the newest rows are always remembered. */

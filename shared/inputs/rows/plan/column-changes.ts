@@ -1,12 +1,11 @@
-import { type Message, warning } from '../../base/messages.ts';
-import type { Bound, RowsPosition } from '../../bookmarks/position.ts';
-import { resetCommand } from '../../bookmarks/refusals.ts';
-import type { RowSource } from '../../connectors/databases/database.ts';
-import { mentionsDate } from '../../project/dated.ts';
-import type { RowsInput } from '../../project/model.ts';
-import type { InputContext } from '../input.ts';
-import { namesOf } from './edge/marked-rows.ts';
-import type { OpenedRows } from './open-rows.ts';
+import { type Message, warning } from '../../../base/messages.ts';
+import type { Bound, RowsPosition } from '../../../bookmarks/position.ts';
+import { resetCommand } from '../../../bookmarks/refusals.ts';
+import type { RowSource } from '../../../connectors/databases/database.ts';
+import { mentionsDate } from '../../../project/dated.ts';
+import { namesOf } from '../edge/marked-rows.ts';
+import type { OpenedRows } from '../open-rows.ts';
+import type { RowsContext } from '../rows-work.ts';
 
 /** New names by old, for the columns that look renamed: an unknown name stands where a known one has gone. */
 export function renamedColumns(before: string[] = [], now: string[]): Map<string, string> {
@@ -26,7 +25,7 @@ export function renamedColumns(before: string[] = [], now: string[]): Map<string
 
 /** Says which outputs hold rows that no longer match the source, because its columns changed. */
 export async function outOfDateOutputs(
-  context: InputContext<RowsInput>,
+  context: RowsContext,
   rows: RowSource,
   opened: OpenedRows,
   { sourceColumns: known, top }: RowsPosition,

@@ -1,17 +1,17 @@
-import { Refused } from '../../base/errors.ts';
-import { compareNumbers } from '../../base/number-text.ts';
-import { below } from '../../bookmarks/floor.ts';
-import type { CounterNote, RowsPosition, Tuple } from '../../bookmarks/position.ts';
-import { resetCommand, type Subject, setCommand } from '../../bookmarks/refusals.ts';
-import { between } from '../../bookmarks/spans.ts';
-import type { Counter, Database, RowSource } from '../../connectors/databases/database.ts';
-import { mentionsDate } from '../../project/dated.ts';
-import { MARK_PARTS } from '../../state/edge/edge.ts';
-import { wasEdited } from '../source-note.ts';
-import type { Comparing } from './edge/comparison.ts';
-import { keptByEdge, spellsAlike } from './edge/edge-shape.ts';
-import { readMarked } from './edge/marked-rows.ts';
-import { fromOrigin, isJustSet } from './rows-position.ts';
+import { Refused } from '../../../base/errors.ts';
+import { compareNumbers } from '../../../base/number-text.ts';
+import { below } from '../../../bookmarks/floor.ts';
+import type { CounterNote, RowsPosition, Tuple } from '../../../bookmarks/position.ts';
+import { resetCommand, type Subject, setCommand } from '../../../bookmarks/refusals.ts';
+import { between } from '../../../bookmarks/spans.ts';
+import type { Counter, Database, RowSource } from '../../../connectors/databases/database.ts';
+import { mentionsDate } from '../../../project/dated.ts';
+import { MARK_PARTS } from '../../../state/edge/edge.ts';
+import { wasEdited } from '../../source-note.ts';
+import type { Comparing } from '../edge/comparison.ts';
+import { hasSameText, keptByEdge } from '../edge/edge-shape.ts';
+import { readMarked } from '../edge/marked-rows.ts';
+import { fromOrigin, isJustSet } from '../rows-position.ts';
 
 /** The newest rows that are remembered, to tell a table that was filled anew from one that was only rewritten. */
 const WITNESSES = 8;
@@ -55,7 +55,7 @@ export async function checkCounter(
   };
 }
 
-/** A counter that was behind all along isn't what fills the column, unless it moves or the rows bear it out. */
+/** A counter that was always behind the bookmark may not fill the column at all, so it counts only if it has moved or no row lies past it. */
 async function isBehind(
   rows: RowSource,
   { next }: Counter,
@@ -83,7 +83,7 @@ async function wasRefilled({ rows, opened }: Comparing, { next }: Counter, known
   if (last === undefined || last.fingerprints.length === 0) return false;
   if ((await rows.count(between(last.from, last.to))) === 0) return next === undefined;
   const today = new Map(opened.request.columns.map((column) => [column.name, column]));
-  if (!last.columns.every((old) => today.has(old.name) && spellsAlike(old, today.get(old.name) ?? old))) return false;
+  if (!last.columns.every((old) => today.has(old.name) && hasSameText(old, today.get(old.name) ?? old))) return false;
   return !(await fingerprintsOf(rows, last)).some((fingerprint) => last.fingerprints.includes(fingerprint));
 }
 
