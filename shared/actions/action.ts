@@ -1,7 +1,7 @@
 import { asDogearError, atNode } from '../base/errors.ts';
 import { counted, info, type Message } from '../base/messages.ts';
+import type { BatchSummary } from '../outputs/batch-facts.ts';
 import { batchFacts } from '../outputs/batch-facts.ts';
-import type { BatchSummary } from '../outputs/output.ts';
 import type { Action } from '../project/model.ts';
 import { fill } from '../project/variables.ts';
 import type { BatchContext } from '../staging/staged.ts';

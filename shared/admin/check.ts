@@ -56,7 +56,7 @@ async function checkPipeline(services: Services, located: Located, given: Values
     { pipeline, environment: scope.environment, trigger: 'manual', parameters: { ...filled, ...parameters } },
     scope.pipelineId,
   );
-  const { checkOutput } = await import('../outputs/check-output.ts');
+  const { checkOutput } = await import('../outputs/deliveries.ts');
   for (const output of Object.values(pipeline.outputs)) {
     const batch = { id: run.id, at: services.clock.now(), run };
     messages.push(

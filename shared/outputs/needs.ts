@@ -1,26 +1,43 @@
 import { traitsOf } from '../project/input-traits.ts';
-import type { Output, Pipeline, Template } from '../project/model.ts';
+import type { Pipeline } from '../project/model.ts';
+import { placeOf } from '../project/output-place.ts';
 import { mentions } from '../project/variables.ts';
-import { isRaw, nodesBelow, replaces } from '../staging/flow.ts';
-import type { Needs } from '../staging/staged.ts';
+import { nodesBelow } from '../staging/flow.ts';
+import type { BatchContext, Needs, StagerOptions } from '../staging/staged.ts';
+import { outputKind } from './kinds.ts';
 
-/** What the outputs that an input feeds ask of it. */
+// What Load hands to an input and its stager, so that neither looks at an output.
+
 export function needsOf(pipeline: Pipeline, inputName: string): Needs {
   const { outputs } = nodesBelow(pipeline, inputName);
+  const each = outputs.map((output) => outputKind(output).needs(output));
   const input = pipeline.inputs[inputName];
-  const rejects = input !== undefined && traitsOf(input).files?.read.onBadRow === 'reject';
-  const merges = (one: Output): boolean => one.kind === 'table' && one.mode === 'merge';
-  const places = outputs.flatMap((one): (Template | undefined)[] =>
-    one.kind === 'table' ? [one.schema, one.table] : [one.kind === 'files' ? one.path : one.function],
-  );
+  const rejects = input !== undefined && traitsOf(input).onBadRow === 'reject';
+  const places = outputs.flatMap((output) => placeOf(output).names);
   return {
     outputs: outputs.map(({ name }) => name),
-    rows: outputs.length === 0 || !outputs.every(isRaw),
-    copies: outputs.some(isRaw),
-    order: outputs.some(merges),
-    takesRepeats: outputs.length > 0 && outputs.every(merges),
-    whole: outputs.some(replaces),
-    origins: outputs.some((one) => one.lineage || (one.kind === 'table' && rejects)),
+    rows: each.length === 0 || each.some(({ copies }) => !copies),
+    copies: each.some(({ copies }) => copies),
+    order: each.some(({ merges }) => merges),
+    takesRepeats: each.length > 0 && each.every(({ merges }) => merges),
+    whole: each.some(({ whole }) => whole),
+    origins: outputs.some(({ lineage }) => lineage) || (rejects && each.some(({ mayReject }) => mayReject)),
     separatedBy: pipeline.splitBy.filter((parameter) => places.every((place) => mentions(place, parameter))),
   };
+}
+
+export function partRulesOf(context: BatchContext, inputName: string): StagerOptions['outputs'] {
+  const entries = nodesBelow(context.pipeline, inputName).outputs.map((output) => {
+    const kind = outputKind(output);
+    return [output.name, kind.needs(output).copies ? 'copies' : kind.partRules(context, output)];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** The names of the columns that an input's outputs have now. */
+export async function deliveredColumns(context: BatchContext, inputName: string): Promise<string[]> {
+  const columns: { name: string }[] = [];
+  for (const output of nodesBelow(context.pipeline, inputName).outputs)
+    columns.push(...(await outputKind(output).columns(context, output)));
+  return columns.map(({ name }) => name);
 }

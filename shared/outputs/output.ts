@@ -1,10 +1,56 @@
 import type { Message } from '../base/messages.ts';
-import type { OutputColumn, Part, ReadFile, Staged } from '../staging/staged.ts';
+import type { Output } from '../project/model.ts';
+import type { BatchContext, OutputColumn, Part, PartRules } from '../staging/staged.ts';
+import type { Destination } from './destinations/destination.ts';
+
+/** All that the engine knows of one kind of output. Each method may run in another process, and run twice. */
+export interface OutputKind<O extends Output = Output> {
+  /** Whether a run's result says how many files the output got. */
+  countsFiles: boolean;
+  needs(output: O): OutputNeeds;
+  /** Where it writes, for a person to read. It never connects. */
+  locate(context: BatchContext, output: O): string;
+  /** Where rejected rows go, given what `locate` gave. */
+  locateRejected(location: string): string;
+  /** Gives or throws what stands in the way of a delivery. It leaves nothing behind. */
+  check(context: BatchContext, output: O): Promise<Message[]>;
+  /** The columns that it has now. None before the first delivery. */
+  columns(context: BatchContext, output: O): Promise<{ name: string }[]>;
+  /** How its rows are to be staged. It never connects. Not asked of an output that needs `copies`. */
+  partRules(context: BatchContext, output: O): PartRules;
+  /**
+   * Completes a draft, which has the staged parts and no columns yet. It writes nothing to the destination, and gives
+   * nothing if there is nothing to do. `earlier` is what an earlier run of the same session delivered to this output.
+   */
+  prepare(context: BatchContext, output: O, draft: Delivery, earlier?: Delivery): Promise<Delivery | undefined>;
+  /** It may be repeated, run late, or run twice at once. It awaits `beforeWriting` before any row is written. */
+  deliver(context: BatchContext, output: O, delivery: Delivery, options: DeliverOptions): Promise<DeliveryOutcome>;
+  /** Where its writers leave their marks. Left out if it keeps nothing. */
+  destination?(context: BatchContext, output: O): Destination;
+  /** Whether the destination says that it has none of a delivery. With `forGood`, a table will never take it either. */
+  lacks?(context: BatchContext, output: O, delivery: Delivery, forGood: boolean): Promise<boolean>;
+  /** Plans a delivery again for an output whose place was corrected. Left out if the plan doesn't name the place. */
+  relocate?(context: BatchContext, output: O, delivery: Delivery): Promise<Delivery>;
+  /** Takes back what a late worker wrote. Left out where a receipt keeps such a worker from writing. */
+  withdraw?(context: BatchContext, output: O, delivery: Delivery): Promise<void>;
+}
+
+/** What one output asks of the input that feeds it. `Needs` sums these up. */
+export interface OutputNeeds {
+  /** It takes files as they are, and no rows. */
+  copies?: boolean;
+  /** The last row with a key wins, so order matters and a repeat does no harm. */
+  merges?: boolean;
+  /** It is replaced by what is read. */
+  whole?: boolean;
+  /** It may reject a row, and must then say where in its file the row was. */
+  mayReject?: boolean;
+}
 
 /** All that one output is to receive from a batch, fixed when the batch is sealed. It is plain JSON. */
 export interface Delivery {
   output: string;
-  kind: 'files' | 'table' | 'function';
+  kind: Output['kind'];
   location: string;
   rows: number;
   columns: OutputColumn[];
@@ -17,25 +63,30 @@ export interface Delivery {
   messages?: Message[];
 }
 
-export interface DeliveryRequest {
-  /** In the order of the rows. An input that was read in full and found empty is here; one with nothing new isn't. */
-  staged: Staged[];
-  /** What an earlier run of the same session delivered. Its files are replaced. */
-  replaces: Delivery[];
+export interface DeliverOptions {
+  /** No other output has any of the batch, so a destination that refuses the data may void it. */
+  first: boolean;
+  /** 0, or what a paused call gave. */
+  resume: number;
+  hooks?: DeliveryHooks;
+}
+
+/** How a run follows a delivery. Each may throw, to stop a worker that is late. */
+export interface DeliveryHooks {
+  beforeWriting(): Promise<void>;
+  /** The destination refused every write since `beforeWriting`. */
+  wroteNothing(): Promise<void>;
+  /** The new files are in, and take the place of earlier ones. */
+  beforeReplacing(): Promise<void>;
 }
 
 export type DeliveryOutcome =
   | { status: 'done'; messages: Message[] }
   /** Out of time. Call again with `resume`. */
   | { status: 'paused'; resume: number }
-  /** The database refused the data and has recorded that it will never take this batch. New columns stay. */
+  /** The destination refused the data and has recorded that it will never take this batch. New columns stay. */
   | { status: 'void'; message: Message; messages: Message[] };
 
-/** What actions are told about a committed batch. */
-export interface BatchSummary {
-  run: string;
-  inputs: Record<string, { rows: number; files?: number }>;
-  outputs: Record<string, { rows: number; files?: number; location: string }>;
-  /** By input. Bad files are left out. */
-  files: Record<string, ReadFile[]>;
+export function isEmpty({ parts, rejected, remove }: Delivery): boolean {
+  return parts.length + rejected.length + remove.length === 0;
 }

@@ -10,7 +10,7 @@ import type { Conforming } from './conform.ts';
 import { nodesBelow } from './flow.ts';
 import type { PartStore } from './part-store.ts';
 import type { Relation } from './relation.ts';
-import type { Staged } from './staged.ts';
+import type { Staged, ValueRule } from './staged.ts';
 
 export const REJECTED_COLUMNS: Column[] = [
   { name: 'file', type: 'text' },
@@ -19,18 +19,6 @@ export const REJECTED_COLUMNS: Column[] = [
   { name: 'text', type: 'text' },
   { name: 'batch_id', type: 'text' },
 ];
-
-/** A kind of value that a node can't pass on as it is. */
-export interface ValueRule {
-  column: string;
-  /** SQL that is true for a row that has one. */
-  broken: string;
-  /** Follows the column's name. */
-  reason: string;
-  hint: string;
-  /** Asked only once a row is found. False if the node can take the value after all. */
-  applies?(): Promise<boolean>;
-}
 
 /** Stops at the rows that break a rule, or sets them aside, as the input's `onBadRow` says. */
 export class BadRows {

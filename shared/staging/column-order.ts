@@ -4,11 +4,6 @@ import { named } from './column-types.ts';
 import type { Conformed } from './conform.ts';
 import type { OutputColumn } from './staged.ts';
 
-/** Athena takes a CSV file's cells by their place, whatever its header says. */
-export function isReadByPlace(output: Output): boolean {
-  return output.kind === 'files' && output.format === 'csv' && output.catalog !== undefined;
-}
-
 /** The columns in the places that `earlier` gave them, with NULL in those no longer filled, and new ones at the end. */
 export function inEarlierPlaces(earlier: OutputColumn[], { columns, values }: Conformed): Conformed {
   const placed = [

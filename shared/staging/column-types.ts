@@ -14,6 +14,11 @@ export function plainColumn({ name, type }: Column): Column {
   return { name, type };
 }
 
+/** Whether a column may hold any character. */
+export function isText({ type, untyped }: OutputColumn): boolean {
+  return !untyped && (type === 'text' || type === 'json');
+}
+
 /** How many digits an integer or a decimal has before and after its point. */
 function exactSize(type: ColumnType): { whole: number; places: number } | undefined {
   const size = type === 'integer' ? { whole: INTEGER_DIGITS, places: 0 } : decimalSize(type);

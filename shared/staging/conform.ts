@@ -3,23 +3,12 @@ import { info, type Message, warning } from '../base/messages.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
-import {
-  forgetColumns,
-  grownType,
-  isLineage,
-  knownColumns,
-  newColumnMessages,
-  newColumnNames,
-  onceWritten,
-  typeChanged,
-  wasEmptied,
-} from '../outputs/known-columns.ts';
 import type { Output } from '../project/model.ts';
-import { inEarlierPlaces, isReadByPlace } from './column-order.ts';
-import { lossIn, named, valueAs } from './column-types.ts';
-import { fileFormatOf } from './flow.ts';
+import { isLineage, newColumnMessages, newColumnNames, typeChanged } from './column-changes.ts';
+import { inEarlierPlaces } from './column-order.ts';
+import { lossIn, named, plainColumn, valueAs } from './column-types.ts';
 import { BATCH_LINEAGE, type Relation, refuseClashes } from './relation.ts';
-import type { BatchContext, OutputColumn, StagerOptions } from './staged.ts';
+import type { BatchContext, OutputColumn, PartRules, StagerOptions } from './staged.ts';
 
 /** An output's columns, and the SQL that gives each from a row of the node that feeds it. */
 export interface Conformed {
@@ -35,14 +24,18 @@ export interface Conforming {
 }
 
 /** Gives each part the columns and types that the output has had so far, in earlier runs and earlier parts. */
-export async function conformer(work: Conforming, output: Output): Promise<(from: Relation) => Promise<Conformed>> {
+export async function conformer(
+  work: Conforming,
+  output: Output,
+  rules: PartRules,
+): Promise<(from: Relation) => Promise<Conformed>> {
   const { context, options, db, report } = work;
   const excluded = (context.pipeline.inputs[options.input]?.exclude ?? []).map((name) => ({ name }));
-  let known = await knownColumns(context, output);
+  let known = await rules.earlierColumns?.();
   let columns = (known ?? []).filter(({ name }) => !named(excluded, name) && !isLineage(output, name));
   let written: OutputColumn[] | undefined;
   let first = true;
-  const isParquet = fileFormatOf(output).format === 'parquet';
+  const isParquet = rules.file.format === 'parquet';
 
   async function holds(from: Relation, column: OutputColumn, type: ColumnType): Promise<boolean> {
     if (column.type === type) return true;
@@ -50,14 +43,14 @@ export async function conformer(work: Conforming, output: Output): Promise<(from
     return (await db.all(`SELECT 1 FROM (${from.sql}) WHERE ${loss} LIMIT 1`)).length === 0;
   }
 
-  async function settled(from: Relation, held: OutputColumn): Promise<OutputColumn> {
+  /** An output's column, in a type that also holds the values that `from` has for it. */
+  async function fitted(from: Relation, held: OutputColumn): Promise<OutputColumn> {
     const column = named(from.columns, held.name);
     if (column === undefined || column.untyped) return held;
-    // A database judges each value against its own table.
-    if (held.untyped || output.kind === 'table') return { name: held.name, type: column.type };
+    if (held.untyped || rules.wider === undefined) return { name: held.name, type: column.type };
     if (await holds(from, column, held.type)) return held;
-    const type = grownType(output, held, column.type);
-    if (!(await holds(from, column, type))) throw typeChanged(output, held, column.type);
+    const type = rules.wider(held.type, column.type);
+    if (type === undefined || !(await holds(from, column, type))) throw typeChanged(output, held, column.type);
     return { name: held.name, type };
   }
 
@@ -69,8 +62,7 @@ export async function conformer(work: Conforming, output: Output): Promise<(from
   }
 
   async function startAfreshIfEmptied(from: Relation): Promise<void> {
-    if (retyped(from).length === 0 || !(await wasEmptied(context, output))) return;
-    if (!options.test) await forgetColumns(context, output);
+    if (retyped(from).length === 0 || !(await rules.startsAfresh?.(options.test))) return;
     known = undefined;
     columns = [];
   }
@@ -84,7 +76,7 @@ export async function conformer(work: Conforming, output: Output): Promise<(from
     const ignored = output.onNewColumn === 'ignore' ? unknown : [];
     for (const message of newColumnMessages(output, ignored)) report(message);
     const added = from.columns.filter(({ name }) => !named(columns, name) && !ignored.includes(name));
-    columns = [...(await Promise.all(columns.map((held) => settled(from, held)))), ...added];
+    columns = [...(await Promise.all(columns.map((held) => fitted(from, held)))), ...added];
     for (const column of retyped(from)) {
       const held = named(columns, column.name)?.type;
       if (held === 'text' || (held === 'numeric' && isParquet)) report(keptAsText(output, column));
@@ -97,9 +89,10 @@ export async function conformer(work: Conforming, output: Output): Promise<(from
       ...lineageValues(context).slice(0, lineage.length),
     ];
     const plain = { columns: [...columns, ...lineage], values };
-    const conformed = isReadByPlace(output) ? inEarlierPlaces(written ?? known ?? [], plain) : plain;
+    const conformed = rules.positional ? inEarlierPlaces(written ?? known ?? [], plain) : plain;
     written = conformed.columns;
-    columns = onceWritten(output, columns);
+    // A Parquet file gives a type even to a column of NULLs, and later files must agree with it.
+    if (isParquet) columns = columns.map(plainColumn);
     return conformed;
   };
 }

@@ -43,7 +43,7 @@ async function failingColumn(db: DuckDb, relation: Relation): Promise<string | u
 function clauseOf({ filters, outputs }: Pipeline, node: string): string | undefined {
   if (own(filters, node)?.where !== undefined) return '"where"';
   const output = own(outputs, node);
-  return output?.kind === 'files' && Object.keys(output.partitionBy).length > 0 ? '"partitionBy"' : undefined;
+  return output && 'partitionBy' in output && Object.keys(output.partitionBy).length > 0 ? '"partitionBy"' : undefined;
 }
 
 /** DuckDB's error is not kept as the cause, because it may quote a row. */

@@ -6,7 +6,6 @@ import { quoteName } from '../formats/duckdb-sql.ts';
 import { PART_BYTES, type Table } from '../formats/table.ts';
 import { csvQuery } from '../formats/write/csv-query.ts';
 import { spelt } from '../formats/write/spelling.ts';
-import { valueRules } from '../outputs/table/value-rules.ts';
 import type { Filter, Output } from '../project/model.ts';
 import { BadRows } from './bad-rows.ts';
 import { named, plainColumn } from './column-types.ts';
@@ -14,12 +13,12 @@ import type { Conforming } from './conform.ts';
 import { conversionFailure } from './conversion-failure.ts';
 import { withDeclaredTypes } from './declared-types.ts';
 import { type ApplyFilter, compileFilter } from './filters.ts';
-import { isRaw, nodesBelow } from './flow.ts';
+import { nodesBelow } from './flow.ts';
 import { type OutputStage, openOutputStage } from './output-stage.ts';
 import type { PartStore } from './part-store.ts';
 import { countRows, heldValue, type Relation, refuseClashes, relationOf } from './relation.ts';
 import { Spool } from './spool.ts';
-import type { OutputColumn, Part, Staged } from './staged.ts';
+import type { OutputColumn, Part, PartRules, Staged } from './staged.ts';
 
 const SAMPLE_ROWS = 20;
 /** Smaller tables are gathered until they add up to a part. Larger ones are converted straight from their files. */
@@ -68,8 +67,10 @@ export class Converter {
     for (const filter of filters) {
       converter.#filters.push([filter, await atNode(filter.name, () => compileFilter(db, context.variables, filter))]);
     }
-    for (const output of outputs.filter((each) => !isRaw(each))) {
-      converter.#outputs.push([output, await atNode(output.name, () => openOutputStage(work, store, output))]);
+    for (const output of outputs) {
+      const rules = options.outputs[output.name] as PartRules | 'copies';
+      if (rules === 'copies') continue;
+      converter.#outputs.push([output, await atNode(output.name, () => openOutputStage(work, store, output, rules))]);
     }
     return converter;
   }
@@ -124,7 +125,7 @@ export class Converter {
       for (const [{ name, from }, apply] of this.#filters) relations.set(name, await apply(rowsOf(from)));
       for (const [output, stage] of this.#outputs) {
         const from = rowsOf(output.from);
-        const taken = await this.#badRows.without(output.name, from, valueRules(context, output, from.columns));
+        const taken = await this.#badRows.without(output.name, from, stage.rules.valueRules?.(from.columns) ?? []);
         relations.set(output.name, await stage.shape(taken));
       }
     });

@@ -4,9 +4,10 @@ import { duckType, quoteName } from '../formats/duckdb-sql.ts';
 import { spelt } from '../formats/write/spelling.ts';
 import { traitsOf } from '../project/input-traits.ts';
 import type { Input } from '../project/model.ts';
-import type { BadRows, ValueRule } from './bad-rows.ts';
+import type { BadRows } from './bad-rows.ts';
 import { converted, lossIn, named, sameNumber } from './column-types.ts';
 import { type Relation, relationOf } from './relation.ts';
+import type { ValueRule } from './staged.ts';
 
 const DAY = String.raw`\d{4}-\d\d-\d\d`;
 const TIME = String.raw`\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?`;

@@ -1,4 +1,3 @@
-import type { FileFormat } from '../formats/write/copy-statement.ts';
 import type { Filter, Output, Pipeline } from '../project/model.ts';
 
 /** What an input feeds. Each filter comes after the node that it reads. */
@@ -19,10 +18,4 @@ export function isRaw(output: Output): boolean {
 
 export function replaces(output: Output): boolean {
   return 'mode' in output && output.mode === 'replace';
-}
-
-export function fileFormatOf(output: Output): FileFormat {
-  return output.kind === 'table' || output.format === 'raw'
-    ? { format: 'cells' }
-    : { ...output, format: output.format };
 }

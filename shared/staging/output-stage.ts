@@ -3,35 +3,38 @@ import { counted } from '../base/messages.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf } from '../formats/write/copy-statement.ts';
 import { spelt } from '../formats/write/spelling.ts';
-import { partitionFolder } from '../outputs/files/file-names.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
-import { fileFormatOf } from './flow.ts';
 import type { PartStore } from './part-store.ts';
 import type { Relation } from './relation.ts';
-import type { OutputColumn, Part } from './staged.ts';
+import type { OutputColumn, Part, PartRules } from './staged.ts';
 
 const MOST_PARTITIONS = 10_000;
 const PLACE = '"dogear partition"';
 
 /** One output's share of staging. */
 export interface OutputStage {
+  rules: PartRules;
   /** The rows as the output is to get them. With partitions, the query has one more column that names each row's. */
   shape(from: Relation): Promise<Relation>;
   /** May be called again before it resolves. */
   write(shaped: Relation): Promise<Part[]>;
 }
 
-export async function openOutputStage(work: Conforming, store: PartStore, output: Output): Promise<OutputStage> {
+export async function openOutputStage(
+  work: Conforming,
+  store: PartStore,
+  output: Output,
+  rules: PartRules,
+): Promise<OutputStage> {
   const { context, db } = work;
   const node = output.name;
-  const file = fileFormatOf(output);
-  const conform = await conformer(work, output);
-  const partitionBy = output.kind === 'files' ? output.partitionBy : {};
+  const { file, storedTypes } = rules;
+  const conform = await conformer(work, output, rules);
   const partitions = await Promise.all(
-    Object.values(partitionBy).map((template) =>
+    (rules.partitions?.by ?? []).map((template) =>
       expressionOf(db, context.variables, { node, template, kind: 'value' }),
     ),
   );
@@ -66,20 +69,21 @@ export async function openOutputStage(work: Conforming, store: PartStore, output
     if (places.length > MOST_PARTITIONS) throw tooManyPartitions(node);
     const parts: Part[] = [];
     for (const place of places.map(([text]) => text ?? '')) {
-      const values = JSON.parse(place) as (string | null)[];
-      const folders = Object.keys(partitionBy).map((name, index) => partitionFolder(name, values[index] ?? null));
-      parts.push(
-        ...(await writeOne(`FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folders.join('/'))),
-      );
+      const folder = rules.partitions?.place(JSON.parse(place) as (string | null)[]);
+      parts.push(...(await writeOne(`FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folder)));
     }
     await db.run(`DROP TABLE ${placed}`);
     return parts;
   }
 
   return {
+    rules,
     async shape(from) {
       const conformed = await conform(from);
-      const columns = conformed.columns.map((column) => storedAs(output, column));
+      const columns = conformed.columns.map((column) => ({
+        ...column,
+        type: storedTypes?.[column.type] ?? column.type,
+      }));
       const values = columns.map(({ name, type }, index) => {
         const value = converted(`(${conformed.values[index]})`, conformed.columns[index]?.type ?? type, type);
         return `${value} AS ${quoteName(name)}`;
@@ -89,12 +93,6 @@ export async function openOutputStage(work: Conforming, store: PartStore, output
     },
     write: (shaped) => (partitions.length > 0 ? writePartitions(shaped) : writeOne(shaped.sql, shaped.columns)),
   };
-}
-
-/** Athena's tables have no type for a time of day. */
-function storedAs(output: Output, column: OutputColumn): OutputColumn {
-  const catalogued = output.kind === 'files' && output.catalog !== undefined;
-  return catalogued && column.type === 'time' ? { ...column, type: 'text' } : column;
 }
 
 function tooManyPartitions(node: string): Failed {

@@ -1,11 +1,12 @@
-import type { Column } from '../base/columns.ts';
+import type { Column, ColumnType } from '../base/columns.ts';
 import type { Message } from '../base/messages.ts';
 import type { Instant, Scope } from '../base/scope.ts';
 import type { Connectors, Endpoint } from '../connectors/connectors.ts';
 import type { FileEntry } from '../connectors/files/file-store.ts';
 import type { RejectedRow, SourceFile } from '../formats/file-reader.ts';
 import type { Table } from '../formats/table.ts';
-import type { Pipeline } from '../project/model.ts';
+import type { FileFormat } from '../formats/write/copy-statement.ts';
+import type { Pipeline, Template } from '../project/model.ts';
 import type { Variables } from '../project/variables.ts';
 import type { State } from '../state/state.ts';
 
@@ -94,8 +95,41 @@ export interface Stager {
   close(): Promise<void>;
 }
 
+/** A kind of value that a node can't pass on as it is. */
+export interface ValueRule {
+  column: string;
+  /** SQL that is true for a row that has one. */
+  broken: string;
+  /** Follows the column's name. */
+  reason: string;
+  hint: string;
+  /** Asked only once a row is found. False if the node can take the value after all. */
+  applies?(): Promise<boolean>;
+}
+
+/** How an output wants its rows staged. */
+export interface PartRules {
+  file: FileFormat;
+  /** The columns that earlier batches left, which parts must agree with. Nothing if there are none. */
+  earlierColumns?(): Promise<OutputColumn[] | undefined>;
+  /** Asked when a column's type has changed. True if a person has emptied the output, so that it starts afresh. */
+  startsAfresh?(test: boolean): Promise<boolean>;
+  /** The type that a column may grow to, or nothing if it may not. Left out, each part keeps its own types. */
+  wider?(held: ColumnType, next: ColumnType): ColumnType | undefined;
+  /** The type in which the output keeps a type that it lacks. */
+  storedTypes?: Partial<Record<ColumnType, ColumnType>>;
+  /** Readers find a cell by its position, so a column never moves. */
+  positional?: boolean;
+  /** SQL expressions whose values are the same for all rows of a part, and the part's `place` for such values. */
+  partitions?: { by: Template[]; place(values: (string | null)[]): string };
+  /** The values among `columns` that the output can't take. */
+  valueRules?(columns: OutputColumn[]): ValueRule[];
+}
+
 export interface StagerOptions {
   input: string;
+  /** For each output that the input feeds. `copies` takes files as they are. */
+  outputs: Record<string, PartRules | 'copies'>;
   /** Every staged object's key starts with this. It is unique to the attempt. */
   prefix: string;
   /** Count and sample, and stage nothing. */

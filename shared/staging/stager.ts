@@ -6,7 +6,7 @@ import type { RejectedRow } from '../formats/file-reader.ts';
 import type { Table } from '../formats/table.ts';
 import { REJECTED_COLUMNS } from './bad-rows.ts';
 import { Converter } from './converter.ts';
-import { isRaw, nodesBelow } from './flow.ts';
+import { nodesBelow } from './flow.ts';
 import { PartStore } from './part-store.ts';
 import type { OpenStager, Part, Staged } from './staged.ts';
 
@@ -14,6 +14,7 @@ const REJECTED_PART = 8 * 2 ** 20;
 
 export const openStager: OpenStager = async (context, options) => {
   const { filters, outputs } = nodesBelow(context.pipeline, options.input);
+  const copiers = outputs.filter(({ name }) => options.outputs[name] === 'copies');
   const store = new PartStore(context, options.prefix);
   const staged: Staged = {
     rows: Object.fromEntries([{ name: options.input }, ...filters, ...outputs].map(({ name }) => [name, 0])),
@@ -56,7 +57,7 @@ export const openStager: OpenStager = async (context, options) => {
     const { lines } = rejected;
     rejected = { lines: [], size: 0 };
     if (lines.length === 0) return;
-    for (const { name } of outputs.filter((output) => !isRaw(output))) {
+    for (const { name } of outputs.filter((output) => !copiers.includes(output))) {
       const part = await store.stage('.jsonl', (path) => writeFile(path, lines.join('')).then(() => lines.length));
       if (part) staged.rejected[name] = [...(staged.rejected[name] ?? []), { ...part, columns: REJECTED_COLUMNS }];
     }
@@ -77,7 +78,7 @@ export const openStager: OpenStager = async (context, options) => {
         'localPath' in file
           ? copyFile(file.localPath, path, constants.COPYFILE_FICLONE)
           : writeFile(path, 'bytes' in file ? file.bytes : file.chunks());
-      for (const { name } of options.test ? [] : outputs.filter(isRaw)) {
+      for (const { name } of options.test ? [] : copiers) {
         const part = await store.stage('', (path) => copy(path).then(() => 0));
         if (part) copies.push({ path: file.path, output: name, part: { ...part, columns: [], place } });
       }

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, it } from 'vitest';
-import { prepareDeliveries } from '../../shared/outputs/prepare-deliveries.ts';
+import { prepareDeliveries } from '../../shared/outputs/deliveries.ts';
 import { onlyNull, project, rowsOf } from './support.ts';
 
 const one = (type, value) => [rowsOf({ a: type }, [value])];

@@ -3,9 +3,8 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { openFileReader } from '../../shared/formats/read-files.ts';
 import { loadFiles } from '../../shared/inputs/files/load-files.ts';
-import { checkOutput } from '../../shared/outputs/check-output.ts';
-import { deliver } from '../../shared/outputs/deliver.ts';
-import { locateOutput } from '../../shared/outputs/locate.ts';
+import { checkOutput, deliver } from '../../shared/outputs/deliveries.ts';
+import { locateOutput } from '../../shared/outputs/kinds.ts';
 import { needsOf } from '../../shared/outputs/needs.ts';
 import { project, rowsOf } from './support.ts';
 

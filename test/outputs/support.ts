@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { createConnectors } from '../../shared/connectors/registry.ts';
-import { deliver } from '../../shared/outputs/deliver.ts';
-import { prepareDeliveries } from '../../shared/outputs/prepare-deliveries.ts';
+import { deliver, prepareDeliveries } from '../../shared/outputs/deliveries.ts';
+import { partRulesOf } from '../../shared/outputs/needs.ts';
 import { openStager } from '../../shared/staging/stager.ts';
 import { folderObjects } from '../../shared/state/stores/folder-objects.ts';
 import { openSqliteItems } from '../../shared/state/stores/sqlite-items.ts';
@@ -80,7 +80,12 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
   });
 
   async function stage(context, tables, { test = false, also = async () => {} } = {}) {
-    const stager = await openStager(context, { input: 'source', prefix: `staging/${surroundings.randomId()}/`, test });
+    const stager = await openStager(context, {
+      input: 'source',
+      outputs: partRulesOf(context, 'source'),
+      prefix: `staging/${surroundings.randomId()}/`,
+      test,
+    });
     try {
       for (const table of tables) await stager.add(tableIn(context.scratch, table));
       await also(stager);

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { checkOutput } from '../../shared/outputs/check-output.ts';
+import { checkOutput } from '../../shared/outputs/deliveries.ts';
 import { scenario } from '../support/scenario.ts';
 import { freshMysql, startMysql } from '../support/servers/mysql.ts';
 import { needs } from '../support/servers/needs.ts';

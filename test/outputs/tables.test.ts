@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { checkOutput } from '../../shared/outputs/check-output.ts';
-import { deliver } from '../../shared/outputs/deliver.ts';
+import { checkOutput, deliver } from '../../shared/outputs/deliveries.ts';
 import { freshMariadb } from '../support/servers/mariadb.ts';
 import { freshMysql } from '../support/servers/mysql.ts';
 import { needs } from '../support/servers/needs.ts';

@@ -1,31 +1,27 @@
 import { Failed } from '../../base/errors.ts';
 import { inGroups } from '../../base/in-groups.ts';
+import type { Message } from '../../base/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { FilesOutput } from '../../project/model.ts';
 import type { BatchContext } from '../../staging/staged.ts';
-import { folderOf } from '../locate.ts';
-import type { Delivery, DeliveryOutcome } from '../output.ts';
+import { guardDestination } from '../destinations/guard.ts';
+import { folderDestination } from '../folders/folder-marks.ts';
+import { folderOf } from '../folders/paths.ts';
+import { releaseNames } from '../folders/reserved-names.ts';
+import { rememberColumns } from '../known-columns.ts';
+import type { DeliverOptions, Delivery, DeliveryOutcome } from '../output.ts';
 import { updateCatalog } from './glue-catalog.ts';
 import { listCopies } from './own-copies.ts';
-import { releaseNames } from './reserved-names.ts';
-
-/** How a run follows a delivery. Each may throw, to stop a worker that is late. */
-export interface DeliveryHooks {
-  beforeWriting(): Promise<void>;
-  /** The destination refused every write since `beforeWriting`. */
-  wroteNothing(): Promise<void>;
-  /** The new files are in, and take the place of earlier ones. */
-  beforeReplacing(): Promise<void>;
-}
 
 /** New files go in before old ones go out, so that a failure never leaves less than there was. */
-export function deliverFiles(
+export async function deliverFiles(
   context: BatchContext,
   output: FilesOutput,
   delivery: Delivery,
-  resume: number,
-  hooks?: DeliveryHooks,
+  { resume, hooks }: DeliverOptions,
 ): Promise<DeliveryOutcome> {
+  // Files appear one by one, so the mark goes first.
+  const messages = resume === 0 && output.mode === 'append' ? await leaveMark(context, output) : [];
   return using(context.connectors.files(context.endpoint(output.connection)), async (store) => {
     const files = [...delivery.parts, ...delivery.rejected];
     const stop = (): boolean => context.outOfTime();
@@ -55,6 +51,13 @@ export function deliverFiles(
     if (removed < delivery.remove.length) return { status: 'paused', resume: files.length + removed };
     if (output.format === 'raw')
       await releaseNames(context, { node: output.name, folder: store.locate(folderOf(context, output)) });
-    return { status: 'done', messages: await updateCatalog(context, output, delivery) };
+    await updateCatalog(context, output, delivery);
+    await rememberColumns(context, output, delivery.columns);
+    return { status: 'done', messages };
   });
+}
+
+function leaveMark(context: BatchContext, output: FilesOutput): Promise<Message[]> {
+  const folder = folderDestination(context, output);
+  return folder.open(async (opened) => (await guardDestination(context, output, folder, opened)).record(opened));
 }

@@ -1,17 +1,9 @@
-import { posix } from 'node:path';
 import { Failed } from '../../base/errors.ts';
 import type { BatchContext } from '../../staging/staged.ts';
-
-/** Below an output's folder: what Dogear keeps there about its own writes. */
-export const RECORD_FOLDER = '_dogear';
 
 const NO_VALUE = '__HIVE_DEFAULT_PARTITION__';
 const LONGEST_NAME = 255;
 const PART_PATH = /^([^/]+=[^/]*\/)*part-[^/]+-\d{5,}\.(parquet|jsonl|csv)(\.gz|\.zst)?$/;
-
-export function joinPath(...steps: (string | undefined)[]): string {
-  return steps.filter((step) => step !== undefined && step !== '').join('/');
-}
 
 /** Unique to the batch and the output. Names sort by batch, then by the order of the rows. */
 export function partName({ batchId }: BatchContext, output: string, index: number, extension: string): string {
@@ -21,14 +13,6 @@ export function partName({ batchId }: BatchContext, output: string, index: numbe
 /** Whether a path below an output's folder is one that `partName` and `partitionFolder` could have made. */
 export function isPartPath(path: string): boolean {
   return PART_PATH.test(path);
-}
-
-/** `a/b.csv` becomes `a/b.TAG.csv`, for a file whose own name is taken. */
-export function taggedPath(path: string, tag: string): string {
-  const name = posix.basename(path);
-  const dot = name.indexOf('.', 1);
-  const end = dot < 0 ? path.length : path.length - name.length + dot;
-  return `${path.slice(0, end)}.${tag}${path.slice(end)}`;
 }
 
 /** `name=value`, escaped as Hive does. It is always exactly one folder. */

@@ -4,26 +4,25 @@ import { using } from '../../connectors/connectors.ts';
 import type { FileStore } from '../../connectors/files/file-store.ts';
 import { extensionOf } from '../../formats/write/copy-statement.ts';
 import type { FilesOutput } from '../../project/model.ts';
-import { fileFormatOf } from '../../staging/flow.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { keyHash } from '../../state/stored.ts';
-import { folderOf } from '../locate.ts';
+import { folderOf, joinPath, taggedPath } from '../folders/paths.ts';
+import { reserveNames } from '../folders/reserved-names.ts';
 import type { Delivery } from '../output.ts';
 import { dataFiles } from './data-files.ts';
-import { isPartPath, joinPath, partName, taggedPath } from './file-names.ts';
+import { isPartPath, partName } from './file-names.ts';
 import { ownCopies } from './own-copies.ts';
-import { reserveNames } from './reserved-names.ts';
 
-/** Gives each part its path, and lists the files that go: the folder's for `replace`, and those of `replaces`. */
+/** Gives each part its path, and lists the files that go: the folder's for `replace`, and those of `earlier`. */
 export async function planFiles(
   context: BatchContext,
   output: FilesOutput,
   delivery: Delivery,
-  replaces: Delivery[],
+  earlier?: Delivery,
 ): Promise<Delivery> {
   const folder = folderOf(context, output);
   const raw = output.format === 'raw';
-  const remove = new Set(replaces.filter((earlier) => earlier.output === output.name).flatMap(pathsOf));
+  const remove = new Set(earlier && pathsOf(earlier));
   const messages = [...(delivery.messages ?? [])];
 
   if (output.mode === 'replace') {
@@ -35,7 +34,7 @@ export async function planFiles(
     if (foreign > 0) messages.push(foreignFiles(output.name, foreign));
   }
 
-  const extension = extensionOf(fileFormatOf(output));
+  const extension = output.format === 'raw' ? '' : extensionOf({ ...output, format: output.format });
   const parts = delivery.parts.map((part, index) => ({
     ...part,
     path: joinPath(folder, part.place, raw ? '' : partName(context, output.name, index, extension)),

@@ -1,14 +1,13 @@
 import type * as Glue from '@aws-sdk/client-glue';
 import { Failed } from '../../base/errors.ts';
-import type { Message } from '../../base/messages.ts';
 import { callAws, clientSettings } from '../../connectors/aws-call.ts';
 import type { FilesOutput } from '../../project/model.ts';
 import { fill } from '../../project/variables.ts';
 import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
 import { keyHash } from '../../state/stored.ts';
-import { folderOf } from '../locate.ts';
+import { folderOf, joinPath } from '../folders/paths.ts';
 import type { Delivery } from '../output.ts';
-import { joinPath, partitionValues } from './file-names.ts';
+import { partitionValues } from './file-names.ts';
 import { glueTable } from './glue-table.ts';
 
 const PARTITIONS_AT_ONCE = 100;
@@ -35,11 +34,7 @@ export function checkCatalog(context: BatchContext, output: FilesOutput, columns
 }
 
 /** Brings an output's Glue table up to date with a batch. */
-export async function updateCatalog(
-  context: BatchContext,
-  output: FilesOutput,
-  delivery: Delivery,
-): Promise<Message[]> {
+export async function updateCatalog(context: BatchContext, output: FilesOutput, delivery: Delivery): Promise<void> {
   await withCatalog(context, output, delivery.columns, async ({ glue, database, wanted }) => {
     const table = await tableOrCreate(glue, database, wanted());
     const next = wanted(table);
@@ -53,7 +48,6 @@ export async function updateCatalog(
     }
     await addPartitions(glue, database, next, [...new Set(delivery.parts.flatMap(({ place }) => place ?? []))]);
   });
-  return [];
 }
 
 /** On any connection but S3 there is nothing to do. */

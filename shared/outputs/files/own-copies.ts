@@ -5,10 +5,8 @@ import type { FileStore } from '../../connectors/files/file-store.ts';
 import type { FilesOutput } from '../../project/model.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { listRuns, resultsOf } from '../../state/run-records.ts';
-import { folderOf } from '../locate.ts';
+import { folderOf, joinPath, pathsBelow, RECORD_FOLDER } from '../folders/paths.ts';
 import type { Delivery } from '../output.ts';
-import { pathsBelow } from './data-files.ts';
-import { joinPath, RECORD_FOLDER } from './file-names.ts';
 
 // Raw copies keep their names, so only a list can tell them from other people's files when they are to be replaced.
 

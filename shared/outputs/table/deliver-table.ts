@@ -1,7 +1,6 @@
 import { Failed } from '../../base/errors.ts';
 import { type Message, problem } from '../../base/messages.ts';
 import { asFlags } from '../../base/scope.ts';
-import { using } from '../../connectors/connectors.ts';
 import {
   DataRefused,
   type TableLoad,
@@ -10,17 +9,38 @@ import {
   type TargetColumn,
 } from '../../connectors/databases/table-writer.ts';
 import type { TableOutput } from '../../project/model.ts';
+import { isLineage, newColumnMessages, newColumnNames, untypedMessages } from '../../staging/column-changes.ts';
 import { named } from '../../staging/column-types.ts';
 import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
-import { isLineage, newColumnMessages, newColumnNames, untypedMessages } from '../known-columns.ts';
-import { tableLabel, tableOf } from '../locate.ts';
-import type { Delivery, DeliveryOutcome } from '../output.ts';
+import { guardDestination } from '../destinations/guard.ts';
+import type { DeliverOptions, Delivery, DeliveryOutcome } from '../output.ts';
 import { lackingColumns, rememberMerged } from './merged-columns.ts';
 import { stagedRows } from './staged-rows.ts';
+import { HOW_TO_ACCEPT } from './table-checks.ts';
+import { tableDestination, tableLabel, tableOf, withWriter } from './target.ts';
 import { widenColumns } from './widen-table.ts';
 
+/** A table may refuse the whole batch, so the mark follows the rows. */
+export async function deliverToTable(
+  context: BatchContext,
+  output: TableOutput,
+  delivery: Delivery,
+  { first, hooks }: DeliverOptions,
+): Promise<DeliveryOutcome> {
+  const destination = tableDestination(context, output);
+  const cleared = await destination.open(async (opened) => {
+    // A schema that can't keep a receipt fails here, while the batch may still be dropped.
+    await opened.table?.hasBatch(context.batchId);
+    return guardDestination(context, output, destination, opened);
+  });
+  await hooks?.beforeWriting();
+  const outcome = await applyOnce(context, output, delivery, first);
+  if (outcome.status !== 'done' || delivery.parts.length === 0 || output.mode === 'replace') return outcome;
+  return { ...outcome, messages: [...(await destination.open(cleared.record)), ...outcome.messages] };
+}
+
 /** The receipt in the database decides the outcome, so every attempt at a batch gives the same answer. */
-export function deliverToTable(
+function applyOnce(
   context: BatchContext,
   output: TableOutput,
   delivery: Delivery,
@@ -29,7 +49,7 @@ export function deliverToTable(
   const key = { table: tableOf(context, output), batch: context.batchId, output: output.name };
   const refused = (reason: string): string => `The table ${tableLabel(key.table)} refused the rows: ${reason}`;
 
-  return using(context.connectors.tableWriter(context.endpoint(output.connection)), async (writer) => {
+  return withWriter(context, output, async (writer) => {
     const messages: Message[] = [];
     if ((await writer.receipt(key)) === undefined) {
       try {
@@ -105,7 +125,7 @@ function keyColumn(columns: { name: string }[], name: string): string {
 async function targetColumns(writing: Writing, table: TableName, staged: OutputColumn[]): Promise<TargetColumn[]> {
   const { writer, output, messages } = writing;
   const before = await writer.columns(table);
-  const unknown = newColumnNames(output, before, staged);
+  const unknown = newColumnNames(output, before, staged, HOW_TO_ACCEPT);
   messages.push(...newColumnMessages(output, unknown));
   const adding = staged.filter(
     ({ name }) => !named(before, name) && (output.onNewColumn === 'add' || isLineage(output, name)),

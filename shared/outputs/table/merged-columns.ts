@@ -7,7 +7,7 @@ import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
 import { scopeKey } from '../../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../../state/stored.ts';
 import type { ItemKey } from '../../state/stores/item-store.ts';
-import { tableOf } from '../locate.ts';
+import { tableOf } from './target.ts';
 
 // A record that leaves out a key has NULL there, whether or not another record of its batch has the key. So a merge
 // must tell the columns that it has filled before from those that belong to someone else, and it remembers their names.

@@ -2,10 +2,12 @@ import { Failed } from '../../base/errors.ts';
 import { TABLE_LIMITS } from '../../connectors/databases/table-limits.ts';
 import { quoteName } from '../../formats/duckdb-sql.ts';
 import type { TableOutput } from '../../project/model.ts';
+import { newColumnNames } from '../../staging/column-changes.ts';
 import { named } from '../../staging/column-types.ts';
 import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
-import { newColumnNames } from '../known-columns.ts';
-import { listColumns } from './value-rules.ts';
+import { listColumns } from './target.ts';
+
+export const HOW_TO_ACCEPT = 'add it to the table';
 
 /** Stops, before a batch is sealed, at columns that the table may not or can't gain. It connects only if in doubt. */
 export async function checkNewColumns(
@@ -20,7 +22,7 @@ export async function checkNewColumns(
   });
   if (output.onNewColumn !== 'fail' && faults.length === 0) return;
   const existing = await listColumns(context, output);
-  if (existing.length > 0) newColumnNames(output, existing, columns);
+  if (existing.length > 0) newColumnNames(output, existing, columns, HOW_TO_ACCEPT);
   if (existing.length > 0 && output.onNewColumn === 'ignore') return;
   const refused = faults.filter(({ name }) => !named(existing, name));
   if (refused.length === 0) return;

@@ -5,9 +5,9 @@ import { type Digits, fitsInteger, INTEGER_DIGITS, placesOf, plainText } from '.
 import { named } from '../../staging/column-types.ts';
 import type { Part } from '../../staging/staged.ts';
 import type { ObjectStore } from '../../state/stores/object-store.ts';
-import { tableLabel } from '../locate.ts';
 import { fitDate, floatHolds, numberIn } from './fit-value.ts';
 import { stagedRows } from './staged-rows.ts';
+import { tableLabel } from './target.ts';
 
 export interface Widening {
   writer: TableWriter;

@@ -5,9 +5,10 @@ import { type Gate, matchInputs } from '../../bookmarks/gate.ts';
 import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { keepsBookmark } from '../../bookmarks/inheritance.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
-import { tablePlace } from '../../outputs/writers/destination.ts';
-import { tag } from '../../outputs/writers/marks.ts';
+import { tag } from '../../outputs/destinations/marks.ts';
+import { outputKind } from '../../outputs/kinds.ts';
 import type { Output, Pipeline } from '../../project/model.ts';
+import { placeOf } from '../../project/output-place.ts';
 import { nodesBelow } from '../../staging/flow.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { noteTable } from '../../state/destinations.ts';
@@ -30,16 +31,13 @@ async function lacking(
   if (known === undefined) return [];
   const places = Object.values(bookmark.outputs ?? {});
   return outputs.filter(
-    (output) => output.history !== false && !Object.hasOwn(known, output.name) && !places.includes(placeOf(output)),
+    (output) => output.history !== false && !Object.hasOwn(known, output.name) && !places.includes(placeTag(output)),
   );
 }
 
 /** A renamed output is known by its place. */
-function placeOf(output: Output): string {
-  if (output.kind === 'function') return tag(output.function);
-  return output.kind === 'files'
-    ? tag(output.connection, output.path)
-    : tag(output.connection, output.schema ?? '', output.table);
+function placeTag(output: Output): string {
+  return tag(...Object.values(placeOf(output).settings).map((setting) => setting ?? ''));
 }
 
 /** For a bookmark that lists no outputs, the run that moved it last tells which there were. */
@@ -54,7 +52,7 @@ export function withHistory(state: State, scope: Scope, pipeline: Pipeline, move
       const { outputs } = nodesBelow(pipeline, move.input);
       const partial = await lacking(state, scope, outputs, move.bookmark);
       const whole = outputs.filter((output) => !partial.includes(output));
-      return { ...move, outputs: Object.fromEntries(whole.map((output) => [output.name, placeOf(output)])) };
+      return { ...move, outputs: Object.fromEntries(whole.map((output) => [output.name, placeTag(output)])) };
     }),
   );
 }
@@ -104,8 +102,8 @@ export async function noteEarlierTables(context: BatchContext, plan: Plan): Prom
     const given = (await lastResult(context, context.scope, bookmark))?.outputs ?? {};
     for (const output of nodesBelow(context.pipeline, input).outputs) {
       const { rows = 0, location = '' } = own(given, output.name) ?? {};
-      if (output.kind === 'table' && rows > 0)
-        await noteTable(context, context.scope, tablePlace(context, output), { location, at: bookmark.moved.at });
+      const tableId = rows > 0 ? outputKind(output).destination?.(context, output).tableId : undefined;
+      if (tableId !== undefined) await noteTable(context, context.scope, tableId, { location, at: bookmark.moved.at });
     }
   }
 }

@@ -2,10 +2,10 @@ import { Failed } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
 import { canonical } from '../../base/scope.ts';
 import { inputKind } from '../../inputs/registry.ts';
-import { deliveredColumns } from '../../outputs/delivered-columns.ts';
+import { outputKind } from '../../outputs/kinds.ts';
 import type { Delivery } from '../../outputs/output.ts';
 import type { Input } from '../../project/model.ts';
-import { nodesBelow, replaces } from '../../staging/flow.ts';
+import { nodesBelow } from '../../staging/flow.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
 import { scopeKey } from '../../state/keys.ts';
@@ -28,7 +28,7 @@ export async function refuseUnseenFolders(
   { run, plan, deliveries }: { run: RunFacts; plan: Plan; deliveries: Delivery[] },
 ): Promise<void> {
   for (const input of Object.values(context.pipeline.inputs)) {
-    const outputs = nodesBelow(context.pipeline, input.name).outputs.filter(replaces);
+    const outputs = nodesBelow(context.pipeline, input.name).outputs.filter((one) => outputKind(one).needs(one).whole);
     const planned = own(plan.inputs, input.name);
     const listed = planned && inputKind(input).files?.listed(planned.work);
     if (listed === undefined || outputs.length === 0) continue;
@@ -39,7 +39,7 @@ export async function refuseUnseenFolders(
     const isSeen = listed.files > 0 || (seen === undefined && (await wasReadLast(services, context, run, input)));
     for (const output of isSeen ? [] : outputs) {
       const removes = deliveries.some((each) => each.output === output.name && each.remove.length > 0);
-      if (removes || (await deliveredColumns(context, [output])).length > 0)
+      if (removes || (await outputKind(output).columns(context, output)).length > 0)
         throw neverSeen(input, listed.place, output.name);
     }
     await updateItem<string[]>(services, key, (places = []) =>

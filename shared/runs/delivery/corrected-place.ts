@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { own } from '../../base/maps.ts';
-import { planFiles } from '../../outputs/files/file-plan.ts';
-import { locateOutput, outputNamed } from '../../outputs/locate.ts';
+import { locateOutput, outputKind, outputNamed } from '../../outputs/kinds.ts';
 import type { Delivery } from '../../outputs/output.ts';
 import type { Output, Pipeline } from '../../project/model.ts';
+import { placeOf } from '../../project/output-place.ts';
 import { usedVariables } from '../../project/templates.ts';
 import { pinDefinition } from '../../state/definitions.ts';
 import { putJson } from '../../state/stored.ts';
@@ -18,19 +18,15 @@ function currentPipeline({ step: { services, run } }: Attempt): Pipeline {
 }
 
 /** Whether the project no longer sends an output's rows where the batch does. */
-export async function hasMoved(attempt: Attempt, { output, location }: Delivery): Promise<boolean> {
+export function hasMoved(attempt: Attempt, { output, location }: Delivery): boolean {
   const { step, batch, context } = attempt;
   const today = batchContext(step.services, currentPipeline(attempt), { ...batch, places: undefined }, context.scratch);
-  return (await locateOutput(today, output)) !== location;
+  return locateOutput(today, output) !== location;
 }
 
 /** The parts are staged already, so an output takes only its place from today's project. */
 function atPlaceOf(pinned: Output, today: Output | undefined): Output | undefined {
-  if (pinned.kind === 'files' && today?.kind === 'files')
-    return { ...pinned, connection: today.connection, path: today.path };
-  if (pinned.kind === 'table' && today?.kind === 'table')
-    return { ...pinned, connection: today.connection, schema: today.schema, table: today.table };
-  return pinned.kind === 'function' && today?.kind === 'function' ? { ...pinned, function: today.function } : undefined;
+  return pinned.kind === today?.kind ? { ...pinned, ...placeOf(today).settings } : undefined;
 }
 
 function hasValuesFor({ context }: Attempt, output: Output): boolean {
@@ -51,7 +47,7 @@ export async function redirected(attempt: Attempt): Promise<string | undefined> 
   const moved: Delivery[] = [];
   for (const one of batch.deliveries.slice(batch.deliveries.indexOf(delivery))) {
     const output = atPlaceOf(outputNamed(context, one.output), own(currentPipeline(attempt).outputs, one.output));
-    if (output === undefined || !hasValuesFor(attempt, output) || !(await hasMoved(attempt, one))) continue;
+    if (output === undefined || !hasValuesFor(attempt, output) || !hasMoved(attempt, one)) continue;
     outputs[one.output] = output;
     moved.push(one);
   }
@@ -68,8 +64,8 @@ export async function redirected(attempt: Attempt): Promise<string | undefined> 
   const results = { ...batch.result.outputs };
   for (const one of moved) {
     const output = outputNamed(there, one.output);
-    const draft = { ...one, location: await locateOutput(there, one.output) };
-    deliveries[deliveries.indexOf(one)] = output.kind === 'files' ? await planFiles(there, output, draft, []) : draft;
+    const draft = { ...one, location: locateOutput(there, one.output) };
+    deliveries[deliveries.indexOf(one)] = (await outputKind(output).relocate?.(there, output, draft)) ?? draft;
     results[one.output] = { ...results[one.output], rows: one.rows, location: draft.location };
   }
   const definition = await pinDefinition(services, pipeline);

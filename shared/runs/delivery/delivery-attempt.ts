@@ -1,10 +1,9 @@
 import { Stopped } from '../../base/errors.ts';
 import { canonical } from '../../base/scope.ts';
 import type { SealedBatch } from '../../bookmarks/head.ts';
-import type { DeliveryHooks } from '../../outputs/files/deliver-files.ts';
-import { withdrawFiles } from '../../outputs/files/withdraw.ts';
-import { outputNamed } from '../../outputs/locate.ts';
-import type { Delivery } from '../../outputs/output.ts';
+import { outputKind, outputNamed } from '../../outputs/kinds.ts';
+import type { Delivery, DeliveryHooks } from '../../outputs/output.ts';
+import { modeOf } from '../../project/output-place.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { areRetired, retireFiles } from '../../state/destinations.ts';
 import type { Batch } from '../batch.ts';
@@ -56,8 +55,7 @@ export function hooksOf(attempt: Attempt): DeliveryHooks {
 function replacedPlace({ step, context, batch, delivery }: Attempt): string {
   const output = outputNamed(context, delivery.output);
   const { session, parameters } = batch.run;
-  const isWhole = output.kind === 'files' && output.mode === 'replace';
-  const share = isWhole ? [] : [output.name, session?.time, canonical(parameters)];
+  const share = modeOf(output) === 'replace' ? [] : [output.name, session?.time, canonical(parameters)];
   return JSON.stringify([step.state.head, delivery.location, ...share]);
 }
 
@@ -67,7 +65,9 @@ function replacedPlace({ step, context, batch, delivery }: Attempt): string {
  */
 export async function takeBackIfLate(attempt: Attempt): Promise<void> {
   const { context, object, delivery, turn } = attempt;
-  if (delivery.kind !== 'files') return;
+  const output = outputNamed(context, delivery.output);
+  const { withdraw } = outputKind(output);
+  if (withdraw === undefined) return;
   for (const place of [replacedPlace(attempt), object])
-    if (await areRetired(context, context.scope, place, turn)) return withdrawFiles(context, delivery);
+    if (await areRetired(context, context.scope, place, turn)) return withdraw(context, output, delivery);
 }

@@ -5,7 +5,7 @@ import { own } from '../../base/maps.ts';
 import { type Message, warning } from '../../base/messages.ts';
 import type { Scope } from '../../base/scope.ts';
 import type { UnrecordedCommit } from '../../bookmarks/head.ts';
-import type { BatchSummary } from '../../outputs/output.ts';
+import type { BatchSummary } from '../../outputs/batch-facts.ts';
 import type { Action, Pipeline } from '../../project/model.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
 import { scopeKey } from '../../state/keys.ts';

@@ -1,10 +1,10 @@
 import { Refused } from '../../base/errors.ts';
 import { counted, type Message, warning } from '../../base/messages.ts';
 import { resetCommand } from '../../bookmarks/refusals.ts';
-import { outputNamed } from '../../outputs/locate.ts';
+import { decidedFor, writerOf } from '../../outputs/destinations/guard.ts';
+import { outputKind, outputNamed } from '../../outputs/kinds.ts';
 import type { Delivery } from '../../outputs/output.ts';
-import { withDestination } from '../../outputs/writers/destination.ts';
-import { decidedFor, writerOf } from '../../outputs/writers/guard-destination.ts';
+import { modeOf } from '../../project/output-place.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import type { Batch, KeptRows } from '../batch.ts';
 
@@ -27,16 +27,13 @@ export async function withoutRepeats(
   const messages: Message[] = [];
   for (const node of reread) {
     const output = outputNamed(context, node);
-    if (output.kind !== 'table' || output.mode !== 'append') continue;
-    const writer = await writerOf(context, output);
+    const destination = outputKind(output).destination?.(context, output);
+    if (destination?.tableId === undefined || modeOf(output) !== 'append') continue;
+    const writer = writerOf(context, output, destination);
     const held = rowsGiven(earlier, node);
     if (held?.location !== writer.location || held.at <= (await decidedFor(context, writer))) continue;
     // It lacks them if it was skipped.
-    const has = await withDestination(
-      context,
-      output,
-      async ({ table }) => (await table?.exists()) && table?.hasBatch(held.batch),
-    );
+    const has = await destination.open(async ({ table }) => (await table?.exists()) && table?.hasBatch(held.batch));
     if (!has) continue;
     const rows = prepared.find((delivery) => delivery.output === node)?.rows ?? 0;
     const text = `${held.location} already has this session's ${counted(held.rows, 'row')}`;

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Message, warning } from '../../base/messages.ts';
 import { type Head, remainingOutputs, type SealedBatch } from '../../bookmarks/head.ts';
 import { listEverything } from '../../bookmarks/hints.ts';
-import { type DeliverOptions, deliver } from '../../outputs/deliver.ts';
-import { disclaims } from '../../outputs/files/withdraw.ts';
-import type { DeliveryOutcome } from '../../outputs/output.ts';
-import { isDestinationStop } from '../../outputs/writers/guard-destination.ts';
+import { deliver } from '../../outputs/deliveries.ts';
+import { isDestinationStop } from '../../outputs/destinations/guard.ts';
+import { outputKind, outputNamed } from '../../outputs/kinds.ts';
+import type { DeliverOptions, DeliveryOutcome } from '../../outputs/output.ts';
 import { pinnedDefinition } from '../../state/definitions.ts';
 import { retireFiles } from '../../state/destinations.ts';
 import { stagingPrefix } from '../../state/keys.ts';
@@ -93,10 +93,15 @@ async function recover(attempt: Attempt, error: unknown): Promise<Progress> {
   const { batch: sealed } = await updateHeld(services, state);
   if (sealed?.object !== object || !remainingOutputs(sealed).includes(delivery.output)) return AGAIN;
   const isFirst = batch.deliveries[0] === delivery;
-  const isCorrected = batch.run.id !== run.id && (await hasMoved(attempt, delivery));
+  const isCorrected = batch.run.id !== run.id && hasMoved(attempt, delivery);
+  const output = outputNamed(context, delivery.output);
   // A destination that can't be asked may have the batch.
-  const lacksIt = async (): Promise<boolean> =>
-    sealed.writer === null || (isCorrected && (await disclaims(context, delivery, isFirst).catch(() => false)));
+  const lacksIt = async (): Promise<boolean | undefined> =>
+    sealed.writer === null ||
+    (isCorrected &&
+      (await outputKind(output)
+        .lacks?.(context, output, delivery, isFirst)
+        .catch(() => false)));
   if (!(isCorrected || (isFirst && isDestinationStop(error))) || !(await lacksIt())) throw error;
 
   const copy = isFirst ? undefined : await redirected(attempt);

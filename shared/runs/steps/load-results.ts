@@ -6,8 +6,8 @@ import type { Head } from '../../bookmarks/head.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import type { InputOutcome } from '../../inputs/input.ts';
 import { inputKind, tupleOf } from '../../inputs/registry.ts';
-import { locateOutput } from '../../outputs/locate.ts';
-import type { BatchSummary } from '../../outputs/output.ts';
+import type { BatchSummary } from '../../outputs/batch-facts.ts';
+import { locateOutput } from '../../outputs/kinds.ts';
 import type { Pipeline } from '../../project/model.ts';
 import type { Staged } from '../../staging/staged.ts';
 import {
@@ -88,7 +88,7 @@ export async function harvest(
     result.outputs[name] = {
       rows: 0,
       files: kind === 'table' ? undefined : 0,
-      location: await locateOutput(context, name),
+      location: locateOutput(context, name),
     };
   }
   return all;

@@ -1,8 +1,7 @@
 import { atNode } from '../../base/errors.ts';
 import type { LoadTools } from '../../inputs/input.ts';
 import { inputKind } from '../../inputs/registry.ts';
-import { deliveredColumns } from '../../outputs/delivered-columns.ts';
-import { nodesBelow } from '../../staging/flow.ts';
+import { deliveredColumns, partRulesOf } from '../../outputs/needs.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Plan, planPrefix } from '../batch.ts';
 import { batchContext, inputContext } from '../contexts.ts';
@@ -59,7 +58,8 @@ async function readShare(
   const input = inputNamed(pipeline, node);
   const prefix = `${planPrefix(plan.id)}${state.share}-${services.randomId()}/`;
   const staging = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, scratch);
-  const stager = await services.openStager(staging, { input: node, prefix, test: run.mode === 'test' });
+  const outputs = partRulesOf(staging, node);
+  const stager = await services.openStager(staging, { input: node, outputs, prefix, test: run.mode === 'test' });
 
   const done = { rows: 0, files: 0 };
   const totalFiles = inputKind(input).files?.countIn(shares[share]);
@@ -67,7 +67,7 @@ async function readShare(
     stager,
     scratch,
     openFileReader: services.openFileReader,
-    deliveredColumns: () => deliveredColumns(staging, nodesBelow(pipeline, node).outputs),
+    deliveredColumns: () => deliveredColumns(staging, node),
     outOfTime: () => services.outOfTime(),
     advance({ rows = 0, files = 0 }) {
       done.rows += rows;

@@ -1,6 +1,6 @@
-import { outputNamed } from '../../outputs/locate.ts';
-import { prepareDeliveries } from '../../outputs/prepare-deliveries.ts';
-import { refuseWrongDestination } from '../../outputs/writers/guard-destination.ts';
+import { prepareDeliveries } from '../../outputs/deliveries.ts';
+import { refuseWrongDestination } from '../../outputs/destinations/guard.ts';
+import { outputKind, outputNamed } from '../../outputs/kinds.ts';
 import { isBookmarked, type Pipeline } from '../../project/model.ts';
 import { nodesBelow } from '../../staging/flow.ts';
 import type { Sample } from '../../staging/staged.ts';
@@ -86,7 +86,8 @@ async function deliveriesOf(
     const prepared = await prepareDeliveries(context, request);
     await refuseUnseenFolders(services, context, { run, plan, deliveries: prepared });
     await noteEarlierTables(context, plan);
-    for (const { output } of prepared) await refuseWrongDestination(context, outputNamed(context, output));
+    for (const output of prepared.map((delivery) => outputNamed(context, delivery.output)))
+      await refuseWrongDestination(context, output, outputKind(output).destination?.(context, output));
     return withoutRepeats(context, prepared, earlier, outputs);
   });
 }
@@ -130,8 +131,8 @@ async function writeBatch(
   if (files !== undefined) await putJson(services, files, all.files);
 
   const outputs = { ...all.result.outputs };
-  for (const { output, kind, rows, parts, location } of deliveries) {
-    outputs[output] = { rows, files: kind === 'table' ? undefined : parts.length, location };
+  for (const { output, rows, parts, location } of deliveries) {
+    outputs[output] = { rows, files: outputs[output]?.files === undefined ? undefined : parts.length, location };
   }
   const batch: Batch = {
     id: plan.id,

@@ -1,33 +1,28 @@
 import { asDogearError } from '../../base/errors.ts';
 import { type Message, warning } from '../../base/messages.ts';
 import { canonical, type Instant, keepsBookmarks } from '../../base/scope.ts';
-import { type FilesOutput, type Input, isBookmarked, type Output, type TableOutput } from '../../project/model.ts';
+import { type Input, isBookmarked, type Output } from '../../project/model.ts';
+import { modeOf, placeOf } from '../../project/output-place.ts';
 import { sourceOf } from '../../project/templates.ts';
 import { mentions } from '../../project/variables.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { decidedAt, lastInSeries, lastTable, nextInSeries, noteTable } from '../../state/destinations.ts';
-import { locateOutput } from '../locate.ts';
-import { type Destination, tablePlace, withDestination } from './destination.ts';
-import { destinationAhead, destinationMissing, destinationShared, type Writer } from './destination-stops.ts';
+import type { Destination, OpenDestination } from './destination.ts';
 import { type Mark, markName, parseMarks, tag } from './marks.ts';
+import { destinationAhead, destinationMissing, destinationShared, type Writer } from './stops.ts';
 
 /** A destination that has been looked at, and may be delivered to. */
 export interface Cleared {
   /** Records that the batch is there. Gives a warning if the destination won't let it. */
-  record(destination: Destination): Promise<Message[]>;
+  record(opened: OpenDestination): Promise<Message[]>;
 }
 
-/** A folder or table that keeps what earlier batches put there. */
-export function accumulates(output: Output): output is FilesOutput | TableOutput {
-  return output.kind !== 'function' && output.mode !== 'replace';
-}
-
-export async function writerOf(context: BatchContext, output: Output): Promise<Writer> {
+export function writerOf(context: BatchContext, output: Output, { location }: Destination): Writer {
   const { pipeline, scope, variables } = context;
   const input = sourceOf(pipeline, output.from) as Input;
   const values = Object.fromEntries(pipeline.splitBy.map((name) => [name, variables[name]?.text ?? '']));
   const subject = { pipeline: pipeline.name, input: input.name, environment: scope.environment, values };
-  return { node: output.name, location: await locateOutput(context, output.name), input, subject };
+  return { node: output.name, location, input, subject };
 }
 
 /** When a person last set or reset the bookmark that feeds an output. */
@@ -39,14 +34,17 @@ export function decidedFor(context: BatchContext, { input, subject: { values } }
 /** Throws `Refused` if delivering would leave the destination wrong. Marks that outlived their table are removed. */
 export async function guardDestination(
   context: BatchContext,
-  output: FilesOutput | TableOutput,
+  output: Output,
   destination: Destination,
+  opened: OpenDestination,
 ): Promise<Cleared> {
   const { pipeline, scope } = context;
-  const writer = await writerOf(context, output);
+  const { tableId } = destination;
+  const mode = modeOf(output);
+  const writer = writerOf(context, output, destination);
   // Otherwise every run reads all that there is, whatever the state knows.
   const isIncremental = isBookmarked(writer.input) || pipeline.usesSessions;
-  const remembers = isIncremental && keepsBookmarks(scope.environment) && output.mode !== 'replace';
+  const remembers = isIncremental && keepsBookmarks(scope.environment) && mode !== 'replace';
   const messages: Message[] = [];
   const unlessDenied = <T>(work: Promise<T>): Promise<T | undefined> =>
     work.catch((error: unknown) => {
@@ -56,26 +54,26 @@ export async function guardDestination(
     });
 
   // The marks are read first. A table is made before its first mark, and a series is counted before each.
-  const names = output.mode === 'append' ? await unlessDenied(destination.marks()) : undefined;
-  const isGone = (await destination.table?.exists()) === false;
-  if (isGone && remembers && output.kind === 'table') await requireNeverDelivered(context, output, writer);
+  const names = mode === 'append' ? await unlessDenied(opened.marks()) : undefined;
+  const isGone = (await opened.table?.exists()) === false;
+  if (isGone && remembers && tableId !== undefined) await requireNeverDelivered(context, tableId, writer);
   const ours = [pipeline.name, ...pipeline.formerly].map((name) => tag(name));
   const found = parseMarks(names ?? []).filter((mark) => ours.includes(mark.pipeline));
-  const outdated = isGone && !destination.table?.isDated ? found : [];
+  const outdated = isGone && !opened.table?.isDated ? found : [];
   const marks = outdated.length > 0 ? [] : found;
 
   const other = marks.find(({ environment }) => environment !== scope.environment);
-  if (other !== undefined && output.shared !== true && !isOneRunsOwn(output))
-    throw destinationShared(writer, other, destination.howToRemove(`${other.pipeline}-${other.environment}-`));
+  if (other !== undefined && !mayShare(output))
+    throw destinationShared(writer, other, opened.howToRemove(`${other.pipeline}-${other.environment}-`));
   const own = marks.filter(({ environment }) => environment === scope.environment);
   const unknown = await unknownAmong(context, own);
   if (remembers) await requireDecided(context, writer, unknown);
-  await tidy(destination, outdated);
+  await tidy(opened, outdated);
 
   return {
     async record(reopened) {
-      if (output.kind === 'table' && output.mode !== 'replace')
-        await noteTable(context, scope, tablePlace(context, output), { location: writer.location, at: context.at });
+      if (tableId !== undefined && mode !== 'replace')
+        await noteTable(context, scope, tableId, { location: writer.location, at: context.at });
       if (names === undefined) return messages;
       // Counting on in another state's series would make its marks look known.
       const known = own.find((mark) => !unknown.some(({ series }) => series === mark.series));
@@ -99,10 +97,14 @@ export async function guardDestination(
 }
 
 /** Looks before a batch is sealed. A destination that can't be reached is looked at again when its turn comes. */
-export async function refuseWrongDestination(context: BatchContext, output: Output): Promise<void> {
-  if (!accumulates(output)) return;
+export async function refuseWrongDestination(
+  context: BatchContext,
+  output: Output,
+  destination?: Destination,
+): Promise<void> {
+  if (modeOf(output) === 'replace') return;
   try {
-    await withDestination(context, output, (destination) => guardDestination(context, output, destination));
+    await destination?.open((opened) => guardDestination(context, output, destination, opened));
   } catch (error) {
     if (isDestinationStop(error)) throw error;
   }
@@ -112,8 +114,9 @@ export function isDestinationStop(error: unknown): boolean {
   return asDogearError(error).code.startsWith('DESTINATION_');
 }
 
-function isOneRunsOwn(output: FilesOutput | TableOutput): boolean {
-  return mentions(output.kind === 'files' ? output.path : output.table, 'run_id');
+/** A place that is named for one run can't get the same rows twice. */
+function mayShare(output: Output): boolean {
+  return ('shared' in output && output.shared === true) || mentions(placeOf(output).names.at(-1), 'run_id');
 }
 
 function sourceTags({ input, subject }: Writer): string[] {
@@ -137,15 +140,15 @@ async function requireDecided(context: BatchContext, writer: Writer, unknown: Ma
   if (latest !== undefined) throw destinationAhead(writer, latest);
 }
 
-async function requireNeverDelivered(context: BatchContext, output: TableOutput, writer: Writer): Promise<void> {
-  const last = await lastTable(context, context.scope, tablePlace(context, output));
+async function requireNeverDelivered(context: BatchContext, tableId: string, writer: Writer): Promise<void> {
+  const last = await lastTable(context, context.scope, tableId);
   if (last?.location === writer.location && last.at > (await decidedFor(context, writer)))
     throw destinationMissing(writer);
 }
 
 /** A mark that may not be removed does no harm by staying. */
-async function tidy(destination: Destination, marks: Mark[]): Promise<void> {
-  await destination.removeMarks(marks.map(markName)).catch((error: unknown) => {
+async function tidy(opened: OpenDestination, marks: Mark[]): Promise<void> {
+  await opened.removeMarks(marks.map(markName)).catch((error: unknown) => {
     if (!isDenial(error)) throw error;
   });
 }

@@ -1,18 +1,42 @@
 import { Failed } from '../../base/errors.ts';
 import { callAws, clientSettings } from '../../connectors/aws-call.ts';
 import type { FunctionOutput } from '../../project/model.ts';
-import { plainColumn } from '../../staging/column-types.ts';
-import type { BatchContext, Part } from '../../staging/staged.ts';
+import { plainColumn, widerInText, widerType } from '../../staging/column-types.ts';
+import type { BatchContext, Part, PartRules } from '../../staging/staged.ts';
 import { batchFacts } from '../batch-facts.ts';
-import type { Delivery, DeliveryOutcome } from '../output.ts';
+import { agreeColumns, knownColumns, rememberColumns } from '../known-columns.ts';
+import { type DeliverOptions, type Delivery, type DeliveryOutcome, isEmpty, type OutputKind } from '../output.ts';
 
 const LONGEST_CALL = 15 * 60_000;
 
-export async function deliverToFunction(
+export const functionOutput: OutputKind<FunctionOutput> = {
+  countsFiles: true,
+  needs: () => ({}),
+  locate: (_, output) => output.function,
+  locateRejected: (location) => `${location}, under "rejected"`,
+  check: (_, output) => invoke(output).then(() => []),
+  columns: async (context, output) => (await knownColumns(context, output)) ?? [],
+  partRules,
+  deliver,
+
+  async prepare(context, output, draft) {
+    const { columns, messages } = await agreeColumns(context, output, partRules(context, output), draft.parts);
+    return isEmpty(draft) ? undefined : { ...draft, columns, messages };
+  },
+};
+
+function partRules(context: BatchContext, output: FunctionOutput): PartRules {
+  const wider = output.format === 'parquet' ? widerType : widerInText;
+  return { file: output, earlierColumns: () => knownColumns(context, output), wider };
+}
+
+async function deliver(
   context: BatchContext,
   output: FunctionOutput,
   { parts, rejected, rows, columns }: Delivery,
+  { hooks }: DeliverOptions,
 ): Promise<DeliveryOutcome> {
+  await hooks?.beforeWriting();
   // An attempt that comes after the batch is over must not call the function with files that are gone.
   const [first] = [...parts, ...rejected];
   if (first !== undefined) await context.objects.get(first.object, { start: 0, end: 1 });
@@ -31,11 +55,12 @@ export async function deliverToFunction(
     rejected: rejected.map(fileOf),
   };
   await invoke(output, event);
+  await rememberColumns(context, output, columns);
   return { status: 'done', messages: [] };
 }
 
 /** With no event, it only finds out whether the function may be called. */
-export async function invoke({ function: name }: FunctionOutput, event?: object): Promise<void> {
+async function invoke({ function: name }: FunctionOutput, event?: object): Promise<void> {
   const { InvokeCommand, LambdaClient } = await import('@aws-sdk/client-lambda');
   const failure = {
     code: 'FUNCTION_UNREACHABLE',

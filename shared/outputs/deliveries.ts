@@ -1,0 +1,69 @@
+import { asDogearError, atNode } from '../base/errors.ts';
+import { counted, type Message, warning } from '../base/messages.ts';
+import type { Output } from '../project/model.ts';
+import type { BatchContext, Part, Staged } from '../staging/staged.ts';
+import { locateOutput, OUTPUT_KINDS, outputKind, outputNamed } from './kinds.ts';
+import type { DeliverOptions, Delivery, DeliveryOutcome } from './output.ts';
+
+export interface DeliveryRequest {
+  /** In the order of the rows. An input that was read in full and found empty is here; one with nothing new isn't. */
+  staged: Staged[];
+  /** What an earlier run of the same session delivered. Its files are replaced. */
+  replaces: Delivery[];
+}
+
+/** What stands in the way of a delivery to this output. It never throws. */
+export async function checkOutput(context: BatchContext, output: Output): Promise<Message[]> {
+  try {
+    return await outputKind(output).check(context, output);
+  } catch (error) {
+    return asDogearError(error).messages.map((message) => ({ node: output.name, ...message }));
+  }
+}
+
+/** Fixes what each output is to receive, in the order of delivery. It changes no destination. */
+export async function prepareDeliveries(context: BatchContext, request: DeliveryRequest): Promise<Delivery[]> {
+  const rank = ({ kind }: Output): number => Object.keys(OUTPUT_KINDS).indexOf(kind);
+  const deliveries: Delivery[] = [];
+  for (const output of Object.values(context.pipeline.outputs).sort((a, b) => rank(a) - rank(b))) {
+    const delivery = await atNode(output.name, () => prepare(context, output, request));
+    if (delivery !== undefined) deliveries.push(delivery);
+  }
+  return deliveries;
+}
+
+async function prepare(context: BatchContext, output: Output, request: DeliveryRequest): Promise<Delivery | undefined> {
+  const { name, kind } = output;
+  const staged = request.staged.filter(({ rows, parts }) => Object.hasOwn(rows, name) || Object.hasOwn(parts, name));
+  if (staged.length === 0) return undefined;
+  const parts = staged.flatMap((each) => each.parts[name] ?? []);
+  const rejected = staged.flatMap((each) => each.rejected[name] ?? []);
+  const location = locateOutput(context, name);
+  const draft = { output: name, kind, location, rows: rowsIn(parts), columns: [], parts, rejected, remove: [] };
+  const earlier = request.replaces.find((one) => one.output === name);
+  const delivery = await outputKind(output).prepare(context, output, draft, earlier);
+  if (delivery === undefined || rejected.length === 0) return delivery;
+  return { ...delivery, messages: [...(delivery.messages ?? []), rejection(output, delivery)] };
+}
+
+function rowsIn(parts: Part[]): number {
+  return parts.reduce((sum, { rows }) => sum + rows, 0);
+}
+
+function rejection(output: Output, { location, rejected }: Delivery): Message {
+  const rows = counted(rowsIn(rejected), 'row was', 'rows were');
+  return warning('ROWS_REJECTED', `${rows} rejected, and went to ${outputKind(output).locateRejected(location)}`, {
+    node: output.name,
+    hint: 'Each has its file, line and reason. To load them, correct them and drop them in a file of their own.',
+  });
+}
+
+/** Gives one output its share of a batch. It may be repeated, run late, or run twice at once. */
+export function deliver(context: BatchContext, delivery: Delivery, options: DeliverOptions): Promise<DeliveryOutcome> {
+  return atNode(delivery.output, async () => {
+    const output = outputNamed(context, delivery.output);
+    const outcome = await outputKind(output).deliver(context, output, delivery, options);
+    if (outcome.status !== 'done') return outcome;
+    return { status: 'done', messages: [...(delivery.messages ?? []), ...outcome.messages] };
+  });
+}

@@ -1,0 +1,35 @@
+import { Readable } from 'node:stream';
+import { using } from '../../connectors/connectors.ts';
+import type { BatchContext } from '../../staging/staged.ts';
+import { ANY_TIME, type Destination, undated } from '../destinations/destination.ts';
+import { tag } from '../destinations/marks.ts';
+import { folderOf, type InFolder, joinPath, locateFolder, pathsBelow, RECORD_FOLDER } from './paths.ts';
+
+/** Marks are empty hidden files, in a hidden folder above any that are named for a day or a run. */
+export function folderDestination(context: BatchContext, output: InFolder): Destination {
+  const steps = undated(context, output.path)
+    .split('/')
+    .filter((step) => step !== '' && step !== '.');
+  const dated = steps.findIndex((step) => step.includes(ANY_TIME));
+  const fixed = dated < 0 ? steps.length : dated;
+  const folder = joinPath(...folderOf(context, output).split('/').slice(0, fixed), RECORD_FOLDER);
+  const prefix = `.${tag(...steps.slice(fixed))}-`;
+  const endpoint = context.endpoint(output.connection);
+  const open: Destination['open'] = (work) =>
+    using(context.connectors.files(endpoint), (store) =>
+      work({
+        async marks() {
+          const names: string[] = [];
+          for await (const path of pathsBelow(store, endpoint, folder))
+            if (path.startsWith(prefix)) names.push(path.slice(prefix.length));
+          return names;
+        },
+        addMark: (name) => store.write(`${folder}/${prefix}${name}`, { size: 0, open: async () => Readable.from([]) }),
+        async removeMarks(names) {
+          for (const name of names) await store.remove(`${folder}/${prefix}${name}`);
+        },
+        howToRemove: (text) => `delete the hidden files ${store.locate(`${folder}/${prefix}${text}`)}*`,
+      }),
+    );
+  return { location: locateFolder(context, output), open };
+}

@@ -1,0 +1,53 @@
+import { warning } from '../../base/messages.ts';
+import type { TableOutput } from '../../project/model.ts';
+import { mergeColumns } from '../../staging/column-changes.ts';
+import { named, widerType } from '../../staging/column-types.ts';
+import { isEmpty, type OutputKind } from '../output.ts';
+import { deliverToTable } from './deliver-table.ts';
+import { checkNewColumns } from './table-checks.ts';
+import { listColumns, locateTable, tableDestination, tableLabel, tableOf, withWriter } from './target.ts';
+import { valueRules } from './value-rules.ts';
+
+export const tableOutput: OutputKind<TableOutput> = {
+  countsFiles: false,
+  needs: ({ mode }) => ({ merges: mode === 'merge', whole: mode === 'replace', mayReject: true }),
+  locate: locateTable,
+  locateRejected: (location) => `${location}_rejected`,
+  columns: listColumns,
+  deliver: deliverToTable,
+  destination: tableDestination,
+
+  // Parts keep their own types, because each value is judged against the table when it is delivered.
+  partRules: (context, output) => ({
+    file: { format: 'cells' },
+    valueRules: (columns) => valueRules(context, output, columns),
+  }),
+
+  check: (context, output) =>
+    withWriter(context, output, async (writer) => {
+      const table = tableOf(context, output);
+      await writer.checkRights(table, output.mode);
+      const columns = await writer.columns(table);
+      const missing = columns.length === 0 ? [] : output.key.filter((name) => !named(columns, name));
+      const details = { node: output.name, hint: 'Correct "key", or add the column and fill it in.' };
+      return missing.map((name) =>
+        warning('KEY_MISSING', `The table ${tableLabel(table)} has no column ${name}`, details),
+      );
+    }),
+
+  async prepare(context, output, draft) {
+    const lists = draft.parts.map(({ columns }) => columns);
+    const columns = mergeColumns(lists, ({ type }, next) => widerType(type, next) ?? 'text');
+    if (lists.length > 0) await checkNewColumns(context, output, columns);
+    return isEmpty(draft) && output.mode !== 'replace' ? undefined : { ...draft, columns };
+  },
+
+  lacks: (context, output, _, forGood) =>
+    withWriter(context, output, async (writer) => {
+      const key = { table: tableOf(context, output), batch: context.batchId, output: output.name };
+      const receipt = await writer.receipt(key);
+      if (receipt !== undefined || !forGood) return receipt === undefined;
+      await writer.markVoid(key, 'the output was given another table');
+      return (await writer.receipt(key))?.status === 'void';
+    }),
+};

@@ -1,0 +1,73 @@
+import type { ColumnType } from '../base/columns.ts';
+import { Failed } from '../base/errors.ts';
+import { info, type Message, warning } from '../base/messages.ts';
+import { FILE_LINEAGE } from '../formats/table.ts';
+import type { Output } from '../project/model.ts';
+import { named } from './column-types.ts';
+import { BATCH_LINEAGE } from './relation.ts';
+import type { OutputColumn } from './staged.ts';
+
+// What happens when the rows' columns differ from those that an output has.
+
+/** Every column of the lists, in order of first appearance. `choose` picks the type where two differ. */
+export function mergeColumns(
+  lists: OutputColumn[][],
+  choose: (earlier: OutputColumn, next: ColumnType) => ColumnType,
+): OutputColumn[] {
+  const merged = new Map<string, OutputColumn>();
+  for (const column of lists.flat()) {
+    const key = column.name.toLowerCase();
+    const earlier = merged.get(key);
+    if (earlier === undefined || earlier.untyped) merged.set(key, { ...column, name: (earlier ?? column).name });
+    else if (!column.untyped && column.type !== earlier.type) {
+      merged.set(key, { name: earlier.name, type: choose(earlier, column.type) });
+    }
+  }
+  return [...merged.values()];
+}
+
+export function typeChanged(output: Output, { name, type }: OutputColumn, next: ColumnType): Failed {
+  const text = `Column ${name} of ${output.name} is ${type}, which can't hold the ${next} values that have now arrived`;
+  return new Failed('COLUMN_TYPE_CHANGED', text, {
+    node: output.name,
+    hint:
+      `Nothing was delivered. Give ${name} one type in the input's "columns", or cast or rename it in a filter's ` +
+      '"select". To start afresh with the new type, give the output another path or empty its folder.',
+  });
+}
+
+/** The names among `columns` that the output doesn't have yet. Throws if it allows none. */
+export function newColumnNames(
+  output: Output,
+  has: { name: string }[],
+  columns: OutputColumn[],
+  howToAccept = 'run once with "onNewColumn: add"',
+): string[] {
+  const names = columns.map(({ name }) => name).filter((name) => !named(has, name) && !isLineage(output, name));
+  if (names.length === 0 || output.onNewColumn !== 'fail') return names;
+  throw new Failed('NEW_COLUMN', `${output.name} has "onNewColumn: fail", and the rows now have ${names.join(', ')}`, {
+    node: output.name,
+    hint: `To take a new column, ${howToAccept}. To leave it out, list it under the input's "exclude".`,
+  });
+}
+
+export function isLineage(output: Output, name: string): boolean {
+  return output.lineage && named([...BATCH_LINEAGE, ...FILE_LINEAGE], name) !== undefined;
+}
+
+export function newColumnMessages(output: Output, names: string[]): Message[] {
+  const [verb, report] = output.onNewColumn === 'ignore' ? ['left out', info] : ['gained', warning];
+  return names.map((name) =>
+    report('NEW_COLUMN', `${output.name} ${verb} the new column ${name}`, { node: output.name }),
+  );
+}
+
+/** For columns that an output is getting for the first time, in a form that fixes their type. */
+export function untypedMessages({ name: node }: Output, columns: OutputColumn[]): Message[] {
+  const names = [...new Set(columns.filter(({ untyped }) => untyped).map(({ name }) => name))];
+  if (names.length === 0) return [];
+  const text = `${node} keeps ${names.join(', ')} as text from now on, as there was only NULL to tell the type by`;
+  const hint =
+    'For another type, declare it in the input\'s "columns" or cast it in a filter, and start the output afresh.';
+  return [warning('TYPE_UNKNOWN', text, { node, hint })];
+}
