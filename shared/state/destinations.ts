@@ -18,7 +18,7 @@ interface Timed {
 
 const seriesKey = (series: string): ItemKey => ({ partition: 'series', sort: series });
 
-function keyOf(scope: Scope, kind: 'decided' | 'table' | 'retired', name: string): ItemKey {
+function keyOf(scope: Scope, kind: 'decided' | 'table' | 'share' | 'retired', name: string): ItemKey {
   return { partition: `destinations/${scopeKey(scope)}`, sort: `${kind}/${keyHash(name)}` };
 }
 
@@ -62,6 +62,31 @@ export function noteTable(state: State, scope: Scope, place: string, table: Deli
 
 export function lastTable(state: State, scope: Scope, place: string): Promise<DeliveredTable | undefined> {
   return getItem<DeliveredTable>(state, keyOf(scope, 'table', place));
+}
+
+/** The same for one input and set of values. */
+export interface DeliveredShare extends DeliveredTable {
+  /** By when the rows were in the table. */
+  doneAt: Instant;
+}
+
+export function noteShare(state: State, scope: Scope, share: string, table: DeliveredShare): Promise<void> {
+  return putLatest(state, keyOf(scope, 'share', share), table);
+}
+
+export function lastShare(state: State, scope: Scope, share: string): Promise<DeliveredShare | undefined> {
+  return getItem<DeliveredShare>(state, keyOf(scope, 'share', share));
+}
+
+const absenceKey = (place: string): ItemKey => ({ partition: 'absent-tables', sort: keyHash(place) });
+
+/** Says that a run of any pipeline is about to make the table, which lacks whatever was delivered before `at`. */
+export function noteAbsence(state: State, place: string, table: DeliveredTable): Promise<void> {
+  return putLatest(state, absenceKey(place), table);
+}
+
+export function lastAbsence(state: State, place: string): Promise<DeliveredTable | undefined> {
+  return getItem<DeliveredTable>(state, absenceKey(place));
 }
 
 /** Says that the files of the batches before this turn of a head have no business at a place any more. */

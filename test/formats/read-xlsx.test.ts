@@ -69,6 +69,13 @@ it('applies the decimal mark to text, and never to a stored number', async () =>
   });
 });
 
+it('stops if the only rows are on a hidden sheet, until `sheet` says which is meant', async () => {
+  const file = { 'a.xlsx': workbookOf({ Cover: [['Welcome']], Data: [['a'], [1]] }, { hidden: ['Data'] }) };
+  expect((await bench.refusal(file)).text).toContain('hidden, on "Data"');
+  expect((await bench.read(file, { sheet: 'Data' })).rows).toEqual([{ a: '1' }]);
+  expect((await bench.read(file, { sheet: 'Cover' })).rows).toEqual([]);
+});
+
 it('reads the one sheet that is meant, and stops if there may be more', async () => {
   const sheets = {
     Old: [
@@ -90,7 +97,10 @@ it('reads the one sheet that is meant, and stops if there may be more', async ()
   expect((await bench.refusal(file)).text).toContain('more than one sheet: "First", "Second"');
   expect(await bench.read(file, { columns: { c: 'integer' } })).toMatchObject({
     rows: [{ c: '3', d: '4' }],
-    messages: [{ level: 'warning', text: expect.stringContaining('not "Cover", "First"') }],
+    messages: [
+      { code: 'HIDDEN_SHEETS', text: expect.stringContaining('"Old"') },
+      { level: 'warning', text: expect.stringContaining('not "Cover", "First"') },
+    ],
   });
   const { Cover, First } = sheets;
   expect((await bench.read({ 'a.xlsx': workbookOf({ Cover, First }) })).rows).toEqual([{ a: '1', b: '2' }]);

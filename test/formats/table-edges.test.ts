@@ -28,6 +28,24 @@ describe.each([
 ])('in %s', (_, fileOf) => {
   const rowsOf = async (rows, settings) => (await bench.read(fileOf(rows), settings)).rows;
 
+  it.each([
+    [2024, 2025],
+    [2026, 2025],
+    ['2025-12', '2026-01'],
+  ])('takes %j and %j for names, unless such values stand below them', async (first, second) => {
+    const header = ['city', first, second];
+    expect((await rowsOf([header, ['Oslo', 1, 2]])).flatMap(Object.values).sort()).toEqual(['1', '2', 'Oslo']);
+    expect((await bench.refusal(fileOf([header, ['Oslo', first, second]]))).hint).toContain('`header');
+  });
+
+  it('takes no years for names that are not successive', async () => {
+    const rows = [
+      ['Oslo', 1999, 2025],
+      ['Rome', 1, 2],
+    ];
+    expect((await bench.refusal(fileOf(rows))).hint).toContain('`header');
+  });
+
   it('finds the header under labels and their values', async () => {
     expect(await rowsOf([...LABELS, ...TABLE])).toEqual(await rowsOf(TABLE));
     expect(await rowsOf([...LABELS, [], ...WORDS])).toEqual(await rowsOf(WORDS));

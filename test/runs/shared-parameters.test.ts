@@ -2,7 +2,9 @@ import { describe, expect, it } from 'vitest';
 import { codesIn, here, inbox, jsonl, messageIn, refusalOf, scenario } from '../support/scenario.ts';
 import { follow } from '../support/scenario-command.ts';
 import { postgresShop } from '../support/scenario-postgres.ts';
+import { startHttpApi } from '../support/servers/http-api.ts';
 import { needs } from '../support/servers/needs.ts';
+import { reading } from './reading-api.ts';
 
 const CODE = 'PARAMETER_SHARES_BOOKMARK';
 const tenant = (value) => ({ parameters: { tenant: String(value) } });
@@ -76,6 +78,21 @@ needs('postgres')('a number parameter in a bookmarked query', () => {
     await app.stopped(CODE, tenant(2));
     expect(app.ids()).toEqual([3]);
   });
+});
+
+it('stops at another number that is sent to an API, until a Reset', async () => {
+  const search = { start: '${window_start}', end: '${window_end}', tenant: '${tenant}' };
+  const app = await reading(
+    startHttpApi({ records: [{ id: 1, at: '2026-03-01T09:30:00.000Z' }] }),
+    { path: '/reports', search, records: 'items', bookmark: { start: '2026-03-01T09:00:00Z' } },
+    { parameters: { tenant: { type: 'number' } } },
+  );
+  app.setTime('2026-03-01T10:00:00.000Z');
+  await app.load(tenant(1));
+  app.setTime('2026-03-01T11:00:00.000Z');
+  await follow(app, await app.stopped(CODE, tenant(2)), /reset/);
+  await app.load(tenant(2));
+  expect(app.ids()).toEqual([1, 1]);
 });
 
 describe('a parameter in a filter after a file input', () => {

@@ -78,6 +78,40 @@ for (const system of systems) {
       expect(await ids(table)).toEqual([1, 2]);
     });
 
+    it.each([{}, { mode: 'merge', key: 'id' }])('stops each value that a new table lacks: %j', async (more) => {
+      const table = `t${++tables}`;
+      const inputs = { rows: inbox({ folder: '${region}', columns: { id: 'integer' } }) };
+      const app = await scenario({ ...into(table, more), parameters: { region: { type: 'text' } }, inputs }, at());
+      const [eu, us] = ['eu', 'us'].map((region) => ({ parameters: { region } }));
+      for (const id of [1, 2]) {
+        app.put(`eu/${id}.csv`, csv(id));
+        app.put(`us/${id}.csv`, csv(id + 10));
+        await Promise.all([app.load(eu), app.load(us)]);
+      }
+      await database.query(`drop table ${table}`);
+      await app.change({ kind: 'reset', input: 'rows', ...eu });
+      await app.load(eu);
+      app.put('us/3.csv', csv(13));
+      await app.stopped('DESTINATION_MISSING', us);
+      await app.change({ kind: 'reset', input: 'rows', ...us });
+      await app.load(us);
+      app.put('eu/3.csv', csv(3));
+      await app.load(eu);
+      expect(await ids(table)).toEqual([1, 2, 3, 11, 12, 13]);
+    });
+
+    it('stops a pipeline whose rows went with a table that another has made again', async () => {
+      const table = `t${++tables}`;
+      const other = { ...into(table), inputs: { rows: inbox({ folder: 'b', columns: { id: 'integer' } }) } };
+      const app = await scenario({ pipelines: { load: into(table), other } }, at());
+      app.put('1.csv', csv(1));
+      await app.load();
+      await database.query(`drop table ${table}`);
+      app.put('b/2.csv', csv(2));
+      await app.load({ pipeline: 'other' });
+      await app.stopped('DESTINATION_MISSING');
+    });
+
     it('forgets who appended to a table that was dropped', async () => {
       const { app, table } = await loaded();
       await database.query(`drop table ${table}`);

@@ -1,3 +1,5 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { onDrops } from '../../shared/runs/triggers/triggers.ts';
 import { csv, inbox, jsonl } from '../support/scenario.ts';
@@ -21,6 +23,35 @@ describe('what tools leave beside the data', () => {
     app.put('_a~$.csv', csv(2));
     await app.load();
     expect(app.ids()).toEqual(ids);
+  });
+});
+
+describe('a link to a file', () => {
+  const link = (app, path, target) => symlinkSync(target, join(app.folder, 'inbox', path));
+
+  it.each([
+    [{ folder: 'in' }, [1, 2]],
+    [{ folder: 'in', pattern: 'latest*' }, [1]],
+    [{ folder: 'in', file: 'latest.csv' }, [1]],
+  ])('is read only if the input does not read that file itself: %o', async (settings, ids) => {
+    const app = await reading(settings);
+    app.put('in/day/a.csv', csv(1));
+    app.put('elsewhere/b.csv', csv(2));
+    link(app, 'in/latest.csv', 'day/a.csv');
+    link(app, 'in/far.csv', '../elsewhere/b.csv');
+    await app.load();
+    await app.load();
+    expect(app.ids()).toEqual(ids);
+  });
+
+  it('is not read when a drop names it', async () => {
+    const app = await reading({}, { triggers: [{ drop: 'files', environment: 'staging' }] });
+    app.put('a.csv', csv(1));
+    await app.load();
+    link(app, 'latest.csv', 'a.csv');
+    await onDrops(app.services, [{ connection: 'inbox', environment: 'staging', path: 'latest.csv' }]);
+    await app.idle();
+    expect(app.ids()).toEqual([1]);
   });
 });
 

@@ -6,10 +6,21 @@ import { modeOf, placeOf } from '../../project/output-place.ts';
 import { sourceOf } from '../../project/templates.ts';
 import { mentions } from '../../project/variables.ts';
 import type { BatchContext } from '../../staging/staged.ts';
-import { decidedAt, lastInSeries, lastTable, nextInSeries, noteTable } from '../../state/destinations.ts';
+import {
+  type DeliveredTable,
+  decidedAt,
+  lastAbsence,
+  lastInSeries,
+  lastShare,
+  lastTable,
+  nextInSeries,
+  noteAbsence,
+  noteShare,
+  noteTable,
+} from '../../state/destinations.ts';
 import type { Destination, OpenDestination } from './destination.ts';
 import { type Mark, markName, parseMarks, tag } from './marks.ts';
-import { destinationAhead, destinationMissing, destinationShared, type Writer } from './stops.ts';
+import { destinationAhead, destinationMissing, destinationRemade, destinationShared, type Writer } from './stops.ts';
 
 /** A destination that has been looked at, and may be delivered to. */
 export interface Cleared {
@@ -55,8 +66,8 @@ export async function guardDestination(
 
   // The marks are read first. A table is made before its first mark, and a series is counted before each.
   const names = mode === 'append' ? await unlessDenied(opened.marks()) : undefined;
-  const isGone = (await opened.table?.exists()) === false;
-  if (isGone && remembers && tableId !== undefined) await requireNeverDelivered(context, tableId, writer);
+  const lookedAt = context.clock.now();
+  const isGone = tableId !== undefined && (await isTableGone(context, tableId, opened, remembers && writer));
   const ours = [pipeline.name, ...pipeline.formerly].map((name) => tag(name));
   const found = parseMarks(names ?? []).filter((mark) => ours.includes(mark.pipeline));
   const outdated = isGone && !opened.table?.isDated ? found : [];
@@ -69,11 +80,11 @@ export async function guardDestination(
   const unknown = await unknownAmong(context, own);
   if (remembers) await requireDecided(context, writer, unknown);
   await tidy(opened, outdated);
+  if (isGone) await noteAbsence(context, tableId, { location: writer.location, at: lookedAt });
 
   return {
     async record(reopened) {
-      if (tableId !== undefined && mode !== 'replace')
-        await noteTable(context, scope, tableId, { location: writer.location, at: context.at });
+      if (tableId !== undefined && mode !== 'replace') await noteDelivered(context, tableId, writer);
       if (names === undefined) return messages;
       // Counting on in another state's series would make its marks look known.
       const known = own.find((mark) => !unknown.some(({ series }) => series === mark.series));
@@ -140,10 +151,34 @@ async function requireDecided(context: BatchContext, writer: Writer, unknown: Ma
   if (latest !== undefined) throw destinationAhead(writer, latest);
 }
 
-async function requireNeverDelivered(context: BatchContext, tableId: string, writer: Writer): Promise<void> {
-  const last = await lastTable(context, context.scope, tableId);
-  if (last?.location === writer.location && last.at > (await decidedFor(context, writer)))
-    throw destinationMissing(writer);
+/** Throws if the rows that `writer` delivered went with the table, whether or not another run has made it again. */
+async function isTableGone(
+  context: BatchContext,
+  place: string,
+  { table }: OpenDestination,
+  writer: Writer | false,
+): Promise<boolean> {
+  // Read before looking, or a table that another run makes meanwhile would seem to be gone.
+  const last = writer ? await lastTable(context, context.scope, place) : undefined;
+  const isGone = (await table?.exists()) === false;
+  if (!writer) return isGone;
+  const isUndecided = async (delivered?: DeliveredTable): Promise<boolean> =>
+    delivered?.location === writer.location && delivered.at > (await decidedFor(context, writer));
+  if (isGone && (await isUndecided(last))) throw destinationMissing(writer);
+  const absence = await lastAbsence(context, place);
+  if (absence?.location !== writer.location) return isGone;
+  const shares = await Promise.all(
+    sourceTags(writer).map((source) => lastShare(context, context.scope, place + source)),
+  );
+  const share = shares.find((one) => one !== undefined);
+  if (share !== undefined && share.doneAt < absence.at && (await isUndecided(share))) throw destinationRemade(writer);
+  return isGone;
+}
+
+async function noteDelivered(context: BatchContext, place: string, writer: Writer): Promise<void> {
+  const table = { location: writer.location, at: context.at };
+  await noteTable(context, context.scope, place, table);
+  await noteShare(context, context.scope, place + sourceTags(writer)[0], { ...table, doneAt: context.clock.now() });
 }
 
 /** A mark that may not be removed does no harm by staying. */

@@ -37,10 +37,19 @@ export function destinationShared({ node, location, subject }: Writer, other: Ma
   });
 }
 
-export function destinationMissing({ node, location, input, subject }: Writer): Refused {
-  const text = `The table ${location} was delivered to and is gone, and a new one would lack its rows`;
-  const ways = isBookmarked(input)
+export function destinationMissing(writer: Writer): Refused {
+  const text = `The table ${writer.location} was delivered to and is gone, and a new one would lack its rows`;
+  const hint = `Restore the table, or run ${waysToRefill(writer)}.`;
+  return new Refused('DESTINATION_MISSING', text, { node: writer.node, hint });
+}
+
+export function destinationRemade(writer: Writer): Refused {
+  const text = `The table ${writer.location} was gone and another run made it again, so it lacks this bookmark's earlier rows`;
+  return new Refused('DESTINATION_MISSING', text, { node: writer.node, hint: `Run ${waysToRefill(writer)}.` });
+}
+
+function waysToRefill({ input, subject }: Writer): string {
+  return isBookmarked(input)
     ? `"${resetCommand(subject)}" to load everything again, or ${goOn(input, subject)}`
     : `"${resetCommand(subject)}" and then each session that it should hold`;
-  return new Refused('DESTINATION_MISSING', text, { node, hint: `Restore the table, or run ${ways}.` });
 }

@@ -63,7 +63,11 @@ function pickingParameters(context: InputContext): string[] {
   const picking = comparisonsIn(chain).filter(
     ({ name, test }) => test === 'equal' || (test === 'unequal' && isBoolean(name)),
   );
-  return [...new Set(picking.map(({ name }) => name))];
+  // What an API makes of a value can't be known, and a name with a value is most often a test for equality.
+  const sent = templatesOf(context).filter(
+    ({ section, keys }) => section === 'inputs' && (keys[0] === 'path' || keys[0] === 'search'),
+  );
+  return [...new Set([...picking.map(({ name }) => name), ...namesIn(...sent.map(({ template }) => template))])];
 }
 
 function sharesBookmark(

@@ -87,3 +87,27 @@ for (const { name, program, start, settings, follow } of systems) {
     });
   });
 }
+
+needs('mysqld')('two MySQL replicas with no GTIDs, behind a reader endpoint', () => {
+  let [main, ...copies] = [];
+  beforeAll(async () => {
+    const server = (id) => startMysql({ settings: ['--log-bin=changes', '--sync-binlog=0', `--server-id=${id}`] });
+    [main, ...copies] = await Promise.all([1, 2, 3].map(server));
+    const follow = systems[0].follow(main.port).replace('source_auto_position = 1,', '');
+    for (const copy of copies) await once(copy.url, `${follow}; start replica`);
+  }, 180_000);
+  afterAll(() => Promise.all([main, ...copies].map((server) => server?.stop())));
+
+  readerEndpoint(async () => {
+    const primary = await freshMysql(main.url);
+    onTestFinished(() => primary.close());
+    await primary.query('create table orders (id int auto_increment primary key, n int)');
+    const [ahead, behind] = copies.map(({ url, port }) => ({
+      port,
+      arrived: rowsReach((sql) => once(atPort(primary.url, port), sql)),
+      pause: () => once(url, 'stop replica sql_thread'),
+      resume: () => once(url, 'start replica sql_thread'),
+    }));
+    return { primary, ahead, behind };
+  });
+});

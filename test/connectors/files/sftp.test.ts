@@ -34,6 +34,10 @@ function more(world) {
     const links = { latest: 'day', up: '..', broken: 'none', far: '../elsewhere', 'link.csv': 'far/b.csv' };
     for (const [name, target] of Object.entries(links)) symlinkSync(target, onDisk(`in/${name}`));
     expect(await namesIn(world.store, `${world.folder}/in`)).toEqual(['day/a.csv', 'far/b.csv', 'link.csv']);
+    const marked = (await entriesOf(world.store, `${world.folder}/in`)).filter(({ isLink }) => isLink);
+    expect(await Promise.all(marked.map(({ path }) => world.store.realPath(path)))).toEqual([
+      expect.stringMatching(/elsewhere\/b\.csv$/),
+    ]);
   });
 
   if (process.platform === 'linux') {

@@ -22,7 +22,7 @@ const STATEMENTS = `
     AND COALESCE(info, '') NOT LIKE '${READER}%'`;
 
 /** Undefined if the user lacks a grant for it. */
-export async function ifGranted(reading: Promise<Row[]>): Promise<Row[] | undefined> {
+export async function ifGranted<T>(reading: Promise<T>): Promise<T | undefined> {
   try {
     return await reading;
   } catch (error) {

@@ -140,7 +140,22 @@ async function fillingOf(session: PostgresSession, tables: NamedTable[], column:
           'step', seqincrement::text, 'cached', seqcache > 1, 'cycles', seqcycle, 'direct', direct,
           'readable', has_sequence_privilege(id, 'SELECT, USAGE'))
         FROM (SELECT id, bool_and(direct) AS direct FROM used GROUP BY id) AS used JOIN pg_sequence ON seqrelid = id))`);
-  return JSON.parse(String(json)) as Filling;
+  const filling = JSON.parse(String(json)) as Filling;
+  if (filling.kinds.includes('m')) filling.sequences.push(...(await cachedBehindCopies(session, tables, column)));
+  return filling;
+}
+
+/** The planner doesn't look behind a materialized view, so its column is taken for those of the same name there. */
+async function cachedBehindCopies(session: PostgresSession, copies: NamedTable[], column: string): Promise<Sequence[]> {
+  const found = await session.rows(`WITH RECURSIVE behind (id) AS (
+      SELECT unnest(ARRAY[${copies.map(oidSql).join(', ')}]::oid[])
+      UNION SELECT refobjid FROM behind JOIN pg_rewrite r ON ev_class = id
+        JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass)
+    SELECT nspname, relname FROM behind JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p')`);
+  const tables = found.map(([schema, table]) => ({ schema: String(schema), table: String(table) }));
+  const { sequences = [] } = tables.length === 0 ? {} : await fillingOf(session, tables, column);
+  return sequences.filter(({ cached }) => cached).map((sequence) => ({ ...sequence, direct: false }));
 }
 
 /**
