@@ -1,8 +1,7 @@
+import type { z } from 'zod';
 import type { Identity, Operations, WithMessages } from '../admin/operations.ts';
-import type { ErrorKind } from '../base/errors.ts';
-import type { Environment } from '../base/scope.ts';
-import type { Pipeline } from '../project/model.ts';
 import type { PipelineOutline } from '../project/outline.ts';
+import type * as results from './result-schemas.ts';
 import type { Role } from './roles.ts';
 
 export interface Caller extends Identity {
@@ -12,34 +11,12 @@ export interface Caller extends Identity {
 }
 
 /** Work that touches a source. Once it has succeeded, `result` is what the command would print. */
-export interface TaskView extends WithMessages {
-  id: string;
-  operation: string;
-  status: 'running' | 'succeeded' | 'failed';
-  result?: unknown;
-  error?: ErrorKind;
-}
-
-export interface ErrorBody extends WithMessages {
-  error: ErrorKind;
-}
-
+export type TaskView = z.infer<typeof results.Task>;
+export type ErrorBody = z.infer<typeof results.Problem>;
 /** A project without its connections' settings. */
-export interface ProjectView extends WithMessages {
-  /** Whether the project file can be read and saved through this API. */
-  editable: boolean;
-  /** The environments that this host runs. */
-  environments: Environment[];
-  connections: Record<string, { types: Record<Environment, string> }>;
-  pipelines: Record<string, Pipeline>;
-}
-
-export interface ProjectFile extends WithMessages {
-  name: string;
-  text: string;
-  /** Changes whenever the text does. */
-  version: string;
-}
+export type ProjectView = z.infer<typeof results.ProjectView>;
+/** Its `version` changes whenever the text does. */
+export type ProjectFile = z.infer<typeof results.ProjectFile>;
 
 /** All that the API offers: the command's operations, and what a client needs besides. */
 export interface Calls extends Operations {
