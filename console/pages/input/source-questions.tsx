@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import type { Explanation, InputResult } from '../../../shared/admin/operations.ts';
+import type { Explanation, InputForecast } from '../../../shared/admin/operations.ts';
 import { counted, type Message } from '../../../shared/base/messages.ts';
 import type { Values } from '../../../shared/base/scope.ts';
 import type { Pipeline } from '../../../shared/project/model.ts';
@@ -52,7 +52,7 @@ function Question<Answer extends { messages: Message[] }>(props: QuestionProps<A
   );
 }
 
-function Planned({ result, more }: { result: InputResult; more: boolean }): ReactNode {
+function Planned({ result, more }: { result: InputForecast; more: boolean }): ReactNode {
   const { rows, files, before, after, window, paths = [] } = result;
   return (
     <>
