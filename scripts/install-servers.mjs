@@ -59,6 +59,7 @@ function unpackMariadb() {
 
 installConda('conda', condaPackages);
 installConda('sqlglot', ['python=3.12', 'sqlglot=28']);
+installConda('pyiceberg', ['python=3.13', 'pyiceberg=0.11', 'pyarrow', 'boto3']);
 installDebian();
 unpackMariadb();
 console.log(`The test servers are ready in ${home}. Run "npm test".`);
