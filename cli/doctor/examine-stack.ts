@@ -78,7 +78,7 @@ export async function examineStack(
   const checks: Record<string, () => Promise<Message>> = {
     'The API': () => checkApi(stack),
     'The sign-in page': () => checkSignIn(stack),
-    "The account's checkQuota": checkQuota,
+    "The account's quota": checkQuota,
     ...Object.fromEntries(buckets.map((name) => [`The bucket ${name}`, () => checkBucketEvents(stack, name)])),
     'The dead-letter queue': () => checkDeadLetters(stack),
     'A drop': async () => info('PROBE_OK', await probeRun(stack, probeSeconds)),

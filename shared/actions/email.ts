@@ -101,10 +101,16 @@ async function viaSmtp(settings: Settings, to: string[], raw: Buffer): Promise<v
     const port = Number(settings.port ?? (tls === 'implicit' ? 465 : 587));
     const { createTransport } = await import('nodemailer');
     const { rejected } = await createTransport({
-      ...{ host, port, auth: user === undefined ? undefined : { user, pass: password } },
+      host,
+      port,
+      auth: user === undefined ? undefined : { user, pass: password },
       secure: tls === 'implicit' || (tls !== 'off' && port === 465),
-      ...{ ignoreTLS: tls === 'off', requireTLS: tls !== 'off', tls: { rejectUnauthorized: tls !== 'no-verify' } },
-      ...{ connectionTimeout: TIMEOUT, greetingTimeout: TIMEOUT, socketTimeout: TIMEOUT },
+      ignoreTLS: tls === 'off',
+      requireTLS: tls !== 'off',
+      tls: { rejectUnauthorized: tls !== 'no-verify' },
+      connectionTimeout: TIMEOUT,
+      greetingTimeout: TIMEOUT,
+      socketTimeout: TIMEOUT,
     }).sendMail({ envelope: { from, to }, raw });
     if (rejected.length > 0) throw new Error(`it refused the recipients ${rejected.join(', ')}`);
   } catch (error) {

@@ -18,6 +18,8 @@ it.each([
   [{ kind: 'number', scale: -2 }, '150', undefined],
   [{ kind: 'float', single: false }, '0.10', '0.10'],
   [{ kind: 'float', single: false }, '9007199254740993', undefined],
+  [{ kind: 'float', single: false }, '5.684341886080802e-14', '5.684341886080802e-14'],
+  [{ kind: 'float', single: false }, '1e-400', undefined],
   [{ kind: 'float', single: true }, '0.123456789', undefined],
   [{ kind: 'date' }, '2026-01-02T00:00:00', '2026-01-02'],
   [{ kind: 'date' }, '2026-01-02T00:00:01', undefined],

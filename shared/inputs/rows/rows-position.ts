@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Refused } from '../../base/errors.ts';
 import { parseTime, timeAs } from '../../base/time-text.ts';
 import { cursorValue, guessKind } from '../../bookmarks/cursor.ts';
@@ -66,7 +67,7 @@ export function inColumnForms(position: RowsPosition, cursor: SourceColumn[], zo
       const { type, time } = cursor[index] as SourceColumn;
       const form = parseTime(value)?.form;
       // Times that are kept as text may be of both forms at once.
-      const differs = type !== 'text' && [form, time].sort().join() === 'wall,zoned';
+      const differs = type !== 'text' && isDeepStrictEqual([form, time].sort(), ['wall', 'zoned']);
       return differs && time !== undefined ? timeAs(value, time, zone) : value;
     });
   const bound = ({ op, values }: Bound): Bound => ({ op, values: tuple(values) });

@@ -1,6 +1,6 @@
 import { type ColumnType, decimalSize } from '../../base/columns.ts';
 import type { Capacity } from '../../connectors/databases/table-writer.ts';
-import { type Digits, digitsOf, plainText } from '../../formats/cells/digits.ts';
+import { type Digits, digitsOf, fitsDouble, plainText } from '../../formats/cells/digits.ts';
 import { arrayText, repeatsKey } from './fit-json.ts';
 
 /** Gives a value as its column is to get it, or nothing if the database would round it, cut it or guess at it. */
@@ -89,8 +89,8 @@ function fitScale(text: string, scale: number): string | undefined {
 export function floatHolds(text: string, single: boolean): boolean {
   const given = numberIn(text);
   if (given === undefined || given.significant.length > 100) return false;
-  const float = single ? Math.fround(Number(text)) : Number(text);
-  const stored = digitsOf(float.toPrecision(given.significant.length || 1));
+  if (!single) return fitsDouble(given);
+  const stored = digitsOf(Math.fround(Number(text)).toPrecision(given.significant.length || 1));
   return stored?.significant === given.significant && stored.point === given.point;
 }
 

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+import { uniqWith } from 'es-toolkit';
 import { Refused } from '../../base/errors.ts';
 import { type GateInput, matchInputs, needsSplit, type Shape } from '../../bookmarks/gate.ts';
 import { withSplit } from '../../bookmarks/inheritance.ts';
@@ -31,10 +33,11 @@ export function applyDefinition(draft: OutcomeDraft, decidedOn: string[]): void 
 /** An imported bookmark with fewer parameters is one that values inherit, so it needs an earlier split to live in. */
 export function makeRoomFor(draft: OutcomeDraft, bookmarks: Restored[]): void {
   const { shape } = draft.change;
-  const lists = [...new Set(bookmarks.map(({ values }) => Object.keys(values).sort().join()))].sort(
-    (a, b) => a.length - b.length,
-  );
-  const missing = lists.filter((list) => !draft.gate.splits.some(({ names }) => names.join() === list));
+  const lists = uniqWith(
+    bookmarks.map(({ values }) => Object.keys(values).sort()),
+    isDeepStrictEqual,
+  ).sort((a, b) => a.length - b.length);
+  const missing = lists.filter((list) => !draft.gate.splits.some(({ names }) => isDeepStrictEqual(names, list)));
   if (missing.length === 0) return;
   if (draft.heads.some(({ slots, batch }) => batch !== undefined || Object.keys(slots).length > 0)) {
     throw new Refused(
@@ -45,7 +48,7 @@ export function makeRoomFor(draft: OutcomeDraft, bookmarks: Restored[]): void {
       },
     );
   }
-  for (const splitBy of [...missing.map((list) => list.split(',').filter((name) => name !== '')), shape.splitBy]) {
+  for (const splitBy of [...missing, shape.splitBy]) {
     draft.gate = withSplit(draft.gate, { ...shape, splitBy }, draft.heads);
   }
 }

@@ -68,7 +68,7 @@ export class BigQueryCatalog {
         stored === undefined || stored.type === 'VIEW' ? await this.#fields(relation) : stored.schema?.fields;
       return { columns: (fields ?? []).map(columnOf), primaryKey: [] };
     } catch (error) {
-      if (error instanceof Failed && /Not found: NamedTable/.test(error.message)) return undefined;
+      if (error instanceof Failed && /Not found: Table/.test(error.message)) return undefined;
       throw error;
     }
   }
