@@ -10,7 +10,7 @@ export interface Deployment {
 }
 
 /** What a schedule sends. It starts every pipeline that has this pattern and time zone. */
-export interface Tick {
+export interface CronTick {
   cron: string;
   timezone: string;
   time: string;

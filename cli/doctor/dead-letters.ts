@@ -6,7 +6,7 @@ import {
   SendMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import type { Tick } from '../../functions/deployment.ts';
+import type { CronTick } from '../../functions/deployment.ts';
 import { clientSettings } from '../../shared/connectors/aws-call.ts';
 import type { DeployedStack } from './stack-outputs.ts';
 
@@ -18,7 +18,7 @@ export async function countDeadLetters(stack: DeployedStack): Promise<number> {
 }
 
 /** Lambda wraps a tick that failed, and Scheduler may wrap one that it couldn't send. */
-function tickIn(body: string): Tick | undefined {
+function tickIn(body: string): CronTick | undefined {
   try {
     const letter = JSON.parse(body);
     const event = letter.requestPayload ?? (letter.Payload === undefined ? letter : JSON.parse(letter.Payload));

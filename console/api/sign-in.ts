@@ -1,6 +1,6 @@
 import { ErrorResponse, OidcClient, type User, UserManager, WebStorageStateStore } from 'oidc-client-ts';
 import { navigate } from 'wouter/use-browser-location';
-import type { SignIn } from '../../shared/api/api-host.ts';
+import type { SignInSettings } from '../../shared/api/api-host.ts';
 import { Refused } from '../../shared/base/errors.ts';
 
 const HOME = `${location.origin}/`;
@@ -10,7 +10,7 @@ const RENEW_EARLY_SECONDS = 60;
 let cognito: UserManager | undefined;
 let renewing: Promise<User | null> | undefined;
 
-function cognitoAt({ domain, clientId }: SignIn): UserManager {
+function cognitoAt({ domain, clientId }: SignInSettings): UserManager {
   const thisTabOnly = new WebStorageStateStore({ store: sessionStorage });
   return new UserManager({
     authority: domain,

@@ -25,7 +25,7 @@ import {
   type SettingsMap,
 } from './graph/graph-nodes.ts';
 import { Inspector, ReadOnlySettings } from './inspector.tsx';
-import { AddButtons, choicesFor, NodeButtons, type PipelineDraft, pathOf } from './node-edits.tsx';
+import { AddButtons, choicesFor, type EditedPipeline, NodeButtons, pathOf } from './node-edits.tsx';
 
 function NoPipeline({ scope }: { scope: PipelineRef }): ReactNode {
   return (
@@ -67,7 +67,7 @@ function useFileData(text: string): { file: SettingsMap; isYaml: boolean } {
   return { file: last.current, isYaml: errors.length === 0 };
 }
 
-function Form({ editing, node }: { editing: PipelineDraft; node?: GraphNode }): ReactNode {
+function Form({ editing, node }: { editing: EditedPipeline; node?: GraphNode }): ReactNode {
   const { draft, path, settings } = editing;
   const form = node
     ? {
@@ -97,7 +97,7 @@ function Editable({ scope, draft }: { scope: PipelineRef; draft: ProjectDraft })
   const messages = draft.messages.filter(({ pipeline = entry }) => pipeline === entry || pipeline === scope.pipeline);
   const nodes = draftNodes(settings, outline, connectionTypes, messages);
   const savedInputs = Object.keys(usePipeline(scope.pipeline)?.inputs ?? asMap(settings.inputs));
-  const editing: PipelineDraft = { draft, path: ['pipelines', entry], settings, nodes, connectionTypes, savedInputs };
+  const editing: EditedPipeline = { draft, path: ['pipelines', entry], settings, nodes, connectionTypes, savedInputs };
   const node = nodes.find(({ name }) => name === filters.node);
   const line = node?.line ?? outline?.line;
   useEffect(() => {

@@ -13,7 +13,7 @@ import type { GraphNode, SettingsMap } from './graph/graph-nodes.ts';
 import { canFeed } from './graph/layout.ts';
 
 /** One pipeline of the draft. */
-export interface PipelineDraft {
+export interface EditedPipeline {
   draft: ProjectDraft;
   path: YamlPath;
   settings: SettingsMap;
@@ -24,7 +24,7 @@ export interface PipelineDraft {
   savedInputs: string[];
 }
 
-export const pathOf = ({ path }: PipelineDraft, { section, name }: Pick<GraphNode, 'section' | 'name'>): YamlPath => [
+export const pathOf = ({ path }: EditedPipeline, { section, name }: Pick<GraphNode, 'section' | 'name'>): YamlPath => [
   ...path,
   section,
   name,
@@ -32,7 +32,7 @@ export const pathOf = ({ path }: PipelineDraft, { section, name }: Pick<GraphNod
 
 /** The names that a node's `connection`, `from` and `type` may take. */
 export function choicesFor(
-  { nodes, connectionTypes }: PipelineDraft,
+  { nodes, connectionTypes }: EditedPipeline,
   { section, name }: Pick<GraphNode, 'section' | 'name'>,
 ): Record<string, string[]> {
   const suits = (type: ConnectionType): boolean => {
@@ -51,7 +51,7 @@ export function choicesFor(
 }
 
 /** A new node makes a `from` that was left out ambiguous, so each is written down first. */
-function withFromsWritten(text: string, editing: PipelineDraft): string {
+function withFromsWritten(text: string, editing: EditedPipeline): string {
   return editing.nodes
     .filter(({ from, settings }) => from !== undefined && settings.from === undefined)
     .reduce((edited, node) => setValue(edited, [...pathOf(editing, node), 'from'], node.from), text);
@@ -62,7 +62,7 @@ function AddDialog({
   section,
   onClose,
 }: {
-  editing: PipelineDraft;
+  editing: EditedPipeline;
   section: Section;
   onClose(): void;
 }): ReactNode {
@@ -99,7 +99,7 @@ function AddDialog({
   );
 }
 
-export function AddButtons({ editing, disabled }: { editing: PipelineDraft; disabled: boolean }): ReactNode {
+export function AddButtons({ editing, disabled }: { editing: EditedPipeline; disabled: boolean }): ReactNode {
   const [adding, setAdding] = useState<Section>();
   return (
     <>
@@ -121,7 +121,7 @@ export function AddButtons({ editing, disabled }: { editing: PipelineDraft; disa
 }
 
 /** The nodes that it feeds follow the new name, and an input keeps its bookmarks. */
-function renamed(text: string, editing: PipelineDraft, node: GraphNode, name: string): string {
+function renamed(text: string, editing: EditedPipeline, node: GraphNode, name: string): string {
   let edited = text;
   for (const fed of editing.nodes.filter(({ settings }) => canFeed(node) && settings.from === node.name)) {
     edited = setValue(edited, [...pathOf(editing, fed), 'from'], name);
@@ -134,7 +134,7 @@ function renamed(text: string, editing: PipelineDraft, node: GraphNode, name: st
   return renameKey(edited, pathOf(editing, node), name);
 }
 
-export function NodeButtons({ editing, node }: { editing: PipelineDraft; node: GraphNode }): ReactNode {
+export function NodeButtons({ editing, node }: { editing: EditedPipeline; node: GraphNode }): ReactNode {
   const [renaming, setRenaming] = useState(false);
   const { draft, nodes } = editing;
   const rename = (name: string): void => {

@@ -1,5 +1,6 @@
 import type { Environment } from '../../shared/base/scope.ts';
 import type { Action, Pipeline, Project } from '../../shared/project/model.ts';
+import { placeOf } from '../../shared/project/output-place.ts';
 
 export type Use = 'read' | 'write' | 'delete';
 
@@ -28,9 +29,9 @@ export function connectionUses(project: Project, environment: Environment): Map<
   };
   for (const pipeline of Object.values(project.pipelines)) {
     for (const input of Object.values(pipeline.inputs)) add(input.connection, 'read');
-    for (const output of Object.values(pipeline.outputs).filter((each) => each.kind !== 'function')) {
+    for (const output of Object.values(pipeline.outputs)) {
       // An output reads its own notes, and removes the files that a batch replaces.
-      for (const use of ['read', 'write', 'delete'] as const) add(output.connection, use);
+      for (const use of ['read', 'write', 'delete'] as const) add(placeOf(output).connection, use);
     }
     for (const action of actionsIn(pipeline, environment)) {
       for (const [connection, use] of usesOfAction(action, pipeline)) add(connection, use);

@@ -5,6 +5,7 @@ import type { ConnectionSettings } from '../../shared/project/connections/index.
 import type { S3Settings } from '../../shared/project/connections/s3.ts';
 import type { Setting } from '../../shared/project/connections/setting.ts';
 import type { Action, Output } from '../../shared/project/model.ts';
+import { placeOf } from '../../shared/project/output-place.ts';
 import { bucketOf } from '../../shared/project/s3-location.ts';
 import { actionsIn, connectionUses, type Use } from '../deployment/connection-uses.ts';
 import { settingsIn } from '../deployment/settings-in.ts';
@@ -91,9 +92,9 @@ function bucketNeeds(role: Role, name: string, settings: ConnectionSettings, use
 
 /** A table is kept in the Region of its output's connection. */
 function catalogNeeds(stack: Stack, { project, environments }: Deployment, outputs: Output[]): Need[] {
-  const catalogued = outputs.flatMap((output) =>
-    output.kind === 'files' && output.catalog ? [{ ...output.catalog, connection: output.connection }] : [],
-  );
+  const catalogued = outputs
+    .map(placeOf)
+    .flatMap(({ catalog, connection }) => (catalog && connection !== undefined ? [{ ...catalog, connection }] : []));
   return catalogued.flatMap(({ database, table, connection }) => {
     const pattern = catalogued.length > MOST_NAMED_TABLES ? '*' : table.replace(/\$\{.*/, '*');
     const names = ['catalog', `database/${database}`, `table/${database}/${pattern}`];
@@ -106,7 +107,8 @@ function catalogNeeds(stack: Stack, { project, environments }: Deployment, outpu
 }
 
 function functionNeeds(stack: Stack, output: Output): Need[] {
-  return output.kind === 'function' ? [['invoke', arnOf(stack, 'lambda', 'function:', output.function)]] : [];
+  const { calls } = placeOf(output);
+  return calls === undefined ? [] : [['invoke', arnOf(stack, 'lambda', 'function:', calls)]];
 }
 
 /** A queue is given by name, ARN or URL. */

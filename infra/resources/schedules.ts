@@ -6,7 +6,7 @@ import { SqsDestination } from 'aws-cdk-lib/aws-lambda-destinations';
 import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import type { Tick } from '../../functions/deployment.ts';
+import type { CronTick } from '../../functions/deployment.ts';
 import type { Project } from '../../shared/project/model.ts';
 import { allow } from '../permissions/allow.ts';
 import type { Runtime } from './runtime.ts';
@@ -19,8 +19,8 @@ interface SchedulesProps {
 }
 
 /** Pipelines with the same pattern and time zone share a schedule. */
-function distinctTicks(project: Project): Map<string, Tick> {
-  const ticks = new Map<string, Tick>();
+function distinctTicks(project: Project): Map<string, CronTick> {
+  const ticks = new Map<string, CronTick>();
   for (const { triggers, timezone } of Object.values(project.pipelines)) {
     for (const { cron } of triggers.filter((trigger) => trigger.kind === 'schedule')) {
       const id = createHash('sha256').update(`${cron} ${timezone}`).digest('hex').slice(0, 10);

@@ -1,6 +1,6 @@
 import { Refused } from '../base/errors.ts';
 import { asFlags, canonical, later } from '../base/scope.ts';
-import { inputKind } from '../inputs/registry.ts';
+import { inputKind } from '../inputs/kinds.ts';
 import { isBookmarked, type Pipeline } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { scheduledFor, ticksBetween } from '../project/schedule.ts';

@@ -4,7 +4,7 @@ import { currentSplit, matchInputs } from '../bookmarks/gate.ts';
 import type { Bookmark, LastMove } from '../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../bookmarks/inheritance.ts';
 import type { Position } from '../bookmarks/position.ts';
-import { inputKind, shown } from '../inputs/registry.ts';
+import { inputKind, shown } from '../inputs/kinds.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
 import { finderAmong } from '../state/heads.ts';

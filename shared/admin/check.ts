@@ -1,7 +1,7 @@
 import { asDogearError } from '../base/errors.ts';
 import { info, type Message } from '../base/messages.ts';
 import type { Values } from '../base/scope.ts';
-import { inputKind } from '../inputs/registry.ts';
+import { inputKind } from '../inputs/kinds.ts';
 import { requiredParameters } from '../project/parameters.ts';
 import { triggerValues } from '../project/schedule.ts';
 import { batchContext, withScratch } from '../runs/contexts.ts';

@@ -1,6 +1,6 @@
 import { atNode } from '../base/errors.ts';
 import { matchInputs } from '../bookmarks/gate.ts';
-import { inputKind, requireSameKind } from '../inputs/registry.ts';
+import { inputKind, requireSameKind } from '../inputs/kinds.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { decided } from '../runs/checks/rename-checks.ts';
 import { inputNamed, shapeOf } from '../runs/definition.ts';

@@ -4,7 +4,7 @@ import { canonical, type Scope, type Values } from '../base/scope.ts';
 import { currentSplit, matchInputs } from '../bookmarks/gate.ts';
 import type { Position } from '../bookmarks/position.ts';
 import { batchFinisher } from '../bookmarks/refusals.ts';
-import { inputKind, objectsOf } from '../inputs/registry.ts';
+import { inputKind, objectsOf } from '../inputs/kinds.ts';
 import { shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
 import { newMemoryKey } from '../state/keys.ts';

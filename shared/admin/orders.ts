@@ -5,7 +5,7 @@ import { asFlags, canonical, type Values } from '../base/scope.ts';
 import { matchInputs } from '../bookmarks/gate.ts';
 import { isUndecided } from '../bookmarks/inheritance.ts';
 import type { Days } from '../bookmarks/position.ts';
-import { inputKind } from '../inputs/registry.ts';
+import { inputKind } from '../inputs/kinds.ts';
 import { type Input, isBookmarked } from '../project/model.ts';
 import { resolveParameters } from '../project/parameters.ts';
 import { withSharedValues } from '../runs/checks/shared-parameters.ts';

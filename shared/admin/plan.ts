@@ -4,7 +4,7 @@ import { pick, type Values } from '../base/scope.ts';
 import { currentSplit, matchInputs, needsSplit } from '../bookmarks/gate.ts';
 import { emptyHead, withBookmarks } from '../bookmarks/head.ts';
 import { withSplit } from '../bookmarks/inheritance.ts';
-import { inputKind, tupleOf } from '../inputs/registry.ts';
+import { inputKind, tupleOf } from '../inputs/kinds.ts';
 import { traitsOf } from '../project/input-traits.ts';
 import { type Batch, stillApplies } from '../runs/batch.ts';
 import { refuseIfRenamed } from '../runs/checks/rename-checks.ts';

@@ -2,7 +2,7 @@ import type { Environment } from '../base/scope.ts';
 import type { Services } from '../runs/host.ts';
 import type { Calls } from './calls.ts';
 
-export interface SignIn {
+export interface SignInSettings {
   /** Cognito's hosted domain, with or without https://. */
   domain: string;
   clientId: string;
@@ -15,7 +15,7 @@ export interface ApiHost {
   startTask(id: string): Promise<void>;
   consoleDirectory: string;
   /** Left out where nobody signs in. */
-  signIn?: SignIn;
+  signIn?: SignInSettings;
   /** Left out where there is no project file. */
   projectFile?: Pick<Calls, 'getProjectFile' | 'checkProjectFile' | 'saveProjectFile'>;
   /** Those that a stack was deployed for. Left out, those that the project sends to no stack. */

@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { asDogearError, Refused } from '../base/errors.ts';
 import { answer } from './answer.ts';
-import type { ApiHost, SignIn } from './api-host.ts';
+import type { ApiHost, SignInSettings } from './api-host.ts';
 import type { Caller } from './calls.ts';
 import { consoleAsset, consolePage } from './console-files.ts';
 import { errorResponse, statusOf } from './error-body.ts';
@@ -18,11 +18,11 @@ export type App = Hono<{ Bindings: Visit }>;
 
 const honoPath = (path: string): string => API_ROOT + path.replace('{id}', ':id');
 
-function withOrigin({ domain, clientId }: SignIn): SignIn {
+function withOrigin({ domain, clientId }: SignInSettings): SignInSettings {
   return { domain: new URL(domain.includes('://') ? domain : `https://${domain}`).origin, clientId };
 }
 
-function contentSecurityPolicy(signIn: SignIn | undefined): Record<string, string[]> {
+function contentSecurityPolicy(signIn: SignInSettings | undefined): Record<string, string[]> {
   const [self, none] = [["'self'"], ["'none'"]];
   return {
     defaultSrc: none,

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { Refused } from '../base/errors.ts';
 import type { Project } from '../project/model.ts';
-import type { ApiHost, SignIn } from './api-host.ts';
+import type { ApiHost, SignInSettings } from './api-host.ts';
 import { createApp, type Visit } from './app.ts';
 import { type Claims, cognitoCaller, iamCaller } from './aws-callers.ts';
 import { errorResponse } from './error-body.ts';
@@ -77,7 +77,7 @@ async function resultOf(response: Response, acceptsGzip: boolean): Promise<ApiRe
 /** Answers one request that API Gateway has let through. */
 export async function handleApiEvent(
   event: ApiEvent,
-  options: Pick<ApiHost, 'services' | 'startTask' | 'consoleDirectory' | 'environments'> & { signIn: SignIn },
+  options: Pick<ApiHost, 'services' | 'startTask' | 'consoleDirectory' | 'environments'> & { signIn: SignInSettings },
 ): Promise<ApiResult> {
   // The role comes from the path, so the path must be one that the gateway can't have read differently.
   if (/\\|\/(\.|%2e){1,2}(\/|$)/i.test(event.rawPath)) {

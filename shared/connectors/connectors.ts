@@ -24,7 +24,7 @@ export interface Connectors {
   files(endpoint: Endpoint): Promise<FileStore>;
   database(endpoint: Endpoint): Promise<Database>;
   tableWriter(endpoint: Endpoint): Promise<TableWriter>;
-  service(endpoint: Endpoint): Promise<ApiService>;
+  api(endpoint: Endpoint): Promise<ApiService>;
   /** The settings with each reference replaced by its value, for systems that have no interface here. */
   resolve(endpoint: Endpoint): Promise<Record<string, unknown>>;
 }

@@ -35,7 +35,7 @@ const tableWriters: Systems<TableWriter> = {
   mysql: async () => (await import('./databases/mysql/writer.ts')).openMysqlWriter,
 };
 
-const services: Systems<ApiService> = {
+const apis: Systems<ApiService> = {
   http: async () => (await import('./apis/http/http.ts')).openHttp,
   'marketing-cloud': async () => (await import('./apis/marketing-cloud/marketing-cloud.ts')).openMarketingCloud,
   netsuite: async () => (await import('./apis/netsuite/netsuite.ts')).openNetSuite,
@@ -63,7 +63,7 @@ export function createConnectors(surroundings: Surroundings, directory: string, 
     files: opener(fileStores, 'a file store'),
     database: opener(databases, 'a database'),
     tableWriter: opener(tableWriters, 'a database that Dogear writes to'),
-    service: opener(services, 'an API'),
+    api: opener(apis, 'an API'),
     resolve,
   };
 }

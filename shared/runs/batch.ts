@@ -5,11 +5,11 @@ import { withBookmarks } from '../bookmarks/head.ts';
 import { clearHints, type HintsUsed } from '../bookmarks/hints.ts';
 import type { Position } from '../bookmarks/position.ts';
 import type { InputPlan } from '../inputs/input.ts';
-import { inputKind } from '../inputs/registry.ts';
+import { inputKind } from '../inputs/kinds.ts';
 import type { Delivery } from '../outputs/output.ts';
 import { runOfBatch, stagingPrefix } from '../state/keys.ts';
 import type { RunRecord, RunResult } from '../state/run-records.ts';
-import type { BatchFacts } from './contexts.ts';
+import type { BatchIdentity } from './contexts.ts';
 
 /** An input's bookmark as Plan read it, with the stamp and generation that Commit checks. */
 export interface Standing {
@@ -44,7 +44,7 @@ export interface Move extends Standing {
 }
 
 /** All that a run delivers and moves. Immutable once a head points at it. */
-export interface Batch extends BatchFacts, Pick<Plan, 'values' | 'hints' | 'session'> {
+export interface Batch extends BatchIdentity, Pick<Plan, 'values' | 'hints' | 'session'> {
   definition: string;
   moves: Move[];
   deliveries: Delivery[];

@@ -4,6 +4,7 @@ import { needsOf } from '../outputs/needs.ts';
 import { atPlace, placeSettings } from '../project/connection-place.ts';
 import { traitsOf } from '../project/input-traits.ts';
 import { type Input, isBookmarked, type Pipeline } from '../project/model.ts';
+import { placeOf } from '../project/output-place.ts';
 import type { BatchContext } from '../staging/staged.ts';
 import type { RunFacts } from '../state/run-records.ts';
 import type { State } from '../state/state.ts';
@@ -13,7 +14,7 @@ import type { Services } from './host.ts';
 /** By connection: its type, and the settings that say where its files go. */
 export type Places = Record<string, { type: string; settings: Record<string, unknown> }>;
 
-export interface BatchFacts {
+export interface BatchIdentity {
   id: string;
   at: Instant;
   run: RunFacts;
@@ -61,7 +62,12 @@ export function inputContext<I extends Input>(
   };
 }
 
-export function batchContext(services: Services, pipeline: Pipeline, batch: BatchFacts, scratch: string): BatchContext {
+export function batchContext(
+  services: Services,
+  pipeline: Pipeline,
+  batch: BatchIdentity,
+  scratch: string,
+): BatchContext {
   return {
     ...stateOf(services),
     scope: scopeOf(batch.run),
@@ -84,8 +90,8 @@ export function batchContext(services: Services, pipeline: Pipeline, batch: Batc
 /** A batch's files must all go to one place, even if the project changes before the last is delivered. */
 export function pinPlaces(services: Services, pipeline: Pipeline, run: RunFacts): Places {
   const sources = Object.values(pipeline.inputs).flatMap((input) => traitsOf(input).files ?? []);
-  const targets = Object.values(pipeline.outputs).filter((output) => output.kind === 'files');
-  const names = [...sources, ...targets].map(({ connection }) => connection);
+  const targets = Object.values(pipeline.outputs).map(placeOf);
+  const names = [...sources, ...targets.filter(({ inFiles }) => inFiles)].flatMap(({ connection }) => connection ?? []);
   return Object.fromEntries(
     names.map((name) => {
       const { settings } = endpointOf(services.project, name, run.environment);

@@ -8,7 +8,7 @@ import { headKey, stagingPrefix } from '../state/keys.ts';
 import { closeRun, getRun, hasEnded, type RunRecord, totalOf, updateRun, withMessages } from '../state/run-records.ts';
 import { noteSession } from '../state/sessions.ts';
 import { deleteObjects } from '../state/stored.ts';
-import { settleOwed } from './delivery/follow-ups.ts';
+import { recordCommits } from './delivery/follow-ups.ts';
 import type { Services } from './host.ts';
 import { continueBackfill } from './triggers/backfill.ts';
 import { doesSession, launch, newRunId } from './triggers/start-run.ts';
@@ -46,7 +46,7 @@ export async function endRun(
     const seen = run;
     // Free the claim first. After that the run can't commit, so the head shows for certain whether it did.
     const head = seen.status === 'running' ? await leaveHead(services, seen, ending) : undefined;
-    await settleOwed(services, scope, head);
+    await recordCommits(services, scope, head);
     const isUnchanged = (now: RunRecord): boolean =>
       now.status === seen.status && now.head === seen.head && now.token === seen.token;
     run = await updateRun(services, scope, id, (now) =>

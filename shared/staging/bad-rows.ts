@@ -3,13 +3,13 @@ import { Failed } from '../base/errors.ts';
 import { warning } from '../base/messages.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { copyStatement } from '../formats/write/copy-statement.ts';
-import { spelt } from '../formats/write/spelling.ts';
+import { asTextSql } from '../formats/write/spelling.ts';
 import { traitsOf } from '../project/input-traits.ts';
 import type { Output } from '../project/model.ts';
 import type { Conforming } from './conform.ts';
 import { nodesBelow } from './flow.ts';
 import type { PartStore } from './part-store.ts';
-import type { Relation } from './relation.ts';
+import type { DuckRelation } from './relation.ts';
 import type { Staged, ValueRule } from './staged.ts';
 
 export const REJECTED_COLUMNS: Column[] = [
@@ -36,7 +36,7 @@ export class BadRows {
   }
 
   /** The rows that `node` can take. */
-  async without(node: string, from: Relation, given: ValueRule[]): Promise<Relation> {
+  async without(node: string, from: DuckRelation, given: ValueRule[]): Promise<DuckRelation> {
     if (!(await this.#anyBreaks(from, given))) return from;
     const rules: ValueRule[] = [];
     for (const rule of given)
@@ -52,13 +52,13 @@ export class BadRows {
     return { ...from, sql: `SELECT * FROM (${from.sql}) WHERE (${anyOf(rules)}) IS NOT TRUE` };
   }
 
-  async #anyBreaks({ sql }: Relation, rules: ValueRule[]): Promise<boolean> {
+  async #anyBreaks({ sql }: DuckRelation, rules: ValueRule[]): Promise<boolean> {
     return (
       rules.length > 0 && (await this.#work.db.all(`SELECT 1 FROM (${sql}) WHERE ${anyOf(rules)} LIMIT 1`)).length > 0
     );
   }
 
-  async #failure(node: string, from: Relation, rule: ValueRule, mayReject: boolean): Promise<Failed> {
+  async #failure(node: string, from: DuckRelation, rule: ValueRule, mayReject: boolean): Promise<Failed> {
     const [[row, file, line] = []] = await this.#work.db.all(`
       SELECT "dogear row", ${originOf(from)} FROM (SELECT *, row_number() OVER () AS "dogear row" FROM (${from.sql}))
       WHERE ${rule.broken} LIMIT 1`);
@@ -73,11 +73,11 @@ export class BadRows {
     });
   }
 
-  async #reject(node: string, from: Relation, rules: ValueRule[]): Promise<void> {
+  async #reject(node: string, from: DuckRelation, rules: ValueRule[]): Promise<void> {
     const { context, db } = this.#work;
     const reasons = rules.map((rule) => `WHEN ${rule.broken} THEN ${quoteText(`${reasonOf(rule)}. ${rule.hint}`)}`);
     const cells = from.columns.map(
-      ({ name, type }) => `${quoteText(name)}, (${spelt(quoteName(name), type)})::VARCHAR`,
+      ({ name, type }) => `${quoteText(name)}, (${asTextSql(quoteName(name), type)})::VARCHAR`,
     );
     const sql = `FROM (
       SELECT ${originOf(from)}, CASE ${reasons.join(' ')} END, json_object(${cells.join(', ')})::VARCHAR, ${quoteText(context.batchId)}
@@ -106,6 +106,6 @@ function reasonOf({ column, reason }: ValueRule): string {
   return `column ${column} ${reason}`;
 }
 
-function originOf({ lineage }: Relation): string {
+function originOf({ lineage }: DuckRelation): string {
   return lineage ? '_file::VARCHAR, _line::BIGINT' : 'NULL::VARCHAR, NULL::BIGINT';
 }

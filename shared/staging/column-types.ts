@@ -1,7 +1,7 @@
 import { type Column, type ColumnType, decimalSize } from '../base/columns.ts';
 import { INTEGER_DIGITS, MOST_DECIMAL_DIGITS } from '../formats/cells/digits.ts';
 import { duckType, quoteName } from '../formats/duckdb-sql.ts';
-import { spelt } from '../formats/write/spelling.ts';
+import { asTextSql } from '../formats/write/spelling.ts';
 import type { OutputColumn } from './staged.ts';
 
 /** DuckDB, MySQL and Athena all match names without regard to case, so outputs do too. */
@@ -48,8 +48,8 @@ export function widerInText(a: ColumnType, b: ColumnType): ColumnType | undefine
 /** SQL for a value in another type. It may round, so `lossIn` comes first. */
 export function converted(value: string, from: ColumnType, to: ColumnType): string {
   if (from === to) return value;
-  if (to === 'text' || to === 'numeric') return spelt(value, from);
-  if (to === 'json') return isNumber(from) ? `(${spelt(value, from)})::JSON` : `to_json(${value})`;
+  if (to === 'text' || to === 'numeric') return asTextSql(value, from);
+  if (to === 'json') return isNumber(from) ? `(${asTextSql(value, from)})::JSON` : `to_json(${value})`;
   return `${value}::${duckType(to)}`;
 }
 
@@ -65,8 +65,8 @@ export function lossIn(value: string, from: ColumnType, to: ColumnType): string 
   if (from === 'binary' || to === 'binary') return any;
   if (to === 'text' || to === 'json' || to === 'numeric') return 'false';
   const there = `TRY_CAST(${value} AS ${duckType(to)})`;
-  if (from === 'numeric' && isNumber(to)) return `${any} AND (${sameNumber(value, spelt(there, to))}) IS NOT TRUE`;
-  if (from === 'text' || from === 'numeric') return `(${spelt(there, to)}) IS DISTINCT FROM ${value}`;
+  if (from === 'numeric' && isNumber(to)) return `${any} AND (${sameNumber(value, asTextSql(there, to))}) IS NOT TRUE`;
+  if (from === 'text' || from === 'numeric') return `(${asTextSql(there, to)}) IS DISTINCT FROM ${value}`;
   const related = (isNumber(from) && isNumber(to)) || (isLocalTime(from) && isLocalTime(to));
   // By way of text, because a direct cast between a double and a decimal can hide the last digit.
   return related ? `TRY_CAST(${there}::VARCHAR AS ${duckType(from)}) IS DISTINCT FROM ${value}` : any;

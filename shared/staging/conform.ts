@@ -7,7 +7,7 @@ import type { Output } from '../project/model.ts';
 import { isLineage, newColumnMessages, newColumnNames, typeChanged } from './column-changes.ts';
 import { inEarlierPlaces } from './column-order.ts';
 import { lossIn, named, plainColumn, valueAs } from './column-types.ts';
-import { BATCH_LINEAGE, type Relation, refuseClashes } from './relation.ts';
+import { BATCH_LINEAGE, type DuckRelation, refuseClashes } from './relation.ts';
 import type { BatchContext, OutputColumn, PartRules, StagerOptions } from './staged.ts';
 
 /** An output's columns, and the SQL that gives each from a row of the node that feeds it. */
@@ -28,7 +28,7 @@ export async function conformer(
   work: Conforming,
   output: Output,
   rules: PartRules,
-): Promise<(from: Relation) => Promise<Conformed>> {
+): Promise<(from: DuckRelation) => Promise<Conformed>> {
   const { context, options, db, report } = work;
   const excluded = (context.pipeline.inputs[options.input]?.exclude ?? []).map((name) => ({ name }));
   let known = await rules.earlierColumns?.();
@@ -37,14 +37,14 @@ export async function conformer(
   let first = true;
   const isParquet = rules.file.format === 'parquet';
 
-  async function holds(from: Relation, column: OutputColumn, type: ColumnType): Promise<boolean> {
+  async function holds(from: DuckRelation, column: OutputColumn, type: ColumnType): Promise<boolean> {
     if (column.type === type) return true;
     const loss = lossIn(quoteName(column.name), column.type, type);
     return (await db.all(`SELECT 1 FROM (${from.sql}) WHERE ${loss} LIMIT 1`)).length === 0;
   }
 
   /** An output's column, in a type that also holds the values that `from` has for it. */
-  async function fitted(from: Relation, held: OutputColumn): Promise<OutputColumn> {
+  async function fitted(from: DuckRelation, held: OutputColumn): Promise<OutputColumn> {
     const column = named(from.columns, held.name);
     if (column === undefined || column.untyped) return held;
     if (held.untyped || rules.wider === undefined) return { name: held.name, type: column.type };
@@ -54,14 +54,14 @@ export async function conformer(
     return { name: held.name, type };
   }
 
-  function retyped(from: Relation): OutputColumn[] {
+  function retyped(from: DuckRelation): OutputColumn[] {
     return from.columns.filter(({ name, type, untyped }) => {
       const held = named(columns, name);
       return held !== undefined && !held.untyped && !untyped && held.type !== type;
     });
   }
 
-  async function startAfreshIfEmptied(from: Relation): Promise<void> {
+  async function startAfreshIfEmptied(from: DuckRelation): Promise<void> {
     if (retyped(from).length === 0 || !(await rules.startsAfresh?.(options.test))) return;
     known = undefined;
     columns = [];

@@ -4,7 +4,7 @@ import type { DuckDb } from '../formats/duckdb.ts';
 import { duckReason, isDuckError, isResourceError } from '../formats/duckdb-reason.ts';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import type { Pipeline } from '../project/model.ts';
-import { countRows, type Relation } from './relation.ts';
+import { countRows, type DuckRelation } from './relation.ts';
 
 /**
  * What to throw for an error from converting `relations`, the rows that leave each node. One query spans several
@@ -13,7 +13,7 @@ import { countRows, type Relation } from './relation.ts';
 export async function conversionFailure(
   db: DuckDb,
   pipeline: Pipeline,
-  relations: Map<string, Relation>,
+  relations: Map<string, DuckRelation>,
   error: unknown,
 ): Promise<unknown> {
   if (error instanceof DogearError || !isDuckError(error)) return error;
@@ -28,7 +28,7 @@ export async function conversionFailure(
   return badValue([...relations.keys()].at(-1) ?? '', undefined, error);
 }
 
-async function failingColumn(db: DuckDb, relation: Relation): Promise<string | undefined> {
+async function failingColumn(db: DuckDb, relation: DuckRelation): Promise<string | undefined> {
   const fails = (value: string): Promise<boolean> =>
     db.all(`SELECT max(hash(${value})) FROM (${relation.sql})`).then(
       () => false,

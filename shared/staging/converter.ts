@@ -5,7 +5,7 @@ import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { PART_BYTES, type Table } from '../formats/table.ts';
 import { csvQuery } from '../formats/write/csv-query.ts';
-import { spelt } from '../formats/write/spelling.ts';
+import { asTextSql } from '../formats/write/spelling.ts';
 import type { Filter, Output } from '../project/model.ts';
 import { BadRows } from './bad-rows.ts';
 import { named, plainColumn } from './column-types.ts';
@@ -16,7 +16,7 @@ import { type ApplyFilter, compileFilter } from './filters.ts';
 import { nodesBelow } from './flow.ts';
 import { type OutputStage, openOutputStage } from './output-stage.ts';
 import type { PartStore } from './part-store.ts';
-import { countRows, heldValue, type Relation, refuseClashes, relationOf } from './relation.ts';
+import { countRows, type DuckRelation, heldValue, refuseClashes, relationOf } from './relation.ts';
 import { Spool } from './spool.ts';
 import type { OutputColumn, Part, PartRules, Staged } from './staged.ts';
 
@@ -30,7 +30,7 @@ const WRITTEN_AT_ONCE = Math.min(availableParallelism(), 2);
 /** A table whose parts are being written. */
 interface Conversion {
   /** The rows that leave each node. */
-  relations: Map<string, Relation>;
+  relations: Map<string, DuckRelation>;
   written: Promise<[Output, Part[]][]>;
   /** Frees what the rows are read from. */
   release(): Promise<void>;
@@ -96,11 +96,11 @@ export class Converter {
   }
 
   /** Resolves once nothing is being written, whether or not it worked. */
-  async settled(): Promise<void> {
+  async idle(): Promise<void> {
     await Promise.allSettled(this.#started.map(({ written }) => written));
   }
 
-  async #convertAlone(source: Relation, release: () => Promise<void>): Promise<void> {
+  async #convertAlone(source: DuckRelation, release: () => Promise<void>): Promise<void> {
     await this.#waitUntilFewerThan(1);
     await this.#db.run(`SET threads = ${WRITTEN_AT_ONCE}`);
     await this.#start(source, release);
@@ -113,12 +113,12 @@ export class Converter {
     if (gathered !== undefined) await this.#start(gathered.relation, gathered.drop);
   }
 
-  async #start(source: Relation, release: () => Promise<void>): Promise<void> {
+  async #start(source: DuckRelation, release: () => Promise<void>): Promise<void> {
     await this.#waitUntilFewerThan(WRITTEN_AT_ONCE);
     const { input, test } = this.#work.options;
     const { context } = this.#work;
     const relations = new Map([[input, source]]);
-    const rowsOf = (node: string): Relation => relations.get(node) ?? source;
+    const rowsOf = (node: string): DuckRelation => relations.get(node) ?? source;
     await this.#explaining(relations, async () => {
       const typed = await withDeclaredTypes(context.pipeline.inputs[input], source, this.#badRows);
       relations.set(input, this.#withSeenColumns(typed));
@@ -133,7 +133,7 @@ export class Converter {
     this.#started.push({ relations, written, release });
   }
 
-  async #write(rowsOf: (node: string) => Relation): Promise<[Output, Part[]][]> {
+  async #write(rowsOf: (node: string) => DuckRelation): Promise<[Output, Part[]][]> {
     const written: [Output, Part[]][] = [];
     for (const [output, stage] of this.#outputs) written.push([output, await stage.write(rowsOf(output.name))]);
     return written;
@@ -163,7 +163,7 @@ export class Converter {
     }
   }
 
-  #withSeenColumns(source: Relation): Relation {
+  #withSeenColumns(source: DuckRelation): DuckRelation {
     const lacking = this.#seen.filter(({ name }) => !named(source.columns, name));
     const fresh = source.columns.filter(({ name }) => !named(this.#seen, name));
     this.#seen.push(...fresh.map((column) => ({ ...column, untyped: true as const })));
@@ -172,14 +172,14 @@ export class Converter {
       : relationOf(`(${source.sql})`, [...source.columns, ...lacking], source.lineage);
   }
 
-  async #sample(node: string, { sql, columns }: Relation): Promise<void> {
+  async #sample(node: string, { sql, columns }: DuckRelation): Promise<void> {
     const sample = this.#staged.samples[node] ?? { columns: [], rows: [] };
     this.#staged.samples[node] = sample;
     if (sample.rows.length >= SAMPLE_ROWS) return;
     sample.columns.push(...columns.filter(({ name }) => !named(sample.columns, name)).map(plainColumn));
     const values = sample.columns.map(({ name }) => {
       const column = named(columns, name);
-      return column === undefined || column.untyped ? 'NULL' : spelt(quoteName(column.name), column.type);
+      return column === undefined || column.untyped ? 'NULL' : asTextSql(quoteName(column.name), column.type);
     });
     const rows = await this.#db.all(
       `SELECT ${values.join(', ')} FROM (${sql}) LIMIT ${SAMPLE_ROWS - sample.rows.length}`,
@@ -187,7 +187,7 @@ export class Converter {
     sample.rows = [...sample.rows, ...rows].map((row) => sample.columns.map((_, index) => row[index] ?? null));
   }
 
-  async #explaining(relations: Map<string, Relation>, work: () => Promise<void>): Promise<void> {
+  async #explaining(relations: Map<string, DuckRelation>, work: () => Promise<void>): Promise<void> {
     try {
       await work();
     } catch (error) {
@@ -196,7 +196,7 @@ export class Converter {
   }
 }
 
-function relationOfTable(table: Table, size: number): Relation {
+function relationOfTable(table: Table, size: number): DuckRelation {
   if (table.kind === 'csv') return { sql: csvQuery(table, size), columns: table.columns, lineage: false };
   const columns = table.columns.map((column): OutputColumn => {
     return table.untyped?.includes(column.name) ? { ...column, untyped: true } : column;

@@ -1,12 +1,12 @@
 import type { ColumnType } from '../base/columns.ts';
 import { Failed } from '../base/errors.ts';
 import { duckType, quoteName } from '../formats/duckdb-sql.ts';
-import { spelt } from '../formats/write/spelling.ts';
+import { asTextSql } from '../formats/write/spelling.ts';
 import { traitsOf } from '../project/input-traits.ts';
 import type { Input } from '../project/model.ts';
 import type { BadRows } from './bad-rows.ts';
 import { converted, lossIn, named, sameNumber } from './column-types.ts';
-import { type Relation, relationOf } from './relation.ts';
+import { type DuckRelation, relationOf } from './relation.ts';
 import type { ValueRule } from './staged.ts';
 
 const DAY = String.raw`\d{4}-\d\d-\d\d`;
@@ -23,7 +23,11 @@ const SPELLINGS: Partial<Record<ColumnType, string>> = {
 };
 
 /** A database's rows in the types that its input's `columns` declares. Other inputs apply theirs as they read. */
-export async function withDeclaredTypes(input: Input | undefined, from: Relation, badRows: BadRows): Promise<Relation> {
+export async function withDeclaredTypes(
+  input: Input | undefined,
+  from: DuckRelation,
+  badRows: BadRows,
+): Promise<DuckRelation> {
   const types = input && traitsOf(input).castTo;
   if (input === undefined || types === undefined) return from;
   const excluded = input.exclude.map((name) => ({ name }));
@@ -62,7 +66,7 @@ const isRead = (from: ColumnType, to: ColumnType): boolean =>
 function isExact(value: string, from: ColumnType, to: ColumnType): string {
   const cast = `TRY_CAST(${value} AS ${duckType(to)})`;
   if (isRead(from, to)) return `regexp_full_match(${value}::VARCHAR, '${SPELLINGS[to]}') AND ${cast} IS NOT NULL`;
-  if (from === 'text' && /^(integer|decimal|double)/.test(to)) return sameNumber(value, spelt(cast, to));
+  if (from === 'text' && /^(integer|decimal|double)/.test(to)) return sameNumber(value, asTextSql(cast, to));
   return to === 'text' ? 'true' : `NOT (${lossIn(value, from, to)})`;
 }
 

@@ -10,7 +10,7 @@ import { fillSql } from '../project/sql/template.ts';
 import type { Variables } from '../project/variables.ts';
 import { named } from './column-types.ts';
 import { stillNumeric, withNumbers } from './numeric-columns.ts';
-import { heldValue, type Relation, refuseClashes, relationOf } from './relation.ts';
+import { type DuckRelation, heldValue, refuseClashes, relationOf } from './relation.ts';
 import { equalitiesIn, refuseRounding } from './rounded-comparisons.ts';
 import type { OutputColumn } from './staged.ts';
 
@@ -29,7 +29,12 @@ export async function expressionOf(
 }
 
 /** The columns that `values` give when they are worked out for each row of `from`. */
-export async function describeValues(db: DuckDb, node: string, from: Relation, rest: Clauses): Promise<DuckColumn[]> {
+export async function describeValues(
+  db: DuckDb,
+  node: string,
+  from: DuckRelation,
+  rest: Clauses,
+): Promise<DuckColumn[]> {
   // An aggregate can't stand beside a plain column, so the extra one brings it to light.
   const sql = `SELECT ${rest.values}, #1 FROM (${from.sql}) ${rest.after}`;
   try {
@@ -57,7 +62,7 @@ interface Clauses {
   after: string;
 }
 
-export type ApplyFilter = (from: Relation) => Promise<Relation>;
+export type ApplyFilter = (from: DuckRelation) => Promise<DuckRelation>;
 
 export async function compileFilter(db: DuckDb, variables: Variables, filter: Filter): Promise<ApplyFilter> {
   const node = filter.name;
@@ -71,7 +76,7 @@ export async function compileFilter(db: DuckDb, variables: Variables, filter: Fi
   const equalities = { where: await equalitiesIn(db, condition), select: await equalitiesIn(db, select) };
 
   /** A condition sees numeric columns as numbers, and the rows that pass keep their text. */
-  async function narrowed(from: Relation): Promise<Relation | undefined> {
+  async function narrowed(from: DuckRelation): Promise<DuckRelation | undefined> {
     const numbers = await withNumbers(db, from, { node, condition: where });
     await refuseRounding(db, node, equalities.where, `(${(numbers ?? from).sql}) ${alias}`);
     if (numbers === undefined) return undefined;
@@ -84,7 +89,7 @@ export async function compileFilter(db: DuckDb, variables: Variables, filter: Fi
     return passed === undefined ? apply(from, clauses) : apply(passed, { ...clauses, after: alias });
   };
 
-  async function apply(from: Relation, clauses: Clauses): Promise<Relation> {
+  async function apply(from: DuckRelation, clauses: Clauses): Promise<DuckRelation> {
     const given = await describeValues(db, node, from, clauses);
     if (select.length === 0) return { ...from, sql: `SELECT * FROM (${from.sql}) ${clauses.after}` };
     refuseClashes(given, node);

@@ -11,11 +11,3 @@ export function nodesBelow(pipeline: Pipeline, input: string): { filters: Filter
   }
   return { filters, outputs: Object.values(pipeline.outputs).filter(({ from }) => reached.has(from)) };
 }
-
-export function isRaw(output: Output): boolean {
-  return output.kind === 'files' && output.format === 'raw';
-}
-
-export function replaces(output: Output): boolean {
-  return 'mode' in output && output.mode === 'replace';
-}

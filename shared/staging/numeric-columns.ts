@@ -4,7 +4,7 @@ import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
 import { lossIn, named } from './column-types.ts';
-import type { Relation } from './relation.ts';
+import type { DuckRelation } from './relation.ts';
 import type { OutputColumn } from './staged.ts';
 
 /**
@@ -13,9 +13,9 @@ import type { OutputColumn } from './staged.ts';
  */
 export async function withNumbers(
   db: DuckDb,
-  from: Relation,
+  from: DuckRelation,
   { node, condition }: { node: string; condition: string },
-): Promise<(Relation & { original: string }) | undefined> {
+): Promise<(DuckRelation & { original: string }) | undefined> {
   const mentioned = ({ name }: OutputColumn): boolean =>
     condition.toLowerCase().includes(quoteName(name).slice(1, -1).toLowerCase());
   const numeric = from.columns.filter((column) => column.type === 'numeric' && !column.untyped && mentioned(column));
@@ -36,7 +36,7 @@ export async function withNumbers(
 }
 
 /** A decimal if one holds all of these values exactly, or else a double if that does. */
-async function typeThatHolds(db: DuckDb, from: Relation, value: string): Promise<string | undefined> {
+async function typeThatHolds(db: DuckDb, from: DuckRelation, value: string): Promise<string | undefined> {
   const whole = `max(length(ltrim(split_part(${value}, '.', 1), '-0')))`;
   const scale = `max(length(rtrim(split_part(${value}, '.', 2), '0')))`;
   const [[plain, before, places, inDouble] = []] = await db.all(`
@@ -50,10 +50,10 @@ async function typeThatHolds(db: DuckDb, from: Relation, value: string): Promise
 
 /** Whether the condition does more with the column than cast it or test it for NULL. */
 function isCompared(name: string, condition: string): boolean {
-  const spelt = quoteName(name)
+  const pattern = quoteName(name)
     .slice(1, -1)
     .replace(/[^\p{L}\p{N}_]/gu, '.');
-  return new RegExp(String.raw`(?<!\w)${spelt}(?!\w|"?\s*(::|AS\s|IS\s+(NOT\s+)?NULL))`, 'i').test(condition);
+  return new RegExp(String.raw`(?<!\w)${pattern}(?!\w|"?\s*(::|AS\s|IS\s+(NOT\s+)?NULL))`, 'i').test(condition);
 }
 
 function tooLong(node: string, name: string): Failed {
@@ -64,7 +64,7 @@ function tooLong(node: string, name: string): Failed {
 }
 
 /** DuckDB holds a numeric as text, so only its name shows that a selected column is one. */
-export function stillNumeric(column: OutputColumn, from: Relation): OutputColumn {
+export function stillNumeric(column: OutputColumn, from: DuckRelation): OutputColumn {
   const passedOn = column.type === 'text' && !column.untyped && named(from.columns, column.name)?.type === 'numeric';
   return passedOn ? { ...column, type: 'numeric' } : column;
 }

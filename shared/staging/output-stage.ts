@@ -2,13 +2,13 @@ import { Failed } from '../base/errors.ts';
 import { counted } from '../base/messages.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf } from '../formats/write/copy-statement.ts';
-import { spelt } from '../formats/write/spelling.ts';
+import { asTextSql } from '../formats/write/spelling.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
 import type { PartStore } from './part-store.ts';
-import type { Relation } from './relation.ts';
+import type { DuckRelation } from './relation.ts';
 import type { OutputColumn, Part, PartRules } from './staged.ts';
 
 const MOST_PARTITIONS = 10_000;
@@ -18,9 +18,9 @@ const PLACE = '"dogear partition"';
 export interface OutputStage {
   rules: PartRules;
   /** The rows as the output is to get them. With partitions, the query has one more column that names each row's. */
-  shape(from: Relation): Promise<Relation>;
+  shape(from: DuckRelation): Promise<DuckRelation>;
   /** May be called again before it resolves. */
-  write(shaped: Relation): Promise<Part[]>;
+  write(shaped: DuckRelation): Promise<Part[]>;
 }
 
 export async function openOutputStage(
@@ -40,7 +40,7 @@ export async function openOutputStage(
   );
 
   /** SQL for a JSON list of a row's partition values. */
-  async function placeOf(from: Relation): Promise<string> {
+  async function placeOf(from: DuckRelation): Promise<string> {
     const values = partitions.map((expression) => `(${expression})`);
     // No condition may give several values for a row, as unnest does, and a partition that did would repeat the row.
     const clauses = {
@@ -48,7 +48,7 @@ export async function openOutputStage(
       after: `WHERE ${values.map((value) => `${value} IS NULL`).join(' OR ')}`,
     };
     const types = (await describeValues(db, node, from, clauses)).map(outputColumnOf);
-    const texts = values.map((value, index) => `(${spelt(value, types[index]?.type ?? 'text')})::VARCHAR`);
+    const texts = values.map((value, index) => `(${asTextSql(value, types[index]?.type ?? 'text')})::VARCHAR`);
     return `to_json([${texts.join(', ')}])::VARCHAR`;
   }
 
@@ -61,7 +61,7 @@ export async function openOutputStage(
   }
 
   /** DuckDB's own partitioned writer doesn't keep the order of rows. */
-  async function writePartitions({ sql, columns }: Relation): Promise<Part[]> {
+  async function writePartitions({ sql, columns }: DuckRelation): Promise<Part[]> {
     // Parts are written side by side, so each needs a table of its own.
     const placed = quoteName(`placed ${context.randomId()}`);
     await db.runBeside(`CREATE TABLE ${placed} AS ${sql}`);

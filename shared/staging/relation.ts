@@ -6,7 +6,7 @@ import { FILE_LINEAGE } from '../formats/table.ts';
 import type { OutputColumn } from './staged.ts';
 
 /** The rows that leave a node, as a DuckDB query. It gives `columns`, then `_file` and `_line` if it has `lineage`. */
-export interface Relation {
+export interface DuckRelation {
   sql: string;
   columns: OutputColumn[];
   lineage: boolean;
@@ -23,14 +23,14 @@ export function relationOf(
   columns: OutputColumn[],
   lineage: boolean,
   value: (column: OutputColumn, index: number) => string = ({ name }) => quoteName(name),
-): Relation {
+): DuckRelation {
   const values = columns.map((c, index) => `${c.untyped ? 'NULL' : value(c, index)} AS ${quoteName(c.name)}`);
   const passed = lineage ? FILE_LINEAGE.map(({ name }) => name) : [];
   return { sql: `SELECT ${[...values, ...passed].join(', ')} FROM ${from}`, columns, lineage };
 }
 
 /** A plain count skips the values, and so misses any that can't be worked out. */
-export async function countRows(db: DuckDb, { sql }: Relation, everyValue: boolean): Promise<number> {
+export async function countRows(db: DuckDb, { sql }: DuckRelation, everyValue: boolean): Promise<number> {
   const [[count] = []] = await db.all(`SELECT count(*)${everyValue ? ', max(hash(COLUMNS(*)))' : ''} FROM (${sql})`);
   return Number(count);
 }

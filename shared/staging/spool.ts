@@ -2,7 +2,7 @@ import type { ColumnType } from '../base/columns.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { duckType, quoteName } from '../formats/duckdb-sql.ts';
 import { named, valueAs, widerType } from './column-types.ts';
-import { type Relation, relationOf } from './relation.ts';
+import { type DuckRelation, relationOf } from './relation.ts';
 import type { OutputColumn } from './staged.ts';
 
 /** Gathers small tables in order, so that many of them make one part. */
@@ -19,11 +19,11 @@ export class Spool {
   }
 
   /** False if no type holds both a column's new values and those already gathered. */
-  accepts({ columns, lineage }: Relation): boolean {
+  accepts({ columns, lineage }: DuckRelation): boolean {
     return (this.#lineage ?? lineage) === lineage && columns.every((column) => this.#typeFor(column) !== undefined);
   }
 
-  async add(relation: Relation, bytes: number): Promise<void> {
+  async add(relation: DuckRelation, bytes: number): Promise<void> {
     const first = this.#lineage === undefined;
     if (first) this.#columns = relation.columns.map((column) => ({ ...column }));
     else for (const column of relation.columns) await this.#makeRoomFor(column);
@@ -38,7 +38,7 @@ export class Spool {
   }
 
   /** Hands over whatever has been gathered, and starts again. */
-  take(): { relation: Relation; drop(): Promise<void> } | undefined {
+  take(): { relation: DuckRelation; drop(): Promise<void> } | undefined {
     if (this.#lineage === undefined) return undefined;
     const table = this.#table;
     const relation = relationOf(table, this.#columns, this.#lineage);

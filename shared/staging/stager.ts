@@ -112,7 +112,7 @@ export const openStager: OpenStager = async (context, options) => {
       await converting.catch(() => undefined);
       // A table that was waiting may have opened it since.
       await closeDuckDb();
-      await converter?.settled();
+      await converter?.idle();
       await store.finish().catch(() => undefined);
     },
   };

@@ -2,6 +2,7 @@ import { Refused } from '../base/errors.ts';
 import { type Environment, keepsBookmarks } from '../base/scope.ts';
 import { resetCommand } from '../bookmarks/refusals.ts';
 import { isBookmarked, type Pipeline, type Project } from '../project/model.ts';
+import { modeOf, placeOf } from '../project/output-place.ts';
 import { namesIn, sourceOf } from '../project/templates.ts';
 import type { State } from './state.ts';
 import { getItem, keyHash, listItems, markFormat, requireKnownFormat, sameWhenStored, updateItem } from './stored.ts';
@@ -146,10 +147,10 @@ function hashesOfOutputs(pipeline: Pipeline): string[] {
   return Object.values(pipeline.outputs).flatMap((output) => {
     const source = sourceOf(pipeline, output.from);
     if (source === undefined || !isBookmarked(source)) return [];
-    if (output.kind === 'function') return [keyHash(output.function)];
-    const place = output.kind === 'files' ? [output.path] : [output.schema, output.table];
-    const isHarmless = output.mode !== 'append' || namesIn(...place).has('pipeline');
-    return isHarmless ? [] : [keyHash(JSON.stringify([output.connection, place]))];
+    const { calls, connection, names } = placeOf(output);
+    if (calls !== undefined) return [keyHash(calls)];
+    const isHarmless = modeOf(output) !== 'append' || namesIn(...names).has('pipeline');
+    return isHarmless ? [] : [keyHash(JSON.stringify([connection, names]))];
   });
 }
 

@@ -5,7 +5,7 @@ import Database from 'libsql';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { openFileReader } from '../../shared/formats/read-files.ts';
 import { csvQuery } from '../../shared/formats/write/csv-query.ts';
-import { inputKinds } from '../../shared/inputs/registry.ts';
+import { INPUT_KINDS } from '../../shared/inputs/kinds.ts';
 import { inputContext } from '../../shared/runs/contexts.ts';
 import { factsOf } from '../../shared/runs/triggers/start-run.ts';
 import { timedScenario } from '../runs/timed.ts';
@@ -89,7 +89,7 @@ async function idsIn(table) {
 
 /** Calls a kind as the steps do, and notes what it reads from and writes to the state. */
 async function driven(name) {
-  const kind = inputKinds[name];
+  const kind = INPUT_KINDS[name];
   const { app, begins, add, ...fixture } = await fixtures[name]();
   if (begins) app.setTime(begins);
   const { items, objects, project } = app.services;
@@ -157,10 +157,10 @@ async function driven(name) {
 }
 
 it('has a fixture for every kind of input', () => {
-  expect(Object.keys(fixtures).sort()).toEqual(Object.keys(inputKinds).sort());
+  expect(Object.keys(fixtures).sort()).toEqual(Object.keys(INPUT_KINDS).sort());
 });
 
-describe.each(Object.entries(inputKinds))('the input kind %s', (name, kind) => {
+describe.each(Object.entries(INPUT_KINDS))('the input kind %s', (name, kind) => {
   it('reads each row once, and nothing more until more arrives', async () => {
     const { arrive, run } = await driven(name);
     arrive(1, 2, 3);

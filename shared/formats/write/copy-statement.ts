@@ -1,6 +1,6 @@
 import type { Column } from '../../base/columns.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
-import { asJsonSql, spelt } from './spelling.ts';
+import { asJsonSql, asTextSql } from './spelling.ts';
 
 export interface FileFormat {
   /** `cells` is for database outputs: each line is a JSON list of texts and nulls. */
@@ -46,7 +46,7 @@ function bareLines(file: FileFormat): string {
 }
 
 function cell({ name, type }: Column): string {
-  return spelt(quoteName(name), type);
+  return asTextSql(quoteName(name), type);
 }
 
 function jsonMember({ name, type }: Column, index: number): string {

@@ -1,7 +1,7 @@
 import type { ColumnType } from '../../base/columns.ts';
 
 /** SQL for a value's exact text: ISO times with `Z` for a zone, hex for binary, and every digit of a number. */
-export function spelt(value: string, type: ColumnType): string {
+export function asTextSql(value: string, type: ColumnType): string {
   if (type === 'text' || type === 'numeric') return value;
   if (type === 'binary') return `lower(hex(${value}))`;
   if (type === 'timestamp') return isoTime(value, value, '');
@@ -30,7 +30,7 @@ const JSON_NUMBER = '-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]+)?';
 
 /** SQL for a value's JSON text. DuckDB's own JSON writer would round long numbers and write a bare NaN. */
 export function asJsonSql(value: string, type: ColumnType): string {
-  const text = spelt(value, type);
+  const text = asTextSql(value, type);
   const quoted = `'"' || ${text} || '"'`;
   if (type === 'text') return `to_json(${value})::VARCHAR`;
   if (type === 'numeric') {

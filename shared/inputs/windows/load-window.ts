@@ -37,7 +37,7 @@ export async function loadWindow(
     },
     resume && (await getJson<Sightings>(context, resume.sightings)),
   );
-  const { fresh, next } = await using(context.connectors.service(context.endpoint), (service) =>
+  const { fresh, next } = await using(context.connectors.api(context.endpoint), (service) =>
     stagePages(context.input, tools, filter, pagesOf(service, filledInput(context, window), window, share, resume)),
   );
 

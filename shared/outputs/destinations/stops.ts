@@ -1,5 +1,6 @@
 import { Refused } from '../../base/errors.ts';
 import { resetCommand, type Subject, setCommand } from '../../bookmarks/refusals.ts';
+import { traitsOf } from '../../project/input-traits.ts';
 import { type Input, isBookmarked } from '../../project/model.ts';
 import type { Mark } from './marks.ts';
 
@@ -22,8 +23,8 @@ export function destinationAhead({ node, location, input, subject }: Writer, { a
   });
 }
 
-function goOn({ kind }: Input, subject: Subject): string {
-  return `"${setCommand(subject, kind === 'files' ? '--modified-before TIME' : undefined)}" to say where to go on`;
+function goOn(input: Input, subject: Subject): string {
+  return `"${setCommand(subject, traitsOf(input).isSetByValue ? undefined : '--modified-before TIME')}" to say where to go on`;
 }
 
 export function destinationShared({ node, location, subject }: Writer, other: Mark, removal: string): Refused {

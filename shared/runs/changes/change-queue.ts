@@ -15,7 +15,7 @@ import { noteDecisions } from '../../state/destinations.ts';
 import { getGate, listHeads, openGate, openHead, updateGate } from '../../state/heads.ts';
 import { getJson, putJson, sameWhenStored } from '../../state/stored.ts';
 import { recordEvents } from '../../state/timeline.ts';
-import { settleOwed } from '../delivery/follow-ups.ts';
+import { recordCommits } from '../delivery/follow-ups.ts';
 import { freeIfLapsed } from '../end-run.ts';
 import type { Services } from '../host.ts';
 import { type ChangeOutcome, firstEffects, type HeadChange } from './draft.ts';
@@ -106,7 +106,7 @@ async function beginApplying(services: Services, scope: Scope, gate: Gate, id: s
   const heads: Head[] = [];
   for (const head of await listHeads(services, scope)) heads.push(await freeIfLapsed(services, scope, head));
   if (heads.some(({ claim }) => claim !== undefined)) return false;
-  for (const head of heads) await settleOwed(services, scope, head);
+  for (const head of heads) await recordCommits(services, scope, head);
 
   const decided = await decide(services, id, gate, heads);
   const outcome = `${changePrefix(id)}${services.randomId()}.json`;

@@ -4,7 +4,7 @@ import { currentSplit, type Gate, type GateInput, matchInputs } from '../../book
 import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { isUndecided, keepsBookmark } from '../../bookmarks/inheritance.ts';
 import type { Position } from '../../bookmarks/position.ts';
-import { inputKind, shown } from '../../inputs/registry.ts';
+import { inputKind, shown } from '../../inputs/kinds.ts';
 import type { ChangeOrder, Restored } from '../../state/change-records.ts';
 import type { Decision } from '../../state/destinations.ts';
 import { finderAmong } from '../../state/heads.ts';

@@ -3,7 +3,7 @@ import { DAY_MS, later, type Scope } from '../../base/scope.ts';
 import type { Gate } from '../../bookmarks/gate.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Position } from '../../bookmarks/position.ts';
-import { objectsOf } from '../../inputs/registry.ts';
+import { objectsOf } from '../../inputs/kinds.ts';
 import type { ChangeOrder } from '../../state/change-records.ts';
 import { memoryPrefix } from '../../state/keys.ts';
 import { listRuns } from '../../state/run-records.ts';

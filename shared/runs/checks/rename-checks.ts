@@ -3,7 +3,7 @@ import type { Bookmark, Head } from '../../bookmarks/head.ts';
 import { type Found, isUndecided, keepsBookmark } from '../../bookmarks/inheritance.ts';
 import type { InputKindName } from '../../bookmarks/position.ts';
 import { inputRenamed, parametersChanged, type Subject } from '../../bookmarks/refusals.ts';
-import { inputKind } from '../../inputs/registry.ts';
+import { inputKind } from '../../inputs/kinds.ts';
 
 // The stops that only a person can lift. Runs and `plan` share them.
 

@@ -6,6 +6,7 @@ import type { Values } from '../../base/scope.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import { resetCommand, setCommand } from '../../bookmarks/refusals.ts';
 import type { InputContext } from '../../inputs/input.ts';
+import { traitsOf } from '../../project/input-traits.ts';
 import { comparisonsIn } from '../../project/sql/equality.ts';
 import { type SqlSyntax, sqlSyntax } from '../../project/sql/syntax.ts';
 import { listed } from '../../project/suggest.ts';
@@ -77,10 +78,8 @@ function sharesBookmark(
   values: Values = {},
 ): Refused {
   const list = listed(names, 'and');
-  const set =
-    input.kind === 'files'
-      ? ''
-      : `"${setCommand({ ...subject, values: { ...subject.values, ...values } })}" to say where it starts, or `;
+  const command = setCommand({ ...subject, values: { ...subject.values, ...values } });
+  const set = traitsOf(input).isSetByValue ? `"${command}" to say where it starts, or ` : '';
   return new Refused(
     'PARAMETER_SHARES_BOOKMARK',
     `${change}. All values share one bookmark, so the new one's earlier rows would be lost`,

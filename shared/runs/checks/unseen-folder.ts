@@ -1,7 +1,7 @@
 import { Failed } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
 import { canonical } from '../../base/scope.ts';
-import { inputKind } from '../../inputs/registry.ts';
+import { inputKind } from '../../inputs/kinds.ts';
 import { outputKind } from '../../outputs/kinds.ts';
 import type { Delivery } from '../../outputs/output.ts';
 import type { Input } from '../../project/model.ts';

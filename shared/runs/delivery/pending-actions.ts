@@ -16,7 +16,7 @@ import { batchContext } from '../contexts.ts';
 import type { Services } from '../host.ts';
 
 /** A committed batch whose actions aren't all done. It has an item of its own, so that the head stays small. */
-interface OwedActions extends UnrecordedCommit {
+interface PendingActions extends UnrecordedCommit {
   head: string;
   done: string[];
   /** The actions that are left, once all of them send to queues. */
@@ -24,36 +24,36 @@ interface OwedActions extends UnrecordedCommit {
 }
 
 const actionsOf = (scope: Scope): string => `owed-actions/${scopeKey(scope)}`;
-const actionsKey = (scope: Scope, head: string, owed: UnrecordedCommit): ItemKey => ({
+const actionsKey = (scope: Scope, head: string, commit: UnrecordedCommit): ItemKey => ({
   partition: actionsOf(scope),
-  sort: `${head}/${owed.at}/${owed.batch}`,
+  sort: `${head}/${commit.at}/${commit.batch}`,
 });
 
-export async function oweActions(
+export async function addPendingActions(
   services: Services,
   scope: Scope,
   head: string,
-  owed: UnrecordedCommit,
+  commit: UnrecordedCommit,
 ): Promise<void> {
-  await createItem<OwedActions>(services, actionsKey(scope, head, owed), { ...owed, head, done: [] });
+  await createItem<PendingActions>(services, actionsKey(scope, head, commit), { ...commit, head, done: [] });
 }
 
-export async function listOwedActions(services: Services, scope: Scope, head?: string): Promise<OwedActions[]> {
-  const all: OwedActions[] = [];
+export async function listPendingActions(services: Services, scope: Scope, head?: string): Promise<PendingActions[]> {
+  const all: PendingActions[] = [];
   const prefix = head === undefined ? '' : `${head}/`;
-  for await (const { value } of listItems<OwedActions>(services, actionsOf(scope), { prefix })) all.push(value);
+  for await (const { value } of listItems<PendingActions>(services, actionsOf(scope), { prefix })) all.push(value);
   return all;
 }
 
-/** An action that fails stays owed, and comes back as a warning. */
-export async function performOwedActions(services: Services, scope: Scope, head: string): Promise<Message[]> {
+/** An action that fails stays pending, and comes back as a warning. */
+export async function performPendingActions(services: Services, scope: Scope, head: string): Promise<Message[]> {
   const messages: Message[] = [];
-  // However many messages a queue that is down is owed, it is tried once, and they keep their order.
+  // A queue that is down is tried only once, so its messages keep their order.
   const queuesDown = new Set<string>();
-  for (const owed of await listOwedActions(services, scope, head)) {
-    if (owed.queued !== undefined && services.outOfTime()) continue;
-    if (owed.queued?.every((name) => queuesDown.has(name))) continue;
-    messages.push(...(await perform(services, scope, owed, queuesDown)));
+  for (const commit of await listPendingActions(services, scope, head)) {
+    if (commit.queued !== undefined && services.outOfTime()) continue;
+    if (commit.queued?.every((name) => queuesDown.has(name))) continue;
+    messages.push(...(await perform(services, scope, commit, queuesDown)));
   }
   return messages;
 }
@@ -61,17 +61,17 @@ export async function performOwedActions(services: Services, scope: Scope, head:
 async function perform(
   services: Services,
   scope: Scope,
-  owed: OwedActions,
+  commit: PendingActions,
   queuesDown: Set<string>,
 ): Promise<Message[]> {
-  const batch = await getJson<Batch>(services, owed.object);
+  const batch = await getJson<Batch>(services, commit.object);
   const pipeline = await pinnedDefinition(services, batch.definition);
   const files = await getJson<BatchSummary['files']>(services, batch.files as string);
   const summary: BatchSummary = { ...batch.result, run: batch.run.id, files };
-  const key = actionsKey(scope, owed.head, owed);
+  const key = actionsKey(scope, commit.head, commit);
   const messages: Message[] = [];
   const left: Action[] = [];
-  for (const pinned of Object.values(pipeline.actions).filter(({ name }) => !owed.done.includes(name))) {
+  for (const pinned of Object.values(pipeline.actions).filter(({ name }) => !commit.done.includes(name))) {
     if (mustWait(pinned, left, queuesDown)) {
       left.push(pinned);
       continue;
@@ -81,7 +81,7 @@ async function perform(
       const act = (scratch: string): Promise<Message[]> =>
         performAction(batchContext(services, pipeline, batch, scratch), action ?? pinned, summary);
       messages.push(...(await services.withScratch(act)));
-      await updateItem<OwedActions>(
+      await updateItem<PendingActions>(
         services,
         key,
         (now) => now && { ...now, done: [...new Set([...now.done, pinned.name])] },
@@ -92,19 +92,19 @@ async function perform(
         messages.push(warning('ACTION_DROPPED', text, { node: pinned.name }));
         continue;
       }
-      messages.push(stillOwed(action, batch, error));
+      messages.push(stillPending(action, batch, error));
       left.push(action);
       if (action.type === 'queue' && !isBadMessage(error)) queuesDown.add(action.name);
     }
   }
   if (left.length === 0) await services.items.delete(key);
-  else if (left.every(({ type }) => type === 'queue') && left.length !== owed.queued?.length) {
-    await updateItem<OwedActions>(services, key, (now) => now && { ...now, queued: left.map(({ name }) => name) });
+  else if (left.every(({ type }) => type === 'queue') && left.length !== commit.queued?.length) {
+    await updateItem<PendingActions>(services, key, (now) => now && { ...now, queued: left.map(({ name }) => name) });
   }
   return messages;
 }
 
-/** A file mustn't be moved or deleted while an earlier action on it, such as a copy, is still owed. */
+/** A file mustn't be moved or deleted while an earlier action on it, such as a copy, is still pending. */
 function mustWait(action: Action, left: Action[], queuesDown: Set<string>): boolean {
   if ('from' in action) return left.some((earlier) => 'from' in earlier && earlier.from === action.from);
   return action.type === 'queue' && queuesDown.has(action.name);
@@ -120,7 +120,7 @@ function asItIsNow({ project }: Services, { name }: Pipeline, pinned: Action): A
   return action?.type === 'queue' ? { ...pinned, queue: action.queue } : undefined;
 }
 
-function stillOwed({ name }: Action, batch: Batch, error: unknown): Message {
+function stillPending({ name }: Action, batch: Batch, error: unknown): Message {
   const { message, details } = asDogearError(error);
   const hint = `${details.hint ?? ''} The data is delivered, and the action is tried again until it succeeds.`.trim();
   return warning('ACTION_OWED', `${name} isn't done yet for batch ${batch.id}: ${message}`, { node: name, hint });

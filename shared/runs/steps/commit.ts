@@ -6,7 +6,7 @@ import { getGate, getHead, updateHead } from '../../state/heads.ts';
 import { updateRun } from '../../state/run-records.ts';
 import { getJson } from '../../state/stored.ts';
 import { afterPlan, type Batch, stillApplies, withNullRows } from '../batch.ts';
-import { settleOwed } from '../delivery/follow-ups.ts';
+import { recordCommits } from '../delivery/follow-ups.ts';
 import { updateHeld } from '../lease.ts';
 import type { Step, StepContext } from '../step.ts';
 
@@ -47,7 +47,7 @@ function withBatchCommitted({ services, run }: StepContext, head: Head, batch: B
 
 /** The batch was another run's, and may be another value's, so the run now claims its own bookmark afresh. */
 async function goBackToClaim({ services, state }: StepContext, head: Head | undefined): ReturnType<Step> {
-  await settleOwed(services, state, head);
+  await recordCommits(services, state, head);
   await updateHead(services, state, state.head, (now) =>
     now.claim?.token === state.token ? { ...now, claim: undefined } : undefined,
   );

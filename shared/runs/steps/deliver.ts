@@ -22,9 +22,9 @@ import type { Step, StepContext } from '../step.ts';
 const PLACES_PER_OUTPUT = 1_000_000_000;
 
 /** `changed`: the head's batch is no longer as the step read it. */
-type Progress = Extract<DeliveryOutcome, { status: 'paused' }> | { status: 'done' | 'void' | 'changed' };
+type AttemptOutcome = Extract<DeliveryOutcome, { status: 'paused' }> | { status: 'done' | 'void' | 'changed' };
 
-const AGAIN: Progress = { status: 'changed' };
+const AGAIN: AttemptOutcome = { status: 'changed' };
 
 export const deliverBatch: Step = async (context) => {
   const { services, state, heartbeat } = context;
@@ -62,7 +62,7 @@ export const deliverBatch: Step = async (context) => {
 };
 
 /** Delivers, and notes on the head what came of it. */
-async function attemptDelivery(attempt: Attempt, options: DeliverOptions): Promise<Progress> {
+async function attemptDelivery(attempt: Attempt, options: DeliverOptions): Promise<AttemptOutcome> {
   const { step, context, batch, delivery } = attempt;
   const { services, state, run } = step;
   try {
@@ -87,7 +87,7 @@ async function attemptDelivery(attempt: Attempt, options: DeliverOptions): Promi
  * An output that failed and has none of the batch may have been corrected since. If no other output has the batch
  * either, it is dropped, as it is when its destination stops it. Otherwise its share goes to the new place.
  */
-async function recover(attempt: Attempt, error: unknown): Promise<Progress> {
+async function recover(attempt: Attempt, error: unknown): Promise<AttemptOutcome> {
   const { step, context, batch, object, delivery, turn } = attempt;
   const { services, state, run } = step;
   const { batch: sealed } = await updateHeld(services, state);

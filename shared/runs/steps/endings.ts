@@ -1,6 +1,6 @@
 import { getHead } from '../../state/heads.ts';
-import { settleOwed } from '../delivery/follow-ups.ts';
-import { performOwedActions } from '../delivery/pending-actions.ts';
+import { recordCommits } from '../delivery/follow-ups.ts';
+import { performPendingActions } from '../delivery/pending-actions.ts';
 import { endRun } from '../end-run.ts';
 import { failureMessages } from '../failure.ts';
 import type { Step } from '../step.ts';
@@ -8,8 +8,8 @@ import type { Step } from '../step.ts';
 /** The run keeps its claim until its actions are done, so that the next run finds moved files gone. */
 export const followUp: Step = async ({ services, state }) => {
   const head = await getHead(services, state, state.head);
-  await settleOwed(services, state, head);
-  const messages = head?.hadActions ? await performOwedActions(services, state, state.head) : [];
+  await recordCommits(services, state, head);
+  const messages = head?.hadActions ? await performPendingActions(services, state, state.head) : [];
   await endRun(services, state, state.run, { status: 'succeeded', messages });
   return { next: 'End' };
 };

@@ -5,9 +5,9 @@ import { stampHolds } from '../../bookmarks/guards.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import type { InputOutcome } from '../../inputs/input.ts';
-import { inputKind, tupleOf } from '../../inputs/registry.ts';
+import { inputKind, tupleOf } from '../../inputs/kinds.ts';
 import type { BatchSummary } from '../../outputs/batch-facts.ts';
-import { locateOutput } from '../../outputs/kinds.ts';
+import { locateOutput, outputKind } from '../../outputs/kinds.ts';
 import type { Pipeline } from '../../project/model.ts';
 import type { Staged } from '../../staging/staged.ts';
 import {
@@ -35,7 +35,7 @@ export interface LoadRecord {
 }
 
 /** What a plan and its Loads come to. */
-export interface Harvest extends Pick<Plan, 'id' | 'hints'> {
+export interface LoadSummary extends Pick<Plan, 'id' | 'hints'> {
   moves: Move[];
   result: RunResult;
   left: NonNullable<RunRecord['left']>;
@@ -43,17 +43,17 @@ export interface Harvest extends Pick<Plan, 'id' | 'hints'> {
   messages: Message[];
 }
 
-export async function harvest(
+export async function sumUpLoads(
   services: Services,
   pipeline: Pipeline,
   run: RunFacts,
   plan: Plan,
   loads: LoadRecord[],
-): Promise<Harvest> {
+): Promise<LoadSummary> {
   const rowsAt = (node: string): number => loads.reduce((sum, { staged }) => sum + (own(staged.rows, node) ?? 0), 0);
   const result: RunResult = { batchId: null, more: false, inputs: {}, filters: {}, outputs: {} };
   const messages = loads.flatMap(({ staged }) => staged.messages);
-  const all: Harvest = {
+  const all: LoadSummary = {
     id: plan.id,
     hints: plan.hints,
     moves: [],
@@ -67,29 +67,26 @@ export async function harvest(
     const input = inputNamed(pipeline, name);
     const results = loads.filter((load) => load.input === name).map((load) => load.result);
     const reading = inputContext(services, pipeline, run, input);
-    const settled = await atNode(name, () => inputKind(input).positionAfter(reading, work, results));
-    if (plan.session !== undefined && settled.missed === true) throw sessionIncomplete(name);
+    const outcome = await atNode(name, () => inputKind(input).positionAfter(reading, work, results));
+    if (plan.session !== undefined && outcome.missed === true) throw sessionIncomplete(name);
     const before = standing?.bookmark?.position ?? null;
-    const { after: reached = before, moved } = settled;
+    const { after: reached = before, moved } = outcome;
     const after = reached && withSharedValues(reading, reached);
     const changed = !sameWhenStored(after, before);
     if (standing !== undefined) all.left.positions[standing.id] = after;
     if (standing !== undefined && after !== null && changed) all.moves.push({ ...standing, input: name, after, moved });
-    if (settled.files !== undefined) all.files[name] = settled.files;
-    if (all.hints !== undefined && (more || settled.deferred === true)) all.hints = { ...all.hints, listAgain: true };
+    if (outcome.files !== undefined) all.files[name] = outcome.files;
+    if (all.hints !== undefined && (more || outcome.deferred === true)) all.hints = { ...all.hints, listAgain: true };
     // A run that got nowhere starts no other, or the chain would never end.
     result.more ||= more && changed;
-    result.inputs[name] = inputResult(rowsAt(name), settled, before, after);
-    messages.push(...settled.messages.map((message) => ({ node: name, ...message })));
+    result.inputs[name] = inputResult(rowsAt(name), outcome, before, after);
+    messages.push(...outcome.messages.map((message) => ({ node: name, ...message })));
   }
   for (const name of Object.keys(pipeline.filters)) result.filters[name] = { rows: rowsAt(name) };
   const context = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, services.scratchRoot);
-  for (const { name, kind } of Object.values(pipeline.outputs)) {
-    result.outputs[name] = {
-      rows: 0,
-      files: kind === 'table' ? undefined : 0,
-      location: locateOutput(context, name),
-    };
+  for (const output of Object.values(pipeline.outputs)) {
+    const files = outputKind(output).countsFiles ? 0 : undefined;
+    result.outputs[output.name] = { rows: 0, files, location: locateOutput(context, output.name) };
   }
   return all;
 }
@@ -125,7 +122,11 @@ export function requireUnmoved(head: Head, plan: Plan): void {
 }
 
 /** Ends the work of a run that has nothing to deliver. It writes to the head only if something hidden changed. */
-export async function finishQuietly({ services, state, run }: StepContext, plan: Plan, all: Harvest): Promise<void> {
+export async function finishQuietly(
+  { services, state, run }: StepContext,
+  plan: Plan,
+  all: LoadSummary,
+): Promise<void> {
   const { result, left, moves, messages } = all;
   await updateRun(services, run, run.id, (now) =>
     now.status !== 'running' || now.committed ? undefined : withMessages({ ...now, result, left }, messages),

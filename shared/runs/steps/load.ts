@@ -1,6 +1,6 @@
 import { atNode } from '../../base/errors.ts';
 import type { LoadTools } from '../../inputs/input.ts';
-import { inputKind } from '../../inputs/registry.ts';
+import { inputKind } from '../../inputs/kinds.ts';
 import { deliveredColumns, partRulesOf } from '../../outputs/needs.ts';
 import { getJson, putJson } from '../../state/stored.ts';
 import { type Plan, planPrefix } from '../batch.ts';

@@ -6,7 +6,7 @@ import { type Head, stampOf } from '../../bookmarks/head.ts';
 import { mustList } from '../../bookmarks/hints.ts';
 import type { Found } from '../../bookmarks/inheritance.ts';
 import type { PlanRequest } from '../../inputs/input.ts';
-import { inputKind, requireSameKind } from '../../inputs/registry.ts';
+import { inputKind, requireSameKind } from '../../inputs/kinds.ts';
 import { type Input, isBookmarked, type Pipeline } from '../../project/model.ts';
 import type { RunFacts } from '../../state/run-records.ts';
 import { getSession } from '../../state/sessions.ts';

@@ -7,38 +7,39 @@ import { putJson } from '../../state/stored.ts';
 import { planPrefix } from '../batch.ts';
 import { refuseUnusedInputs } from '../checks/unused-inputs.ts';
 import { shapeOf } from '../definition.ts';
-import { settleOwed } from '../delivery/follow-ups.ts';
-import { performOwedActions } from '../delivery/pending-actions.ts';
+import { recordCommits } from '../delivery/follow-ups.ts';
+import { performPendingActions } from '../delivery/pending-actions.ts';
 import { updateHeld } from '../lease.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
-import { finishQuietly, harvest } from './load-results.ts';
+import { finishQuietly, sumUpLoads } from './load-results.ts';
 import { type Memory, makePlan } from './make-plan.ts';
 
 export const plan: Step = async (context) => {
   const { services, run } = context;
   const pipeline = await pipelineOf(context);
-  const { memory, owed } = run.mode === 'live' ? await recall(context, pipeline) : { memory: undefined, owed: [] };
+  const { memory, earlier } =
+    run.mode === 'live' ? await recall(context, pipeline) : { memory: undefined, earlier: [] };
   if (run.mode === 'live') refuseUnusedInputs(pipeline, run.environment);
   const { plan, messages } = await makePlan(services, pipeline, run, memory);
-  await updateRun(services, run, run.id, (now) => withMessages(now, [...owed, ...messages]));
+  await updateRun(services, run, run.id, (now) => withMessages(now, [...earlier, ...messages]));
 
   if (plan.shares.length === 0) {
-    await finishQuietly(context, plan, await harvest(services, pipeline, run, plan, []));
+    await finishQuietly(context, plan, await sumUpLoads(services, pipeline, run, plan, []));
     return { next: 'Release' };
   }
   await putJson(services, `${planPrefix(plan.id)}plan.json`, plan);
   return { next: 'Load', plan: plan.id, shares: plan.shares.map((_, share) => share) };
 };
 
-/** What earlier runs owe is done first: a file that should have been moved mustn't be read again. */
+/** What earlier runs left undone is done first: a file that should have been moved mustn't be read again. */
 async function recall(
   { services, state }: StepContext,
   pipeline: Pipeline,
-): Promise<{ memory: Memory; owed: Message[] }> {
+): Promise<{ memory: Memory; earlier: Message[] }> {
   const head = await updateHeld(services, state);
-  await settleOwed(services, state, head);
-  const owed = head.hadActions ? await performOwedActions(services, state, state.head) : [];
+  await recordCommits(services, state, head);
+  const earlier = head.hadActions ? await performPendingActions(services, state, state.head) : [];
   const gate = (await getGate(services, state)) as Gate;
   const ids = Object.values(matchInputs(gate, shapeOf(pipeline)).ids);
-  return { memory: { gate, head, find: await bookmarkFinder(services, state, gate, head, ids) }, owed };
+  return { memory: { gate, head, find: await bookmarkFinder(services, state, gate, head, ids) }, earlier };
 }

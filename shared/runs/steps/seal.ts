@@ -16,7 +16,7 @@ import type { Services } from '../host.ts';
 import { updateHeld } from '../lease.ts';
 import { pipelineOf, type Step, type StepContext } from '../step.ts';
 import { chainKey, type LoadChain } from './load.ts';
-import { finishQuietly, type Harvest, harvest, type LoadRecord, requireUnmoved } from './load-results.ts';
+import { finishQuietly, type LoadRecord, type LoadSummary, requireUnmoved, sumUpLoads } from './load-results.ts';
 
 export const samplesKey = (run: string): string => `${runPrefix(run)}samples.json`;
 
@@ -34,7 +34,7 @@ export const seal: Step = async (context) => {
     plan.shares.map((_, share) => getJson<LoadChain>(services, chainKey(plan.id, share))),
   );
   const loads = chains.flatMap((chain) => chain.loads);
-  const all = await harvest(services, pipeline, run, plan, loads);
+  const all = await sumUpLoads(services, pipeline, run, plan, loads);
   const share = run.mode === 'live' ? await deliveriesOf(context, pipeline, plan, loads) : NOTHING;
   const { deliveries } = share;
   all.messages.push(...share.messages);
@@ -109,7 +109,7 @@ async function writeBatch(
   { services, run }: StepContext,
   pipeline: Pipeline,
   plan: Plan,
-  all: Harvest,
+  all: LoadSummary,
   { deliveries, kept }: Deliveries,
 ): Promise<string> {
   const { id, pipelineId, environment, mode, parameters, date, trigger, session, backfill } = run;

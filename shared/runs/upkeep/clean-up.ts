@@ -9,7 +9,7 @@ import { deleteObjects, listItems } from '../../state/stored.ts';
 import { submitChange } from '../changes/change-queue.ts';
 import { scopeOf } from '../contexts.ts';
 import { shapeOf } from '../definition.ts';
-import { listOwedActions } from '../delivery/pending-actions.ts';
+import { listPendingActions } from '../delivery/pending-actions.ts';
 import type { Services } from '../host.ts';
 import { newRunId } from '../triggers/start-run.ts';
 
@@ -32,7 +32,7 @@ export async function cleanUpIfDue(
 
 /** Removes old runs, then the ledger segments and edges that only they pointed at. False if it ran out of time. */
 async function cleanUpPipeline(services: Services, pipeline: Pipeline, scope: Scope, heads: Head[]): Promise<boolean> {
-  const pending = [...heads.flatMap((head) => head.owed), ...(await listOwedActions(services, scope))];
+  const pending = [...heads.flatMap((head) => head.owed), ...(await listPendingActions(services, scope))];
   const batches = [...heads.flatMap(({ batch }) => batch?.id ?? []), ...pending.map(({ batch }) => batch)];
   const needed = new Set(batches.map(runOfBatch));
   const cutoff = timePrefix(later(services.clock.now(), -KEEP_RUNS_MS));

@@ -4,7 +4,7 @@ import type { Claim, Head } from '../../bookmarks/head.ts';
 import { listHeads } from '../../state/heads.ts';
 import { timePrefix } from '../../state/keys.ts';
 import { closeRun, getRun, hasEnded, listOpenRuns, type RunRecord } from '../../state/run-records.ts';
-import { settleOwed } from '../delivery/follow-ups.ts';
+import { recordCommits } from '../delivery/follow-ups.ts';
 import { died, endRun, freeIfLapsed } from '../end-run.ts';
 import type { Services } from '../host.ts';
 
@@ -47,7 +47,7 @@ export async function tidyHeads(services: Services, scope: Scope): Promise<Head[
     const { claim } = listed;
     const head =
       claim && isPastWaking(services, claim.run, claim) ? await freeIfLapsed(services, scope, listed) : listed;
-    await settleOwed(services, scope, head);
+    await recordCommits(services, scope, head);
     heads.push(head);
   }
   return heads;

@@ -15,7 +15,7 @@ import { getJson } from '../../state/stored.ts';
 import type { Batch } from '../batch.ts';
 import { advanceChanges } from '../changes/change-queue.ts';
 import { declaredValues } from '../definition.ts';
-import { listOwedActions, performOwedActions } from '../delivery/pending-actions.ts';
+import { listPendingActions, performPendingActions } from '../delivery/pending-actions.ts';
 import type { Services } from '../host.ts';
 import { sharesHeadAcrossPaths, valuesOfAllDrops } from '../triggers/discovery.ts';
 import { recordFailedStart } from '../triggers/failed-start.ts';
@@ -59,10 +59,12 @@ async function sweepPipeline(services: Services, pipeline: Pipeline, environment
   const health = await updateHealth(services, scope, (known) => known);
   const now = services.clock.now();
 
-  const overdue = (await listOwedActions(services, scope)).filter(({ at }) => later(at, services.limits.leaseMs) < now);
+  const overdue = (await listPendingActions(services, scope)).filter(
+    ({ at }) => later(at, services.limits.leaseMs) < now,
+  );
   for (const key of new Set(overdue.map(({ head }) => head))) {
     if (heads.find((head) => headKey(head) === key)?.claim === undefined)
-      await performOwedActions(services, scope, key);
+      await performPendingActions(services, scope, key);
   }
   if (alertsIn(pipeline, scope).length > 0 || health.incidents.length > 0) await sendAlerts(services, pipeline, scope);
   await cleanUpIfDue(services, pipeline, scope, health);

@@ -21,7 +21,7 @@ export async function against(start, options, defaultRequest) {
   const server = await start({ ...options, now: clock.now });
   onTestFinished(server.stop);
   const open = (changed) =>
-    createConnectors({ ...surroundings, clock }, '.', { env: { KEY: 'key from the environment' } }).service({
+    createConnectors({ ...surroundings, clock }, '.', { env: { KEY: 'key from the environment' } }).api({
       name: 'api',
       settings: connectionSettings.parse({ ...server.settings, ...changed }),
     });

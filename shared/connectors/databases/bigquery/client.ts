@@ -17,7 +17,7 @@ export interface SchemaField {
   rangeElementType?: { type: string };
 }
 
-interface ResultPage {
+interface QueryResults {
   jobComplete?: boolean;
   jobReference?: { jobId: string; location?: string };
   schema?: { fields: SchemaField[] };
@@ -85,7 +85,7 @@ export class BigQueryClient {
   }
 
   /** The pages of a finished job, of which there is always one. Given a page's `next`, no new job is made. */
-  async *pages(query: string, from?: JobPlace, vet?: Vet): AsyncIterable<ResultPage & { next?: JobPlace }> {
+  async *pages(query: string, from?: JobPlace, vet?: Vet): AsyncIterable<QueryResults & { next?: JobPlace }> {
     let page = await (from === undefined ? this.#start(query) : this.#fetch(from));
     const { jobId = '', location = this.#settings.location } = from ?? page.jobReference ?? {};
     let place: JobPlace = from ?? { jobId, location, rows: 0 };
@@ -114,7 +114,7 @@ export class BigQueryClient {
     return batches.flat();
   }
 
-  #start(query: string): Promise<ResultPage> {
+  #start(query: string): Promise<QueryResults> {
     const { project, dataset, location, maxBytesBilled = MOST_BYTES_BILLED } = this.#settings;
     const json = {
       query,
@@ -129,7 +129,7 @@ export class BigQueryClient {
     return this.call({ method: 'POST', uri: '/queries', json });
   }
 
-  #fetch({ jobId, location, pageToken }: JobPlace): Promise<ResultPage> {
+  #fetch({ jobId, location, pageToken }: JobPlace): Promise<QueryResults> {
     const qs = { location, pageToken, timeoutMs: WAIT };
     return this.call({ uri: `/queries/${jobId}`, qs: JSON.parse(JSON.stringify(qs)) });
   }
@@ -140,13 +140,13 @@ export class BigQueryClient {
   }
 
   /** A job that ends with errors and no result must not pass for one with no rows. */
-  #requireResult({ totalRows, errors = [] }: ResultPage): void {
+  #requireResult({ totalRows, errors = [] }: QueryResults): void {
     if (totalRows !== undefined || errors.length === 0) return;
     throw bigQueryError(Object.assign(new Error(errors[0]?.message), { code: 400, errors }), this.#context.name);
   }
 }
 
-export function rowsIn({ rows = [] }: ResultPage): Row[] {
+export function rowsIn({ rows = [] }: QueryResults): Row[] {
   return rows.map((row) => row.f.map((cell) => cell.v));
 }
 

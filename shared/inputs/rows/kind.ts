@@ -20,7 +20,7 @@ import { startBound } from './rows-position.ts';
 import type { RowsContext, RowsPlace, RowsResult, RowsShare, RowsWork } from './rows-work.ts';
 import { rowsAt, rowsNow, rowsOnceSet } from './set-position.ts';
 
-export const rowsKind: InputKind<RowsInput, RowsPosition, RowsWork, RowsShare, RowsResult, RowsPlace> = {
+export const rowsInput: InputKind<RowsInput, RowsPosition, RowsWork, RowsShare, RowsResult, RowsPlace> = {
   wording: {
     holds: 'a position in a database',
     resetTo: 'load everything again',

@@ -20,7 +20,7 @@ import { filesNow, unite } from './set-position.ts';
 
 const PATHS_SHOWN = 100;
 
-export const filesKind: InputKind<FilesInput, FilesPosition, FilesWork, FilesShare, FilesResult, number> = {
+export const filesInput: InputKind<FilesInput, FilesPosition, FilesWork, FilesShare, FilesResult, number> = {
   wording: { holds: 'a list of files', resetTo: 'read every file again', afterReset: 'reads every file again' },
   plan: planFiles,
   load: loadFiles,

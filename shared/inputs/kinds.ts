@@ -1,20 +1,20 @@
 import type { InputKindName, Position, ShownPosition, Tuple } from '../bookmarks/position.ts';
 import { kindChanged } from '../bookmarks/refusals.ts';
 import { traitsOf } from '../project/input-traits.ts';
-import { filesKind } from './files/files-kind.ts';
+import { filesInput } from './files/kind.ts';
 import type { InputContext, InputKind } from './input.ts';
-import { rowsKind } from './rows/rows-kind.ts';
-import { windowKind } from './windows/window-kind.ts';
+import { rowsInput } from './rows/kind.ts';
+import { windowInput } from './windows/kind.ts';
 
-export const inputKinds: Record<InputKindName, InputKind> = {
-  rows: rowsKind,
-  files: filesKind,
-  window: windowKind,
+export const INPUT_KINDS: Record<InputKindName, InputKind> = {
+  rows: rowsInput,
+  files: filesInput,
+  window: windowInput,
 };
 
 /** The kind of an input, or of a position. */
 export function inputKind({ kind }: { kind: InputKindName }): InputKind {
-  return inputKinds[kind];
+  return INPUT_KINDS[kind];
 }
 
 /** Throws if the position was made by another kind of input than today's. */

@@ -13,7 +13,7 @@ import { holdsItsRecords } from './record-memory.ts';
 import { filledInput, windowSource } from './window-request.ts';
 import type { WindowContext, WindowPlace, WindowResult, WindowShare, WindowWork } from './window-work.ts';
 
-export const windowKind: InputKind<WindowInput, WindowPosition, WindowWork, WindowShare, WindowResult, WindowPlace> = {
+export const windowInput: InputKind<WindowInput, WindowPosition, WindowWork, WindowShare, WindowResult, WindowPlace> = {
   wording: {
     holds: 'the end of a window',
     resetTo: 'load everything again',
@@ -62,7 +62,7 @@ export const windowKind: InputKind<WindowInput, WindowPosition, WindowWork, Wind
   }),
 
   check: (context) =>
-    using(context.connectors.service(context.endpoint), async (service) => {
+    using(context.connectors.api(context.endpoint), async (service) => {
       const now = context.clock.now();
       await service.check(filledInput(context, { start: now, end: now }));
       return [];
