@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { attempt } from 'es-toolkit';
 import { acceptProject, type LoadedProject, readProjectFile } from '../shared/project/accept-project.ts';
 import type { ParsedProject } from '../shared/project/parse-project.ts';
 
-/** The build puts a hash of the sources here. */
+/** Each build puts an id of its own here. */
 declare const DOGEAR_BUILD: string | undefined;
 
 /** As `loadProject`, but an unchanged file isn't parsed again: loading the parser takes longer than an idle run. */
@@ -25,12 +26,8 @@ function keyOf(...parts: string[]): string {
 }
 
 function readCache(cache: string, key: string): ParsedProject | undefined {
-  try {
-    const stored = JSON.parse(readFileSync(cache, 'utf8')) as { key: string; parsed: ParsedProject };
-    return stored.key === key ? stored.parsed : undefined;
-  } catch {
-    return undefined;
-  }
+  const [, stored] = attempt(() => JSON.parse(readFileSync(cache, 'utf8')) as { key: string; parsed: ParsedProject });
+  return stored?.key === key ? stored.parsed : undefined;
 }
 
 function writeCache(cache: string, key: string, parsed: ParsedProject): void {

@@ -12,10 +12,6 @@ export function packageRoot(): string {
   return folderOf('dogear');
 }
 
-export function packageVersion(): string {
-  return manifest().version;
-}
-
 export function manifest(): { version: string; peerDependencies: Record<string, string> } {
   return fromHere('dogear/package.json');
 }

@@ -4,7 +4,7 @@ import { environments } from '../shared/base/scope.ts';
 import type { CommandSpec, OptionSpec } from './command.ts';
 import { commandGroups, commandTable } from './command-table.ts';
 import type { CommonOptions } from './context.ts';
-import { packageVersion } from './package-root.ts';
+import { manifest } from './package-root.ts';
 
 export const commonOptions: OptionSpec[] = [
   { flags: '--config <file>', help: 'The project file (default: ./dogear.yaml)' },
@@ -30,7 +30,7 @@ export async function parseArguments(argv: string[]): Promise<Invocation | strin
   };
   const program = new Command('dogear')
     .description('Loads only what is new: never loses a row, never delivers one twice.')
-    .version(packageVersion(), '--version', 'Print the version')
+    .version(manifest().version, '--version', 'Print the version')
     .helpOption('-h, --help', 'Print help')
     .helpCommand('help [command]', 'Print help for a command')
     .configureHelp({ showGlobalOptions: true })

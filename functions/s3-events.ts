@@ -1,3 +1,4 @@
+import { attempt } from 'es-toolkit';
 import { Refused } from '../shared/base/errors.ts';
 
 export interface CreatedObject {
@@ -14,11 +15,7 @@ interface Body {
 }
 
 function formDecoded(key: string): string {
-  try {
-    return decodeURIComponent(key.replaceAll('+', ' '));
-  } catch {
-    return key;
-  }
+  return attempt(() => decodeURIComponent(key.replaceAll('+', ' ')))[1] ?? key;
 }
 
 /**

@@ -1,6 +1,7 @@
+import { uniqBy } from 'es-toolkit';
 import { type Environment, type Instant, later } from '../../shared/base/scope.ts';
 import { type Endpoint, using } from '../../shared/connectors/connectors.ts';
-import { traitsOf } from '../../shared/project/input-traits.ts';
+import { dropSources } from '../../shared/project/drop-sources.ts';
 import type { Project } from '../../shared/project/model.ts';
 import type { Services } from '../../shared/runs/host.ts';
 import type { Drop } from '../../shared/runs/triggers/triggers.ts';
@@ -21,21 +22,14 @@ const REMOTE_PAUSE_MS = 15_000;
 const BUSY_SHARE = 0.05;
 
 /** Each input's folder, as far as it is the same for every run. */
-export function watchesOf({ pipelines, connections }: Project, environments: Environment[]): Watch[] {
-  const watches = Object.values(pipelines).flatMap(({ triggers, inputs }) =>
-    triggers.flatMap((trigger): Watch[] => {
-      const { environment } = trigger;
-      const named = trigger.kind === 'drop' ? inputs[trigger.input] : undefined;
-      const input = named && traitsOf(named).files;
-      const settings = input && connections[input.connection]?.settings[environment];
-      if (input === undefined || settings === undefined || !environments.includes(environment)) return [];
-      const segments = input.folder.replace(/[^/]*\$\{.*/s, '').split('/');
-      const folder = segments.filter((segment) => segment !== '' && segment !== '.').join('/');
-      const endpoint = { name: input.connection, settings };
-      return [{ key: JSON.stringify([endpoint, environment, folder]), endpoint, environment, folder }];
-    }),
-  );
-  return [...new Map(watches.map((watch) => [watch.key, watch])).values()];
+export function watchesOf(project: Project, environments: Environment[]): Watch[] {
+  const watches = dropSources(project).map(({ input, environment, settings }) => {
+    const segments = input.folder.replace(/[^/]*\$\{.*/s, '').split('/');
+    const folder = segments.filter((segment) => segment !== '' && segment !== '.').join('/');
+    const endpoint = { name: input.connection, settings };
+    return { key: JSON.stringify([endpoint, environment, folder]), endpoint, environment, folder };
+  });
+  return uniqBy(watches, ({ key }) => key).filter(({ environment }) => environments.includes(environment));
 }
 
 /** Finds drops by listing, which works alike for every file store and on every file system. */

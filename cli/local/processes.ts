@@ -1,5 +1,6 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { attempt } from 'es-toolkit';
 import type { Services } from '../../shared/runs/host.ts';
 import { keyHash } from '../../shared/state/stored.ts';
 
@@ -39,10 +40,4 @@ function isAlive(pid: number): boolean {
   return !/\) Z /.test(orNothing(() => readFileSync(`/proc/${pid}/stat`, 'utf8')));
 }
 
-function orNothing(read: () => string): string {
-  try {
-    return read();
-  } catch {
-    return '';
-  }
-}
+const orNothing = (read: () => string): string => attempt(read)[1] ?? '';

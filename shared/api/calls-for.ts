@@ -1,6 +1,6 @@
 import { localOperations } from '../admin/local-operations.ts';
 import type { Identity, Operations } from '../admin/operations.ts';
-import { Refused } from '../base/errors.ts';
+import { Refused, succeeds } from '../base/errors.ts';
 import type { ApiHost } from './api-host.ts';
 import type { Caller, Calls } from './calls.ts';
 import { environmentsOf, refuseElsewhere } from './environments.ts';
@@ -20,15 +20,7 @@ async function readOnly(): Promise<never> {
   });
 }
 
-async function exists(lookUp: Promise<unknown>): Promise<boolean> {
-  try {
-    await lookUp;
-    return true;
-  } catch (error) {
-    if (error instanceof Refused) return false;
-    throw error;
-  }
-}
+const exists = (lookUp: Promise<unknown>): Promise<boolean> => succeeds(lookUp, (error) => error instanceof Refused);
 
 /** Reading a change can apply it, so an id is taken for a change's when it is nothing else. */
 async function isRunOrBackfill(operations: Operations, id: string): Promise<boolean> {

@@ -1,18 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import { extname, join } from 'node:path';
+import { join } from 'node:path';
+import { getMimeType } from 'hono/utils/mime';
 import { Failed, Refused } from '../base/errors.ts';
-
-const contentTypes: Record<string, string> = {
-  '.js': 'text/javascript; charset=utf-8',
-  '.css': 'text/css; charset=utf-8',
-  '.svg': 'image/svg+xml',
-  '.woff2': 'font/woff2',
-  '.txt': 'text/plain; charset=utf-8',
-};
 
 /** An asset's name holds a hash of its contents, so it never changes. */
 export async function consoleAsset(directory: string, name: string): Promise<Response> {
-  const type = /^\w[\w.-]*$/.test(name) ? contentTypes[extname(name)] : undefined;
+  const type = /^\w[\w.-]*$/.test(name) ? getMimeType(name) : undefined;
   const bytes = type && (await readFile(join(directory, 'assets', name)).catch(() => undefined));
   if (!type || !bytes) throw new Refused('UNKNOWN_ROUTE', 'The console has no such file', { hint: 'Reload the page.' });
   return new Response(bytes, { headers: { 'content-type': type, 'cache-control': 'max-age=31536000, immutable' } });

@@ -86,3 +86,18 @@ export async function atNode<T>(node: string, work: () => Promise<T>): Promise<T
     throw known;
   }
 }
+
+export function codeOf(error: unknown): string {
+  return String((error as { code?: unknown } | undefined)?.code ?? '');
+}
+
+/** The result of `work`, or undefined if it fails in a way that `isExpected`. */
+export function ifPossible<T>(work: Promise<T>, isExpected: (error: unknown) => boolean): Promise<T | undefined> {
+  return work.catch((error: unknown) => (isExpected(error) ? undefined : Promise.reject(error)));
+}
+
+/** False if `work` fails in a way that `isExpected`. */
+export async function succeeds(work: Promise<unknown>, isExpected: (error: unknown) => boolean): Promise<boolean> {
+  const done = work.then(() => true);
+  return (await ifPossible(done, isExpected)) ?? false;
+}

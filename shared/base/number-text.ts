@@ -35,9 +35,12 @@ export function compareNumbers(a: string, b: string): number {
 /** Infinity and NaN stay as they are. */
 export function subtract(a: string, b: string): string {
   const result = difference(a, b);
-  if (result === undefined) return a;
-  const negative = result.digits < 0n;
-  const digits = String(negative ? -result.digits : result.digits).padStart(result.scale + 1, '0');
-  const point = digits.length - result.scale;
-  return `${negative ? '-' : ''}${digits.slice(0, point)}${result.scale > 0 ? `.${digits.slice(point)}` : ''}`;
+  return result === undefined ? a : decimalText(result.digits, result.scale);
+}
+
+/** A number that is counted in steps of ten to the power of minus `scale`. */
+export function decimalText(units: bigint, scale: number): string {
+  if (scale === 0) return String(units);
+  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
+  return `${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }

@@ -1,3 +1,4 @@
+import { attempt } from 'es-toolkit';
 import { Failed } from '../base/errors.ts';
 import { isMap, own } from '../base/maps.ts';
 import type { Setting } from '../project/connections/setting.ts';
@@ -20,12 +21,9 @@ export async function resolveSettings(endpoint: Endpoint, sources: SettingSource
   };
 
   function fieldsOf(key: string, json: string): Record<string, unknown> {
-    try {
-      const fields: unknown = JSON.parse(json);
-      if (isMap(fields)) return fields;
-    } catch {
-      // The parser's message would quote the secret.
-    }
+    // The parser's message would quote the secret.
+    const [, fields] = attempt((): unknown => JSON.parse(json));
+    if (isMap(fields)) return fields;
     return fail(key, 'should hold a JSON object, and holds something else', 'Correct the secret or variable.');
   }
 

@@ -1,3 +1,4 @@
+import { escapeRegExp } from 'es-toolkit';
 import { isDate } from './parameters.ts';
 import { strftime } from './variables.ts';
 
@@ -19,10 +20,6 @@ const CODES: Record<string, string> = {
   A: '[A-Z][a-z]+',
   a: '[A-Z][a-z]{2}',
 };
-
-export function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
 
 function piecesOf(format: string): string[] {
   const expanded = (code: string): string => ({ '%F': '%Y-%m-%d', '%T': '%H:%M:%S' })[code] ?? code;

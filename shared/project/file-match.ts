@@ -1,8 +1,9 @@
+import { escapeRegExp } from 'es-toolkit';
 import picomatch from 'picomatch';
 import { Refused } from '../base/errors.ts';
 import { own } from '../base/maps.ts';
 import type { Values } from '../base/scope.ts';
-import { dateFrom, datePattern, escapeRegExp } from './date-pattern.ts';
+import { dateFrom, datePattern } from './date-pattern.ts';
 import type { FilesInput, Pipeline, Template } from './model.ts';
 import { valueProblem } from './parameters.ts';
 import { passedOverBy } from './passed-over.ts';

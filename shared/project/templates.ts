@@ -1,5 +1,6 @@
+import { attempt } from 'es-toolkit';
 import { own } from '../base/maps.ts';
-import type { Action, Filter, Input, Output, Pipeline, Template } from './model.ts';
+import type { Action, Input, Output, Pipeline, Template } from './model.ts';
 import { type Reference, referencesIn } from './variables.ts';
 
 export const sections = ['inputs', 'filters', 'outputs', 'actions'] as const;
@@ -24,10 +25,6 @@ function inputTemplates(input: Input): TemplateSettings {
   const { request } = input;
   if (request.system === 'http') return { path: request.path, search: request.search };
   return request.system === 'netsuite' ? { target: request.target } : { dataExtension: request.dataExtension };
-}
-
-function filterTemplates({ where, select }: Filter): TemplateSettings {
-  return { where, select };
 }
 
 function outputTemplates(output: Output): TemplateSettings {
@@ -61,7 +58,7 @@ function usesIn<Node extends { name: string }>(
 export function templatesIn(nodes: Nodes): TemplateUse[] {
   return [
     ...usesIn('inputs', nodes.inputs, inputTemplates),
-    ...usesIn('filters', nodes.filters, filterTemplates),
+    ...usesIn('filters', nodes.filters, ({ where, select }) => ({ where, select })),
     ...usesIn('outputs', nodes.outputs, outputTemplates),
     ...usesIn('actions', nodes.actions, actionTemplates),
   ];
@@ -69,11 +66,7 @@ export function templatesIn(nodes: Nodes): TemplateUse[] {
 
 /** Finds none in a malformed template, which the checks report. */
 function readableReferences(template: Template | undefined): Reference[] {
-  try {
-    return referencesIn(template);
-  } catch {
-    return [];
-  }
+  return attempt(() => referencesIn(template))[1] ?? [];
 }
 
 export function namesIn(...templates: (Template | undefined)[]): Set<string> {

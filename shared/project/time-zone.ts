@@ -1,11 +1,8 @@
+import { attempt } from 'es-toolkit';
 import { offsetAt } from '../base/zone-offset.ts';
 
 export function isTimeZone(name: string): boolean {
-  try {
-    return /^[A-Za-z]/.test(name) && Number.isFinite(offsetAt(name, 0));
-  } catch {
-    return false;
-  }
+  return /^[A-Za-z]/.test(name) && Number.isFinite(attempt(() => offsetAt(name, 0))[1]);
 }
 
 /** Judged by the rules in force in 2026, so that a file's verdict doesn't depend on the day it is checked. */

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
+import { attempt } from 'es-toolkit';
 import type { ExportedBookmark } from '../../../shared/admin/operations.ts';
 import { asDogearError, Refused, reasonOf } from '../../../shared/base/errors.ts';
 import { checkFormat } from '../../../shared/state/stored.ts';
@@ -61,12 +62,9 @@ async function contentsOf(file: string | undefined): Promise<string> {
 }
 
 function parseExport(json: string): ExportedBookmark[] {
-  let exported: { format?: unknown; bookmarks?: unknown } | null = null;
-  try {
-    exported = JSON.parse(json.replace(/^\uFEFF/, ''));
-  } catch {
-    // Refused below, with anything else that is not an export.
-  }
+  const [, exported] = attempt((): { format?: unknown; bookmarks?: unknown } =>
+    JSON.parse(json.replace(/^\uFEFF/, '')),
+  );
   const isEntry = (entry: Partial<ExportedBookmark> | null): boolean =>
     [entry?.pipeline, entry?.environment, entry?.input].every((name) => typeof name === 'string') &&
     [entry?.parameters, entry?.objects].every((map) => typeof map === 'object' && map !== null);

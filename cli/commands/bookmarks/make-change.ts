@@ -1,5 +1,5 @@
 import type { ChangePreview, ChangeRequest, ChangeView } from '../../../shared/admin/operations.ts';
-import { Refused } from '../../../shared/base/errors.ts';
+import { ifPossible, Refused } from '../../../shared/base/errors.ts';
 import { problem } from '../../../shared/base/messages.ts';
 import { EXIT, type OptionSpec, type Outcome, outcome } from '../../command.ts';
 import type { Context, Host } from '../../context.ts';
@@ -81,10 +81,8 @@ async function waitForChange(
     if (change.status === 'waiting') notice(changeStatusLine(neutralised(change)));
     await interruption.pause(host.pollMs);
     if (interruption.asked && change.status === 'waiting') {
-      await host.operations.cancel({ id }).catch((error: unknown) => {
-        // It is too late to withdraw it, as the next look will show.
-        if (!(error instanceof Refused)) throw error;
-      });
+      // It may be too late to withdraw it, as the next look will show.
+      await ifPossible(host.operations.cancel({ id }), (error) => error instanceof Refused);
     }
     change = await host.operations.getChange({ id });
   }

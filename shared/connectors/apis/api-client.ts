@@ -1,7 +1,7 @@
-import { reasonOf } from '../../base/errors.ts';
+import { codeOf, reasonOf } from '../../base/errors.ts';
 import type { Clock } from '../../base/surroundings.ts';
 import type { OpenContext } from '../connectors.ts';
-import { codeOf, isPassingStatus } from '../files/store-errors.ts';
+import { isPassingStatus } from '../files/store-errors.ts';
 import { allowsPlainHttp, refusePlainHttp } from '../plain-http.ts';
 import { timeoutOf } from '../timeout.ts';
 import { ApiErrors, reasonIn } from './api-errors.ts';

@@ -1,12 +1,8 @@
+import { attempt } from 'es-toolkit';
 import { elementsOf, membersOf } from '../../base/split-json.ts';
 
 export function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+  return attempt(() => JSON.parse(text))[0] === null;
 }
 
 /** One value in a text that `isJson` has passed. It keeps every digit, and is taken apart only as far as it is asked. */

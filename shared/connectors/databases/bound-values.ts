@@ -1,5 +1,6 @@
 import { decimalSize } from '../../base/columns.ts';
 import { Refused } from '../../base/errors.ts';
+import { decimalText } from '../../base/number-text.ts';
 import type { SqlDialect, SqlField, Time } from './sql-system.ts';
 
 /**
@@ -99,10 +100,4 @@ function gridOf({ type }: SqlField): { scale: number; lowest: bigint; highest: b
   const { whole, places } = decimalSize(type);
   const highest = 10n ** BigInt(whole + places) - 1n;
   return { scale: places, lowest: -highest, highest };
-}
-
-function decimalText(units: bigint, scale: number): string {
-  if (scale === 0) return String(units);
-  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
-  return `${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }

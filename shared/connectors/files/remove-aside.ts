@@ -1,3 +1,4 @@
+import { ifPossible } from '../../base/errors.ts';
 import { contentHash } from './content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from './file-store.ts';
 import { splitPath } from './paths.ts';
@@ -38,12 +39,9 @@ export async function removeAside(store: RenamingStore, entry: FileEntry, hash?:
   if (current === undefined) return true;
   // A file that is plainly another one is never hidden, not even for a moment.
   if (current.tag !== entry.tag && (hash === undefined || !(await isVersion(current)))) return false;
-  try {
-    if (!(await store.rename(entry.path, aside))) return true;
-  } catch (error) {
-    if (error instanceof FileChanged) return false;
-    throw error;
-  }
+  const renamed = await ifPossible(store.rename(entry.path, aside), (error) => error instanceof FileChanged);
+  if (renamed === undefined) return false;
+  if (!renamed) return true;
   const moved = await store.stat(aside);
   return moved === undefined ? (await store.stat(entry.path)) === undefined : removeIfSame(moved);
 }
@@ -64,11 +62,6 @@ async function haveSameContents(store: RenamingStore, ...paths: [string, string]
 }
 
 /** Undefined for a file that is still being written. */
-async function hashOf(store: RenamingStore, file: FileEntry): Promise<string | undefined> {
-  try {
-    return await contentHash(store.read(file));
-  } catch (error) {
-    if (error instanceof FileChanged) return undefined;
-    throw error;
-  }
+function hashOf(store: RenamingStore, file: FileEntry): Promise<string | undefined> {
+  return ifPossible(contentHash(store.read(file)), (error) => error instanceof FileChanged);
 }

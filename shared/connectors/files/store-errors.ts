@@ -1,4 +1,4 @@
-import { Failed, reasonOf, Transient } from '../../base/errors.ts';
+import { codeOf, Failed, reasonOf, Transient } from '../../base/errors.ts';
 import { FileChanged } from './file-store.ts';
 
 /** The failures that every file store has, so that each has one code and one wording. */
@@ -42,10 +42,6 @@ export function storeErrors(connection: string): StoreErrors {
     },
   };
   return errors;
-}
-
-export function codeOf(error: unknown): string {
-  return String((error as { code?: unknown } | undefined)?.code ?? '');
 }
 
 export function fileChanged(path: string): FileChanged {

@@ -1,3 +1,4 @@
+import { attempt } from 'es-toolkit';
 import { z } from 'zod';
 import { columnTypes, count, DURATION, duration, exact, name, oneOrMore, text, timeZone } from './values.ts';
 
@@ -63,11 +64,7 @@ export const rowsInput = z.strictObject({
 });
 
 function isEncoding(label: string): boolean {
-  try {
-    return new TextDecoder(label).encoding !== '';
-  } catch {
-    return false;
-  }
+  return attempt(() => new TextDecoder(label))[0] === null;
 }
 
 export const filesInput = z.strictObject({

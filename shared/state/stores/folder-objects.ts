@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { copyFile, type FileHandle, mkdir, open, readdir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { Failed, reasonOf } from '../../base/errors.ts';
+import { codeOf, Failed, ifPossible, reasonOf } from '../../base/errors.ts';
+import { flush, flushFolder } from '../../connectors/files/folder/writing.ts';
 import { type ObjectStore, objectMissing } from './object-store.ts';
 
-const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+const isGone = (error: unknown): boolean => codeOf(error) === 'ENOENT';
 
 /** The object store of one machine. */
 export function folderObjects(root: string): ObjectStore {
@@ -15,7 +16,7 @@ export function folderObjects(root: string): ObjectStore {
       await inFolder(dirname(path), () => fill(temporary));
       await flush(temporary);
       await rename(temporary, path);
-      if (process.platform !== 'win32') await flush(dirname(path), 'r');
+      await flushFolder(dirname(path));
     } catch (error) {
       await rm(temporary, { force: true }).catch(() => undefined);
       throw new Failed('STATE_UNAVAILABLE', `Dogear can't write to its state in ${root}: ${reasonOf(error)}`, {
@@ -26,9 +27,7 @@ export function folderObjects(root: string): ObjectStore {
   }
 
   const openObject = (key: string): Promise<FileHandle> =>
-    open(join(root, key)).catch((error: unknown) =>
-      Promise.reject(codeOf(error) === 'ENOENT' ? objectMissing(key) : error),
-    );
+    open(join(root, key)).catch((error: unknown) => Promise.reject(isGone(error) ? objectMissing(key) : error));
 
   return {
     put: (key, bytes) => place(key, (temporary) => writeFile(temporary, bytes)),
@@ -50,10 +49,10 @@ export function folderObjects(root: string): ObjectStore {
     }),
     locate: (key) => join(root, key),
     async *list(prefix) {
-      const entries = await readdir(join(root, prefix), { recursive: true, withFileTypes: true }).catch(ifGone([]));
-      for (const entry of entries.filter((found) => found.isFile())) {
+      const entries = await ifPossible(readdir(join(root, prefix), { recursive: true, withFileTypes: true }), isGone);
+      for (const entry of entries?.filter((found) => found.isFile()) ?? []) {
         const path = join(entry.parentPath, entry.name);
-        const facts = await stat(path).catch(ifGone(undefined));
+        const facts = await ifPossible(stat(path), isGone);
         const key = relative(root, path).replaceAll(sep, '/');
         if (facts !== undefined) yield { key, size: facts.size, modifiedAt: facts.mtime.toISOString() };
       }
@@ -65,20 +64,13 @@ export function folderObjects(root: string): ObjectStore {
   };
 }
 
-function ifGone<T>(fallback: T): (error: unknown) => T {
-  return (error) => {
-    if (codeOf(error) === 'ENOENT') return fallback;
-    throw error;
-  };
-}
-
 /** Another process may remove the folder, as empty, between making it and using it. */
 async function inFolder(folder: string, work: () => Promise<void>, attempts = 3): Promise<void> {
   try {
     await mkdir(folder, { recursive: true });
     await work();
   } catch (error) {
-    if (codeOf(error) !== 'ENOENT' || attempts === 1) throw error;
+    if (!isGone(error) || attempts === 1) throw error;
     await inFolder(folder, work, attempts - 1);
   }
 }
@@ -99,9 +91,4 @@ async function move(from: string, to: string): Promise<void> {
     await copyFile(from, to);
     await rm(from);
   }
-}
-
-async function flush(path: string, flags = 'r+'): Promise<void> {
-  const file = await open(path, flags);
-  await file.sync().finally(() => file.close());
 }

@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
+import type { BucketVerb } from '../../connectors/files/bucket-store.ts';
 import type { S3Bucket } from '../../connectors/files/s3/bucket.ts';
-import { explainS3, isMissingKey, type S3Verb, statusOf } from '../../connectors/files/s3/errors.ts';
+import { explainS3, isMissingKey, statusOf } from '../../connectors/files/s3/errors.ts';
 import { storeErrors } from '../../connectors/files/store-errors.ts';
 import { type ObjectStore, objectMissing } from './object-store.ts';
 
@@ -15,7 +16,7 @@ export function s3Objects(bucket: string): ObjectStore {
     return opening;
   }
 
-  async function attempt<T>(verb: S3Verb, key: string, work: (s3: S3Bucket) => Promise<T>): Promise<T> {
+  async function attempt<T>(verb: BucketVerb, key: string, work: (s3: S3Bucket) => Promise<T>): Promise<T> {
     try {
       return await work(await open());
     } catch (error) {
@@ -23,7 +24,7 @@ export function s3Objects(bucket: string): ObjectStore {
     }
   }
 
-  async function* explained<T>(verb: S3Verb, key: string, source: AsyncIterable<T>): AsyncGenerator<T> {
+  async function* explained<T>(verb: BucketVerb, key: string, source: AsyncIterable<T>): AsyncGenerator<T> {
     try {
       yield* source;
     } catch (error) {

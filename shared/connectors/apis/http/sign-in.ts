@@ -1,6 +1,6 @@
+import { codeOf } from '../../../base/errors.ts';
 import type { HttpSettings } from '../../../project/connections/http.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
-import { codeOf } from '../../files/store-errors.ts';
 import type { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
 import { isSecretHeader } from '../exchange.ts';

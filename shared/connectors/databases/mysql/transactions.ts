@@ -1,4 +1,4 @@
-import { DogearError } from '../../../base/errors.ts';
+import { codeOf, ifPossible } from '../../../base/errors.ts';
 import type { Surroundings } from '../../../base/surroundings.ts';
 import type { OpenTransactions } from '../database.ts';
 import { databaseError } from '../database-errors.ts';
@@ -22,13 +22,8 @@ const STATEMENTS = `
     AND COALESCE(info, '') NOT LIKE '${READER}%'`;
 
 /** Undefined if the user lacks a grant for it. */
-export async function ifGranted<T>(reading: Promise<T>): Promise<T | undefined> {
-  try {
-    return await reading;
-  } catch (error) {
-    if (error instanceof DogearError && error.code === 'GRANT_MISSING') return undefined;
-    throw error;
-  }
+export function ifGranted<T>(reading: Promise<T>): Promise<T | undefined> {
+  return ifPossible(reading, (error) => codeOf(error) === 'GRANT_MISSING');
 }
 
 /**

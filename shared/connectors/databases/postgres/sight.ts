@@ -1,3 +1,4 @@
+import { escapeRegExp } from 'es-toolkit';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { BlindSpot, Relation, SourceColumn } from '../database.ts';
 import { relationSql } from '../relation-sql.ts';
@@ -100,7 +101,7 @@ function oidSql({ schema, table }: NamedTable): string {
 
 /** A function's body records no dependencies, so a sequence that it uses is known only by its name. */
 async function fillingOf(session: PostgresSession, tables: NamedTable[], column: string): Promise<Filling> {
-  const field = `new\\."?${column.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}\\M"?`;
+  const field = `new\\."?${escapeRegExp(column)}\\M"?`;
   const assigns = syntax.quoteText(
     `(^|;|\\m(begin|then|else|loop))(\\s|--[^\\n]*)*${field}\\s*:?=|\\minto\\s+${field}`,
   );

@@ -1,15 +1,14 @@
 import { ContainerClient, type StoragePipelineOptions, StorageSharedKeyCredential } from '@azure/storage-blob';
-import { DogearError } from '../../../base/errors.ts';
+import { codeOf, DogearError } from '../../../base/errors.ts';
 import type { AzureSettings } from '../../../project/connections/azure.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
-import { checkEndpoint, codeOf, isPassingStatus, type StoreErrors } from '../store-errors.ts';
+import type { BucketVerb } from '../bucket-store.ts';
+import { checkEndpoint, isPassingStatus, type StoreErrors } from '../store-errors.ts';
 
 const OPTIONS: StoragePipelineOptions = { retryOptions: { maxTries: 3, retryDelayInMs: 200 } };
 const SIGN_IN_SETTINGS = '"sasToken", "accountKey" or "connectionString"';
 const SIGN_IN = /^(AuthenticationFailed|InvalidAuthenticationInfo|NoAuthenticationInformation|AuthorizationFailure)$/;
 const PERMISSIONS = { list: 'List', read: 'Read', write: 'Create and Write', remove: 'Read and Delete' };
-
-export type AzureVerb = keyof typeof PERMISSIONS;
 
 export function containerOf(settings: Resolved<AzureSettings>, errors: StoreErrors): ContainerClient {
   const { container, account, accountKey, sasToken, connectionString, endpoint } = settings;
@@ -41,7 +40,7 @@ export function azureCodeOf(error: unknown): string {
 }
 
 /** The SDK's error is never kept as a cause: it holds the request, whose address may hold the token. */
-export function explainAzure(errors: StoreErrors, verb: AzureVerb, place: string, error: unknown): unknown {
+export function explainAzure(errors: StoreErrors, verb: BucketVerb, place: string, error: unknown): unknown {
   if (error instanceof DogearError || !(error instanceof Error)) return error;
   const action = `${verb} ${place}`;
   const code = azureCodeOf(error);

@@ -6,15 +6,16 @@ import type {
   ContainerClient,
   ContainerListBlobFlatSegmentResponse,
 } from '@azure/storage-blob';
+import { succeeds } from '../../../base/errors.ts';
 import type { AzureSettings } from '../../../project/connections/azure.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { refusePlainHttp } from '../../plain-http.ts';
+import { BucketStore, type BucketVerb, type StoredObject } from '../bucket-store.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
-import { isFolderMarker, type ObjectKeys, objectKeys } from '../object-keys.ts';
 import { receive } from '../receive.ts';
-import { fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
-import { type AzureVerb, azureCodeOf, containerOf, explainAzure } from './container.ts';
+import { fileChanged, storeErrors } from '../store-errors.ts';
+import { azureCodeOf, containerOf, explainAzure } from './container.ts';
 
 const BLOCK_BYTES = 8 * 1024 * 1024;
 const MOST_BLOCKS = 50_000;
@@ -24,57 +25,46 @@ const SLOWEST_BYTES_PER_MILLISECOND = 50;
 
 type Properties = Pick<
   BlobGetPropertiesResponse,
-  'etag' | 'contentMD5' | 'contentLength' | 'lastModified' | 'blobType' | 'metadata'
+  'etag' | 'contentMD5' | 'contentLength' | 'lastModified' | 'blobType'
 >;
 
 export async function openAzure(settings: Resolved<AzureSettings>, { name }: OpenContext): Promise<FileStore> {
-  const errors = storeErrors(name);
-  const container = containerOf(settings, errors);
+  const container = containerOf(settings, storeErrors(name));
   refusePlainHttp(name, container.url, settings.tls);
-  return new AzureStore(container, objectKeys(settings.prefix, name), errors);
+  return new AzureStore(container, name, settings.prefix);
 }
 
-class AzureStore implements FileStore {
-  readonly defaultMinAge = 0;
-  readonly #container: ContainerClient;
-  readonly #keys: ObjectKeys;
-  readonly #errors: StoreErrors;
-
-  constructor(container: ContainerClient, keys: ObjectKeys, errors: StoreErrors) {
-    this.#container = container;
-    this.#keys = keys;
-    this.#errors = errors;
+class AzureStore extends BucketStore {
+  constructor(
+    private readonly container: ContainerClient,
+    name: string,
+    prefix: string | undefined,
+  ) {
+    super(name, container.url.replace(/\?.*/s, ''), prefix);
   }
 
-  locate(path: string): string {
-    return `${this.#container.url.split('?')[0]}/${this.#keys.root}${path}`;
-  }
-
-  async *list(folder: string): AsyncGenerator<FileEntry[]> {
-    const prefix = this.#keys.ofFolder(folder) || undefined;
+  protected async *objectsUnder(prefix: string): AsyncGenerator<StoredObject[]> {
     let continuationToken: string | undefined;
-    try {
-      do {
-        const blobs = this.#container.listBlobsFlat({ prefix, includeMetadata: true, ...timeLimit() });
-        const page: ContainerListBlobFlatSegmentResponse = (await blobs.byPage({ continuationToken }).next()).value;
-        yield page.segment.blobItems.flatMap(
-          ({ name, properties, metadata }) => entryOf(this.#keys.pathOf(name), { ...properties, metadata }) ?? [],
-        );
-        continuationToken = page.continuationToken;
-      } while (continuationToken);
-    } catch (error) {
-      throw this.#explain('list', folder, error);
-    }
+    do {
+      const blobs = this.container.listBlobsFlat({
+        prefix: prefix || undefined,
+        includeMetadata: true,
+        ...timeLimit(),
+      });
+      const page: ContainerListBlobFlatSegmentResponse = (await blobs.byPage({ continuationToken }).next()).value;
+      yield page.segment.blobItems.flatMap((blob) => objectOf(blob.name, blob.properties, blob.metadata) ?? []);
+      continuationToken = page.continuationToken;
+    } while (continuationToken);
   }
 
-  async stat(path: string): Promise<FileEntry | undefined> {
-    const properties = await this.#properties(this.#blob(this.#keys.ofPath(path)), path);
-    return properties && entryOf(path, properties);
+  protected async head(key: string): Promise<StoredObject | undefined> {
+    const properties = await this.#blob(key).getProperties(timeLimit());
+    return objectOf(key, properties, properties.metadata);
   }
 
   /** One answer is one version throughout, so its headers say whether it is the right one. */
-  async *read({ path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
-    const blob = this.#blob(this.#keys.ofListed(path));
+  protected async *download(key: string, { path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
+    const blob = this.#blob(key);
     const abort = new AbortController();
     const timer = setTimeout(() => abort.abort(), ANSWER_MILLISECONDS);
     try {
@@ -85,64 +75,37 @@ class AzureStore implements FileStore {
       if (tagOf(reply) !== tag && tagOf({ etag: reply.etag }) !== tag) throw fileChanged(path);
       yield* receive(body, size);
     } catch (error) {
-      if (azureCodeOf(error) === 'BlobNotFound') throw fileChanged(path);
-      if (!/^Blob(Archived|BeingRehydrated)$/.test(azureCodeOf(error))) throw this.#explain('read', path, error);
-      throw this.#errors.badFile(path, 'is archived', 'Rehydrate the blob, or set "onBadFile: skip" on the input.');
+      if (!/^Blob(Archived|BeingRehydrated)$/.test(azureCodeOf(error))) throw error;
+      throw this.errors.badFile(path, 'is archived', 'Rehydrate the blob, or set "onBadFile: skip" on the input.');
     } finally {
       abort.abort();
     }
   }
 
-  async write(path: string, upload: Upload): Promise<void> {
-    const blob = this.#blob(this.#keys.ofPath(path));
+  protected async upload(key: string, upload: Upload): Promise<void> {
+    const blob = this.#blob(key);
     const blockBytes = Math.max(BLOCK_BYTES, Math.ceil(upload.size / MOST_BLOCKS));
-    try {
-      const bytes = await upload.open();
-      const limit = timeLimit(upload.size);
-      if (upload.size <= BLOCK_BYTES) await blob.uploadData(await buffer(bytes), limit);
-      else await blob.uploadStream(Readable.from(bytes, { objectMode: false }), blockBytes, BLOCKS_AT_ONCE, limit);
-    } catch (error) {
-      throw this.#explain('write', path, error);
-    }
+    const bytes = await upload.open();
+    const limit = timeLimit(upload.size);
+    if (upload.size <= BLOCK_BYTES) await blob.uploadData(await buffer(bytes), limit);
+    else await blob.uploadStream(Readable.from(bytes, { objectMode: false }), blockBytes, BLOCKS_AT_ONCE, limit);
   }
 
-  async remove(path: string): Promise<void> {
-    await this.#delete(this.#blob(this.#keys.ofPath(path)), path);
+  protected delete(key: string, ifMatch?: string): Promise<boolean> {
+    const deleting = this.#blob(key).deleteIfExists({ conditions: { ifMatch }, ...timeLimit() });
+    return succeeds(deleting, (error) => azureCodeOf(error) === 'ConditionNotMet');
   }
 
-  async removeVersion({ path, tag }: FileEntry): Promise<boolean> {
-    const blob = this.#blob(this.#keys.ofListed(path));
-    const current = await this.#properties(blob, path);
-    return current === undefined || (tagOf(current) === tag && this.#delete(blob, path, current.etag));
+  protected isMissing(error: unknown): boolean {
+    return azureCodeOf(error) === 'BlobNotFound';
   }
 
-  async close(): Promise<void> {}
+  protected explain(verb: BucketVerb, key: string, error: unknown): unknown {
+    return explainAzure(this.errors, verb, `${this.address}/${key}`, error);
+  }
 
   #blob(key: string): BlockBlobClient {
-    return this.#container.getBlockBlobClient(key);
-  }
-
-  async #properties(blob: BlockBlobClient, path: string): Promise<Properties | undefined> {
-    try {
-      return await blob.getProperties(timeLimit());
-    } catch (error) {
-      if (azureCodeOf(error) === 'BlobNotFound') return undefined;
-      throw this.#explain('read', path, error);
-    }
-  }
-
-  async #delete(blob: BlockBlobClient, path: string, ifMatch?: string): Promise<boolean> {
-    try {
-      await blob.deleteIfExists({ conditions: { ifMatch }, ...timeLimit() });
-      return true;
-    } catch (error) {
-      if (azureCodeOf(error) === 'ConditionNotMet') return false;
-      throw this.#explain('remove', path, error);
-    }
-  }
-
-  #explain(verb: AzureVerb, path: string, error: unknown): unknown {
-    return explainAzure(this.#errors, verb, this.locate(path), error);
+    return this.container.getBlockBlobClient(key);
   }
 }
 
@@ -153,10 +116,10 @@ function timeLimit(bytes = 0): { abortSignal: AbortSignal } {
 }
 
 /** Undefined for a folder, which an account with a hierarchical namespace lists as an empty blob. */
-function entryOf(path: string, properties: Properties): FileEntry | undefined {
-  const { contentLength: size = 0, lastModified = new Date(0), metadata } = properties;
-  if (isFolderMarker(`/${path}`, size) || metadata?.hdi_isfolder === 'true') return undefined;
-  return { path, size, modifiedAt: lastModified.toISOString(), tag: tagOf(properties) };
+function objectOf(key: string, properties: Properties, metadata?: Record<string, string>): StoredObject | undefined {
+  const { contentLength: size = 0, lastModified = new Date(0), etag: revision } = properties;
+  if (metadata?.hdi_isfolder === 'true') return undefined;
+  return { path: key, size, modifiedAt: lastModified.toISOString(), tag: tagOf(properties), revision };
 }
 
 /**

@@ -1,7 +1,7 @@
 import { type BigIntStats, type Dirent, opendirSync, realpathSync, statSync } from 'node:fs';
 import { sep } from 'node:path';
+import { codeOf } from '../../../base/errors.ts';
 import { hasBadName, overlap } from '../paths.ts';
-import { codeOf } from '../store-errors.ts';
 
 export interface FolderFile {
   path: string;

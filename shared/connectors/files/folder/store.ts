@@ -3,7 +3,7 @@ import { rename, unlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { DogearError } from '../../../base/errors.ts';
+import { codeOf, DogearError } from '../../../base/errors.ts';
 import type { FolderSettings } from '../../../project/connections/folder.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import { awaitedLater } from '../../awaited-later.ts';
@@ -12,7 +12,7 @@ import type { FileEntry, FileStore, Upload } from '../file-store.ts';
 import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix } from '../paths.ts';
 import type { RenamingStore } from '../remove-aside.ts';
-import { codeOf, fileChanged } from '../store-errors.ts';
+import { fileChanged } from '../store-errors.ts';
 import { entriesIn, type FolderFile, filesUnder, statsOf } from './listing.ts';
 import { renameIfFree, unlessMissing, writeWhole } from './writing.ts';
 

@@ -1,8 +1,8 @@
 import { constants } from 'node:fs';
 import { copyFile, link, mkdir, open, rename, rm, unlink, utimes, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { codeOf, ifPossible, succeeds } from '../../../base/errors.ts';
 import type { Upload } from '../file-store.ts';
-import { codeOf } from '../store-errors.ts';
 import { statsOf } from './listing.ts';
 
 const SET_GROUP = 0o2000n;
@@ -14,7 +14,7 @@ export async function writeWhole(target: string, temporary: string, upload: Uplo
   try {
     if (!(await linkedOrCopied(upload.localPath, temporary)))
       await writeFile(temporary, await upload.open(), { flag: 'wx' });
-    await flush(temporary, 'r+');
+    await flush(temporary);
     await rename(temporary, target);
   } finally {
     // Renaming does nothing if an earlier attempt has linked `target` to the same file.
@@ -43,30 +43,19 @@ function mayLink(source: string, folder: string): boolean {
 }
 
 /** False if the work failed because its file is gone. */
-export async function unlessMissing(work: Promise<void>): Promise<boolean> {
-  try {
-    await work;
-    return true;
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return false;
-    throw error;
-  }
+export function unlessMissing(work: Promise<void>): Promise<boolean> {
+  return succeeds(work, (error) => codeOf(error) === 'ENOENT');
 }
 
-async function flush(location: string, flags: string): Promise<void> {
+export async function flush(location: string, flags = 'r+'): Promise<void> {
   const handle = await open(location, flags);
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
+  await handle.sync().finally(() => handle.close());
 }
 
 /** Windows, some network file systems and folders that may not be listed have no way to do this. */
-async function flushFolder(location: string): Promise<void> {
-  await flush(location, 'r').catch((error: unknown) => {
-    if (!['EPERM', 'EACCES', 'EISDIR', 'EINVAL', 'ENOTSUP'].includes(codeOf(error))) throw error;
-  });
+export async function flushFolder(location: string): Promise<void> {
+  const unsupported = ['EPERM', 'EACCES', 'EISDIR', 'EINVAL', 'ENOTSUP'];
+  await ifPossible(flush(location, 'r'), (error) => unsupported.includes(codeOf(error)));
 }
 
 /** A hard link fails if the name is taken, which a rename doesn't. Without hard links, looking first has to do. */

@@ -1,5 +1,6 @@
-import { DogearError, reasonOf } from '../../../base/errors.ts';
-import { codeOf, isPassingStatus, type StoreErrors } from '../store-errors.ts';
+import { codeOf, DogearError, reasonOf } from '../../../base/errors.ts';
+import type { BucketVerb } from '../bucket-store.ts';
+import { isPassingStatus, type StoreErrors } from '../store-errors.ts';
 
 const SIGN_IN = /invalid_grant|invalid_client|default credentials|incoming JSON object|DECODER routines/;
 const MISSING_BUCKET = /bucket does not exist/;
@@ -9,8 +10,6 @@ const PERMISSIONS = {
   write: 'storage.objects.create and storage.objects.delete',
   remove: 'storage.objects.get and storage.objects.delete',
 };
-
-export type GcsVerb = keyof typeof PERMISSIONS;
 
 export function statusOf(error: unknown): number | undefined {
   const { code, status } = (error ?? {}) as { code?: unknown; status?: unknown };
@@ -22,7 +21,7 @@ export function isMissingObject(error: unknown): boolean {
 }
 
 /** The SDK's error is never kept as a cause: it holds the request, and with it the access token. */
-export function explainGcs(errors: StoreErrors, verb: GcsVerb, place: string, error: unknown): unknown {
+export function explainGcs(errors: StoreErrors, verb: BucketVerb, place: string, error: unknown): unknown {
   if (error instanceof DogearError || !(error instanceof Error)) return error;
   const action = `${verb} ${place}`;
   const status = statusOf(error);

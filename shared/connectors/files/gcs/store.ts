@@ -2,16 +2,17 @@ import type { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Bucket, type FileMetadata, IdempotencyStrategy, Storage } from '@google-cloud/storage';
+import { succeeds } from '../../../base/errors.ts';
 import type { GcsSettings } from '../../../project/connections/gcs.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { OpenContext } from '../../connectors.ts';
 import { refusePlainHttp } from '../../plain-http.ts';
+import { BucketStore, type BucketVerb, type StoredObject } from '../bucket-store.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
-import { isFolderMarker, type ObjectKeys, objectKeys } from '../object-keys.ts';
 import { receive } from '../receive.ts';
-import { checkEndpoint, fileChanged, type StoreErrors, storeErrors } from '../store-errors.ts';
+import { checkEndpoint, fileChanged, storeErrors } from '../store-errors.ts';
 import { type GcsDownload, gcsDownload } from './download.ts';
-import { explainGcs, type GcsVerb, isMissingObject, statusOf } from './errors.ts';
+import { explainGcs, isMissingObject, statusOf } from './errors.ts';
 
 const CHUNK_BYTES = 8 * 1024 * 1024;
 const LISTED_FIELDS =
@@ -39,119 +40,65 @@ export async function openGcs(settings: Resolved<GcsSettings>, { name, clock }: 
   });
   refusePlainHttp(name, storage.baseUrl, settings.tls);
   const download = gcsDownload(storage, Boolean(storage.customEndpoint) && credentials === undefined, clock);
-  return new GcsStore(storage.bucket(bucket), download, objectKeys(prefix, name), errors);
+  return new GcsStore(storage.bucket(bucket), download, name, prefix);
 }
 
-class GcsStore implements FileStore {
-  readonly defaultMinAge = 0;
-  readonly #bucket: Bucket;
-  readonly #download: GcsDownload;
-  readonly #keys: ObjectKeys;
-  readonly #errors: StoreErrors;
-
-  constructor(bucket: Bucket, download: GcsDownload, keys: ObjectKeys, errors: StoreErrors) {
-    this.#bucket = bucket;
-    this.#download = download;
-    this.#keys = keys;
-    this.#errors = errors;
+class GcsStore extends BucketStore {
+  constructor(
+    private readonly bucket: Bucket,
+    private readonly get: GcsDownload,
+    name: string,
+    prefix: string | undefined,
+  ) {
+    super(name, `gs://${bucket.name}`, prefix);
   }
 
-  locate(path: string): string {
-    return `gs://${this.#bucket.name}/${this.#keys.root}${path}`;
-  }
-
-  async *list(folder: string): AsyncGenerator<FileEntry[]> {
-    const prefix = this.#keys.ofFolder(folder);
+  protected async *objectsUnder(prefix: string): AsyncGenerator<StoredObject[]> {
     let pageToken: string | undefined;
-    try {
-      do {
-        const query = { prefix, fields: LISTED_FIELDS, prettyPrint: 'false', ...(pageToken && { pageToken }) };
-        const body = await this.#download(`b/${this.#bucket.name}/o`, query);
-        const { kind, items = [], nextPageToken } = await pageIn(body);
-        if (kind !== 'storage#objects') throw Object.assign(new Error('the answer is not a listing'), { status: 200 });
-        yield items.flatMap((metadata) => this.#entryOf(metadata) ?? []);
-        pageToken = nextPageToken;
-      } while (pageToken);
-    } catch (error) {
-      throw this.#explain('list', folder, error);
-    }
+    do {
+      const query = { prefix, fields: LISTED_FIELDS, prettyPrint: 'false', ...(pageToken && { pageToken }) };
+      const { kind, items = [], nextPageToken } = await pageIn(await this.get(`b/${this.bucket.name}/o`, query));
+      if (kind !== 'storage#objects') throw Object.assign(new Error('the answer is not a listing'), { status: 200 });
+      yield items.map(objectOf);
+      pageToken = nextPageToken;
+    } while (pageToken);
   }
 
-  async stat(path: string): Promise<FileEntry | undefined> {
-    const metadata = await this.#metadata(this.#keys.ofPath(path), path);
-    return metadata && this.#entryOf(metadata);
+  protected async head(key: string): Promise<StoredObject> {
+    return objectOf((await this.bucket.file(key).getMetadata())[0]);
   }
 
   /** Asks for one generation, and for the bytes as they are stored, which is what the size and the MD5 describe. */
-  async *read({ path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
-    const key = this.#keys.ofListed(path);
-    const metadata = await this.#metadata(key, path);
-    if (metadata === undefined || tagOf(metadata) !== tag) throw fileChanged(path);
-    const object = `b/${this.#bucket.name}/o/${encodeURIComponent(key)}`;
-    try {
-      yield* receive(await this.#download(object, { alt: 'media', generation: String(metadata.generation) }), size);
-    } catch (error) {
-      throw isMissingObject(error) ? fileChanged(path) : this.#explain('read', path, error);
-    }
+  protected async *download(key: string, { path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
+    const current = await this.head(key);
+    if (current.tag !== tag) throw fileChanged(path);
+    const object = `b/${this.bucket.name}/o/${encodeURIComponent(key)}`;
+    yield* receive(await this.get(object, { alt: 'media', generation: String(current.revision) }), size);
   }
 
-  async write(path: string, upload: Upload): Promise<void> {
-    const file = this.#bucket.file(this.#keys.ofPath(path));
-    try {
-      const bytes = await upload.open();
-      if (upload.size <= CHUNK_BYTES) await file.save(await buffer(bytes), { resumable: false, validation: false });
-      else await pipeline(bytes, file.createWriteStream({ chunkSize: CHUNK_BYTES, validation: false }));
-    } catch (error) {
-      throw this.#explain('write', path, error);
-    }
+  protected async upload(key: string, upload: Upload): Promise<void> {
+    const file = this.bucket.file(key);
+    const bytes = await upload.open();
+    if (upload.size <= CHUNK_BYTES) await file.save(await buffer(bytes), { resumable: false, validation: false });
+    else await pipeline(bytes, file.createWriteStream({ chunkSize: CHUNK_BYTES, validation: false }));
   }
 
-  async remove(path: string): Promise<void> {
-    await this.#delete(this.#keys.ofPath(path), path);
+  protected delete(key: string, generation?: string): Promise<boolean> {
+    const deleting = this.bucket.file(key).delete(generation === undefined ? {} : { ifGenerationMatch: generation });
+    return succeeds(deleting, (error) => statusOf(error) === 412);
   }
 
-  async removeVersion({ path, tag }: FileEntry): Promise<boolean> {
-    const key = this.#keys.ofListed(path);
-    const current = await this.#metadata(key, path);
-    return current === undefined || (tagOf(current) === tag && this.#delete(key, path, current.generation));
-  }
+  protected readonly isMissing = isMissingObject;
 
-  async close(): Promise<void> {}
-
-  #entryOf(metadata: FileMetadata): FileEntry | undefined {
-    const { name = '', timeCreated = 0 } = metadata;
-    const size = Number(metadata.size);
-    if (isFolderMarker(name, size)) return undefined;
-    return {
-      path: this.#keys.pathOf(name),
-      size,
-      modifiedAt: new Date(timeCreated).toISOString(),
-      tag: tagOf(metadata),
-    };
+  protected explain(verb: BucketVerb, key: string, error: unknown): unknown {
+    return explainGcs(this.errors, verb, `${this.address}/${key}`, error);
   }
+}
 
-  async #metadata(key: string, path: string): Promise<FileMetadata | undefined> {
-    try {
-      return (await this.#bucket.file(key).getMetadata())[0];
-    } catch (error) {
-      if (isMissingObject(error)) return undefined;
-      throw this.#explain('read', path, error);
-    }
-  }
-
-  async #delete(key: string, path: string, generation?: string | number): Promise<boolean> {
-    try {
-      await this.#bucket.file(key).delete(generation === undefined ? {} : { ifGenerationMatch: generation });
-    } catch (error) {
-      if (statusOf(error) === 412) return false;
-      if (!isMissingObject(error)) throw this.#explain('remove', path, error);
-    }
-    return true;
-  }
-
-  #explain(verb: GcsVerb, path: string, error: unknown): unknown {
-    return explainGcs(this.#errors, verb, this.locate(path), error);
-  }
+function objectOf(metadata: FileMetadata): StoredObject {
+  const { name = '', size, timeCreated = 0, generation } = metadata;
+  const modifiedAt = new Date(timeCreated).toISOString();
+  return { path: name, size: Number(size), modifiedAt, tag: tagOf(metadata), revision: String(generation) };
 }
 
 async function pageIn(body: Readable): Promise<ListingPage> {

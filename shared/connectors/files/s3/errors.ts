@@ -1,4 +1,5 @@
 import { DogearError } from '../../../base/errors.ts';
+import type { BucketVerb } from '../bucket-store.ts';
 import { isPassingStatus, type StoreErrors } from '../store-errors.ts';
 
 const SIGN_IN =
@@ -11,8 +12,6 @@ const GRANTS = {
   remove: 's3:DeleteObject and s3:GetObject',
 };
 
-export type S3Verb = keyof typeof GRANTS;
-
 export function statusOf(error: unknown): number | undefined {
   return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
 }
@@ -22,7 +21,7 @@ export function isMissingKey(error: unknown): boolean {
 }
 
 /** Puts an error of the SDK into Dogear's words. Any other, such as one from an upload's source, is returned as it is. */
-export function explainS3(errors: StoreErrors, verb: S3Verb, bucket: string, key: string, error: unknown): unknown {
+export function explainS3(errors: StoreErrors, verb: BucketVerb, bucket: string, key: string, error: unknown): unknown {
   if (error instanceof DogearError || !(error instanceof Error)) return error;
   const action = `${verb} s3://${bucket}/${key}`;
   const status = statusOf(error);

@@ -1,4 +1,5 @@
 import type { Client, SFTPWrapper } from 'ssh2';
+import { ifPossible, reasonOf, succeeds } from '../../../base/errors.ts';
 
 export const status = { endOfFile: 1, noSuchFile: 2, permissionDenied: 3 };
 
@@ -16,13 +17,8 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 /** Undefined if the server answers with `expected`. */
-export async function unless<T>(expected: number, request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (statusOf(error) === expected) return undefined;
-    throw error;
-  }
+export function unless<T>(expected: number, request: Promise<T>): Promise<T | undefined> {
+  return ifPossible(request, (error) => statusOf(error) === expected);
 }
 
 /** SFTP requests as promises that always settle, which the library's callbacks don't once a connection is gone. */
@@ -71,14 +67,9 @@ export class SftpSession {
   }
 
   /** For a request that only some servers know. False if this one doesn't. */
-  async askIfKnown(request: (sftp: SFTPWrapper, answer: OnAnswer<void>) => unknown): Promise<boolean> {
-    try {
-      await this.ask(request);
-      return true;
-    } catch (error) {
-      if (/does not support this extended request|unsupported/i.test((error as Error).message)) return false;
-      throw error;
-    }
+  askIfKnown(request: (sftp: SFTPWrapper, answer: OnAnswer<void>) => unknown): Promise<boolean> {
+    const unknown = /does not support this extended request|unsupported/i;
+    return succeeds(this.ask(request), (error) => unknown.test(reasonOf(error)));
   }
 
   /** For a handle that was only read from, where a failure changes nothing. */

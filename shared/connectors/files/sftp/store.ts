@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { succeeds } from '../../../base/errors.ts';
 import type { Resolved } from '../../../project/connections/setting.ts';
 import type { SftpSettings } from '../../../project/connections/sftp.ts';
 import type { OpenContext } from '../../connectors.ts';
@@ -94,10 +95,8 @@ class SftpStore extends FileSystemStore implements FileStore, RenamingStore {
   }
 
   rename(from: string, to: string): Promise<boolean> {
-    return this.attempt('remove', from, async (location) => {
-      const renaming = this.#replace(location, this.at(to)).then(() => true);
-      return (await unless(status.noSuchFile, renaming)) ?? false;
-    });
+    const isGone = (error: unknown): boolean => statusOf(error) === status.noSuchFile;
+    return this.attempt('remove', from, (location) => succeeds(this.#replace(location, this.at(to)), isGone));
   }
 
   /** The protocol's own rename must refuse a name that is taken. Not every server does, so this also looks first. */

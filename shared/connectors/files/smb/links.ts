@@ -1,3 +1,4 @@
+import { ifPossible } from '../../../base/errors.ts';
 import { overlap, splitPath } from '../paths.ts';
 import { TO_LOOK } from './files.ts';
 import type { Listed } from './replies.ts';
@@ -65,8 +66,5 @@ function below(folder: string, name: string): string {
 
 /** Not every server answers such questions. */
 function unlessRefused<T>(asking: Promise<T>): Promise<T | undefined> {
-  return asking.catch((error: unknown) => {
-    if (!(error instanceof StatusError)) throw error;
-    return undefined;
-  });
+  return ifPossible(asking, (error) => error instanceof StatusError);
 }
