@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { attempt } from 'es-toolkit';
@@ -12,17 +12,16 @@ declare const DOGEAR_BUILD: string | undefined;
 export async function cachedProject(file: string, pipeline?: string | null): Promise<LoadedProject> {
   const text = readProjectFile(file);
   const cache = join(dirname(file), '.dogear', `${basename(file)}.parsed.json`);
-  const key = typeof DOGEAR_BUILD === 'string' ? keyOf(DOGEAR_BUILD, file, resolve(file), text) : undefined;
+  const key =
+    typeof DOGEAR_BUILD === 'string'
+      ? hash('sha256', JSON.stringify([DOGEAR_BUILD, file, resolve(file), text]))
+      : undefined;
   let parsed = key === undefined ? undefined : readCache(cache, key);
   if (parsed === undefined) {
     parsed = (await import('../shared/project/parse-project.ts')).parseProject(text, file);
     if (key !== undefined) writeCache(cache, key, parsed);
   }
   return acceptProject(parsed, pipeline);
-}
-
-function keyOf(...parts: string[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }
 
 function readCache(cache: string, key: string): ParsedProject | undefined {

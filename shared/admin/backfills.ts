@@ -1,4 +1,4 @@
-import { Refused } from '../base/errors.ts';
+import { ifPossible, Refused } from '../base/errors.ts';
 import { asFlags, canonical, later } from '../base/scope.ts';
 import { inputKind } from '../inputs/kinds.ts';
 import { isBookmarked, type Pipeline } from '../project/model.ts';
@@ -82,9 +82,7 @@ export async function stopBackfill(services: Services, id: string): Promise<Back
   );
   if (stopped?.status !== 'stopped')
     throw new Refused('TOO_LATE_TO_CANCEL', `Backfill ${id} has already ${stopped?.status}`);
-  await cancelRun(services, stopped.run).catch((error: unknown) =>
-    error instanceof Refused ? undefined : Promise.reject(error),
-  );
+  await ifPossible(cancelRun(services, stopped.run), (error) => error instanceof Refused);
   return backfillView(await current(services, id));
 }
 

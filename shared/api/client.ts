@@ -1,4 +1,5 @@
-import { Failed, Refused, reasonOf, Transient } from '../base/errors.ts';
+import { Failed, isTransient, Refused, reasonOf, Transient } from '../base/errors.ts';
+import { retrying } from '../base/surroundings.ts';
 import type { CallName, Calls, ErrorBody, TaskView } from './calls.ts';
 import { errorFrom } from './error-body.ts';
 import { type Route, routes, routeTable, takesKey } from './route-table.ts';
@@ -21,7 +22,7 @@ export interface Transport {
   randomId(): string;
 }
 
-const MOST_ATTEMPTS = 4;
+const PAUSES = [200, 400, 800];
 const PASSING_STATUSES = [429, 502, 503, 504];
 
 /** With a space as %20, which every signer and gateway reads alike. */
@@ -76,14 +77,7 @@ async function sendOnce(transport: Transport, request: Outgoing): Promise<object
 /** Every request is safe to repeat, because those that start something carry a key. */
 async function send(transport: Transport, name: CallName, request: object): Promise<object> {
   const built = outgoing(routeTable[name], request, transport.randomId);
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await sendOnce(transport, built);
-    } catch (error) {
-      if (!(error instanceof Transient) || attempt === MOST_ATTEMPTS) throw error;
-      await transport.sleep(100 * 2 ** attempt);
-    }
-  }
+  return retrying(transport, PAUSES, isTransient, () => sendOnce(transport, built));
 }
 
 async function resultOf(transport: Transport, started: TaskView): Promise<unknown> {

@@ -42,6 +42,8 @@ export class Transient extends DogearError {
   override readonly name = 'Transient';
 }
 
+export const isTransient = (error: unknown): boolean => error instanceof Transient;
+
 /** Someone else holds the bookmark, and the caller chose not to wait. */
 export class Busy extends DogearError {
   override readonly name = 'Busy';

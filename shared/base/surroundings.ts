@@ -20,3 +20,21 @@ export interface Surroundings {
   randomId: RandomId;
   log: Log;
 }
+
+/** Tries `work` again after each of the pauses, for as long as it fails in a way that `mayPass`. */
+export async function retrying<T>(
+  clock: Pick<Clock, 'sleep'>,
+  pauses: number[],
+  mayPass: (error: unknown) => boolean,
+  work: () => Promise<T>,
+): Promise<T> {
+  for (const pause of pauses) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!mayPass(error)) throw error;
+    }
+    await clock.sleep(pause);
+  }
+  return work();
+}

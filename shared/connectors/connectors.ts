@@ -1,5 +1,6 @@
 import type { Surroundings } from '../base/surroundings.ts';
-import type { ConnectionSettings } from '../project/connections/index.ts';
+import type { ConnectionSettings, ConnectionType } from '../project/connections/index.ts';
+import type { SettingReference } from '../project/connections/setting.ts';
 import type { ApiService } from './apis/api-service.ts';
 import type { Database } from './databases/database.ts';
 import type { TableWriter } from './databases/table-writer.ts';
@@ -10,6 +11,11 @@ export interface Endpoint {
   name: string;
   settings: ConnectionSettings;
 }
+
+type Resolved<Settings> = { [Key in keyof Settings]: SettingReference extends Settings[Key] ? string : Settings[Key] };
+
+/** Settings as a connector gets them. The fields of a `credentials` secret have been spread among them. */
+export type SettingsOf<Type extends ConnectionType> = Resolved<Extract<ConnectionSettings, { type: Type }>>;
 
 /** What a system's `open` function gets beside its settings. */
 export interface OpenContext extends Surroundings {

@@ -2,13 +2,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { Failed } from '../../base/errors.ts';
-import type { PostgresSettings } from '../../project/connections/postgres.ts';
-import type { Resolved } from '../../project/connections/setting.ts';
-import type { OpenContext } from '../connectors.ts';
+import type { OpenContext, SettingsOf } from '../connectors.ts';
 import { isLoopback } from '../loopback.ts';
 import { isPort } from '../port.ts';
 
-export type ServerSettings = Omit<Resolved<PostgresSettings>, 'type'>;
+export type ServerSettings = Omit<SettingsOf<'postgres'>, 'type'>;
 
 export interface Tls {
   /** `chain`: the certificate must be trusted, but may name any host. */

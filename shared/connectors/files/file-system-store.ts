@@ -1,18 +1,19 @@
+import { DAY_MS } from '../../base/scope.ts';
 import type { OpenContext } from '../connectors.ts';
 import type { FileEntry } from './file-store.ts';
-import { type RenamingStore, removeAside } from './remove-aside.ts';
+import { splitPath } from './paths.ts';
+import { type RenamingStore, removeAside, shortName } from './remove-aside.ts';
 import { type StoreErrors, storeErrors } from './store-errors.ts';
-import { temporaryNames } from './temporary-names.ts';
+
+const TEMPORARY = /^\.dogear-([0-9a-f]{16})-(\d+)-[a-z0-9]+\.tmp$/;
 
 /** What a folder, an SFTP server and a network share have in common: they write and remove safely by renaming. */
 export abstract class FileSystemStore {
   protected readonly errors: StoreErrors;
-  protected readonly temporaryFor: (path: string) => Promise<string>;
+  readonly #leftoversByFolder = new Map<string, Promise<Set<string>>>();
 
   constructor(protected readonly context: OpenContext) {
     this.errors = storeErrors(context.name);
-    const names = (prefix: string): AsyncIterable<string> | Iterable<string> => this.namesIn(this.at(prefix));
-    this.temporaryFor = temporaryNames({ names, remove: (path) => this.remove(path) }, context);
   }
 
   abstract remove(path: string): Promise<void>;
@@ -32,5 +33,36 @@ export abstract class FileSystemStore {
     } catch (error) {
       throw this.explain(verb, path, error);
     }
+  }
+
+  /**
+   * A hidden path beside `path` to write to before renaming. No two writers get the same one. It first removes what a
+   * killed process left: earlier tries at the same file, and any that are a day old.
+   */
+  protected async temporaryFor(path: string): Promise<string> {
+    const { prefix, name } = splitPath(path);
+    const target = shortName(name);
+    const now = Date.parse(this.context.clock.now());
+    const finding = this.#leftoversByFolder.get(prefix) ?? this.#findLeftovers(prefix);
+    this.#leftoversByFolder.set(prefix, finding);
+
+    const leftovers = await finding;
+    for (const leftover of leftovers) {
+      const [, itsTarget, startedAt] = TEMPORARY.exec(leftover) ?? [];
+      if (itsTarget !== target && now - Number(startedAt) < DAY_MS) continue;
+      leftovers.delete(leftover);
+      await this.remove(prefix + leftover).catch(() => undefined);
+    }
+    return `${prefix}.dogear-${target}-${now}-${this.context.randomId()}.tmp`;
+  }
+
+  async #findLeftovers(prefix: string): Promise<Set<string>> {
+    const found = new Set<string>();
+    try {
+      for await (const name of this.namesIn(this.at(prefix))) if (TEMPORARY.test(name)) found.add(name);
+    } catch {
+      // A drop folder may allow writing but not listing.
+    }
+    return found;
   }
 }

@@ -1,8 +1,8 @@
+import { hash as digestOf } from 'node:crypto';
 import { ifPossible } from '../../base/errors.ts';
 import { contentHash } from './content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from './file-store.ts';
 import { splitPath } from './paths.ts';
-import { shortName } from './temporary-names.ts';
 
 export interface RenamingStore extends Pick<FileStore, 'stat' | 'read' | 'remove'> {
   /** Renames in one step, to a name that is free. False if `from` is gone. Throws `FileChanged` if it is in use. */
@@ -64,4 +64,9 @@ async function haveSameContents(store: RenamingStore, ...paths: [string, string]
 /** Undefined for a file that is still being written. */
 function hashOf(store: RenamingStore, file: FileEntry): Promise<string | undefined> {
   return ifPossible(contentHash(store.read(file)), (error) => error instanceof FileChanged);
+}
+
+/** A name of fixed length that stands for `text`, so that a long file name still has room for a hidden sibling. */
+export function shortName(text: string): string {
+  return digestOf('sha256', text).slice(0, 16);
 }

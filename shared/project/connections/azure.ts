@@ -12,5 +12,3 @@ export const azureSettings = z.strictObject({
   endpoint: setting("The account's blob address, if it is not https://ACCOUNT.blob.core.windows.net.").optional(),
   tls: httpTls,
 });
-
-export type AzureSettings = z.infer<typeof azureSettings>;

@@ -18,5 +18,3 @@ export const bigquerySettings = z.strictObject({
   ).optional(),
   tls: httpTls,
 });
-
-export type BigquerySettings = z.infer<typeof bigquerySettings>;

@@ -5,5 +5,3 @@ export const folderSettings = z.strictObject({
   type: z.literal('folder'),
   path: setting('A folder on this machine. A relative path starts at the project file.'),
 });
-
-export type FolderSettings = z.infer<typeof folderSettings>;

@@ -11,5 +11,3 @@ export const gcsSettings = z.strictObject({
   endpoint: setting('The address of an emulator or a private endpoint. Only credentials sign in to it.').optional(),
   tls: httpTls,
 });
-
-export type GcsSettings = z.infer<typeof gcsSettings>;

@@ -17,5 +17,3 @@ export const httpSettings = z.strictObject({
   headers: z.record(z.string(), setting("The header's value.")).describe('Headers for every request.').optional(),
   ...apiSettings,
 });
-
-export type HttpSettings = z.infer<typeof httpSettings>;

@@ -12,5 +12,3 @@ export const marketingCloudSettings = z.strictObject({
   utcOffset: setting("The offset of the account's server time. The default is -06:00.").optional(),
   ...apiSettings,
 });
-
-export type MarketingCloudSettings = z.infer<typeof marketingCloudSettings>;

@@ -11,5 +11,3 @@ export const mysqlSettings = z.strictObject({
       'What a date that no calendar has, such as 0000-00-00, does: fail the run (the default), or load as NULL.',
     ),
 });
-
-export type MysqlSettings = z.infer<typeof mysqlSettings>;

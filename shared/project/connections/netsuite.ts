@@ -27,5 +27,3 @@ export const netsuiteSettings = z.strictObject({
   password: retired,
   ...apiSettings,
 });
-
-export type NetsuiteSettings = z.infer<typeof netsuiteSettings>;

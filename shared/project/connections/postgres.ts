@@ -5,5 +5,3 @@ export const postgresSettings = z.strictObject({
   type: z.literal('postgres'),
   ...serverSettings,
 });
-
-export type PostgresSettings = z.infer<typeof postgresSettings>;

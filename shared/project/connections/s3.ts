@@ -16,5 +16,3 @@ export const s3Settings = z.strictObject({
     .describe("add lets a deploy turn on the bucket's EventBridge notifications, which drop triggers listen to."),
   tls: httpTls,
 });
-
-export type S3Settings = z.infer<typeof s3Settings>;

@@ -17,11 +17,6 @@ export function setting(description: string) {
 
 export type Setting = z.infer<ReturnType<typeof setting>>;
 
-/** Settings as a connector gets them. The fields of a `credentials` secret have been spread among them. */
-export type Resolved<Settings> = {
-  [Key in keyof Settings]: SettingReference extends Settings[Key] ? string : Settings[Key];
-};
-
 export const credentials = setting(
   'JSON, usually from a secret, whose fields fill in the settings that are left out. RDS secrets work as they are.',
 ).optional();

@@ -15,5 +15,3 @@ export const sftpSettings = z.strictObject({
   passphrase: setting('Unlocks privateKey.').optional(),
   credentials,
 });
-
-export type SftpSettings = z.infer<typeof sftpSettings>;

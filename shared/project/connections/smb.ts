@@ -16,5 +16,3 @@ export const smbSettings = z.strictObject({
   ).optional(),
   timeout: setting('How many seconds to wait for an answer. The default is 60.').optional(),
 });
-
-export type SmbSettings = z.infer<typeof smbSettings>;

@@ -5,5 +5,3 @@ export const sqliteSettings = z.strictObject({
   type: z.literal('sqlite'),
   path: setting('The database file.'),
 });
-
-export type SqliteSettings = z.infer<typeof sqliteSettings>;

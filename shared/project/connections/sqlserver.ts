@@ -5,5 +5,3 @@ export const sqlserverSettings = z.strictObject({
   type: z.literal('sqlserver'),
   ...serverSettings,
 });
-
-export type SqlserverSettings = z.infer<typeof sqlserverSettings>;

@@ -1,7 +1,5 @@
 import { Refused, Transient } from '../../../base/errors.ts';
-import type { HttpSettings } from '../../../project/connections/http.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { climbs } from '../../files/paths.ts';
 import { ApiClient } from '../api-client.ts';
 import { type ApiErrors, reasonIn } from '../api-errors.ts';
@@ -18,7 +16,7 @@ type HttpRequest = RequestFor<'http'>;
 
 const CHECK_REQUEST = 'Check the input\'s "path" and "search", and the connection\'s "url".';
 
-export async function openHttp(settings: Resolved<HttpSettings>, context: OpenContext): Promise<ApiService> {
+export async function openHttp(settings: SettingsOf<'http'>, context: OpenContext): Promise<ApiService> {
   const client = new ApiClient(settings, context);
   const { errors } = client;
   const base = errors.address('url', settings.url);

@@ -1,12 +1,11 @@
 import { codeOf } from '../../../base/errors.ts';
-import type { HttpSettings } from '../../../project/connections/http.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import type { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
 import { isSecretHeader } from '../exchange.ts';
 import { formRequest, oauthTokens } from '../tokens.ts';
 
-type HttpConnection = Resolved<HttpSettings>;
+type HttpConnection = SettingsOf<'http'>;
 type Headers = Record<string, string>;
 
 export interface HttpSignIn {

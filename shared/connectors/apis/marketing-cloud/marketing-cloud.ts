@@ -1,9 +1,7 @@
 import type { Column } from '../../../base/columns.ts';
 import { type Instant, later } from '../../../base/scope.ts';
-import type { MarketingCloudSettings } from '../../../project/connections/marketing-cloud.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
 import type { WindowInput } from '../../../project/model.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
 import type { ApiService, RecordPage, Window } from '../api-service.ts';
@@ -22,7 +20,7 @@ interface DataExtension {
 }
 
 export async function openMarketingCloud(
-  settings: Resolved<MarketingCloudSettings>,
+  settings: SettingsOf<'marketing-cloud'>,
   context: OpenContext,
 ): Promise<ApiService> {
   const client = new ApiClient(settings, context);

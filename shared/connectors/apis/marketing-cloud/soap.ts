@@ -1,5 +1,4 @@
-import type { MarketingCloudSettings } from '../../../project/connections/marketing-cloud.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import type { ApiClient, Verdict } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
 import { below, type WebReply, type WebRequest } from '../exchange.ts';
@@ -23,7 +22,7 @@ const CHECK_PACKAGE = 'Check "subdomain", "clientId", "clientSecret" and "accoun
 const CHECK_SCOPE = 'Check that the installed package may read Data Extensions in this business unit.';
 const hints = { signIn: CHECK_PACKAGE, denied: CHECK_SCOPE, other: CHECK_SCOPE };
 
-export function soapRetriever(settings: Resolved<MarketingCloudSettings>, client: ApiClient): Retrieve {
+export function soapRetriever(settings: SettingsOf<'marketing-cloud'>, client: ApiClient): Retrieve {
   const { errors } = client;
   const auth = authAddress(settings, errors);
   const { clientId, clientSecret } = errors.required(settings, ['clientId', 'clientSecret'], CHECK_PACKAGE);
@@ -50,7 +49,7 @@ export function soapRetriever(settings: Resolved<MarketingCloudSettings>, client
   };
 }
 
-function authAddress({ subdomain = '', authUrl }: Resolved<MarketingCloudSettings>, errors: ApiErrors): URL {
+function authAddress({ subdomain = '', authUrl }: SettingsOf<'marketing-cloud'>, errors: ApiErrors): URL {
   if (authUrl !== undefined) return errors.address('authUrl', authUrl);
   if (/^[a-z\d-]+$/i.test(subdomain)) return new URL(`https://${subdomain}.auth.marketingcloudapis.com`);
   throw errors.common.badSetting(

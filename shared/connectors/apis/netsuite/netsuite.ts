@@ -1,7 +1,5 @@
 import type { Instant } from '../../../base/scope.ts';
-import type { NetsuiteSettings } from '../../../project/connections/netsuite.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { ApiClient } from '../api-client.ts';
 import { type ApiErrors, reasonIn } from '../api-errors.ts';
 import type { ApiService } from '../api-service.ts';
@@ -22,7 +20,7 @@ const hints = {
 const EMPTY_WINDOW = { start: '2000-01-01T00:00:00Z', end: '2000-01-01T00:00:00Z' };
 const ABOVE_EVERY_ID = 2n ** 53n;
 
-export async function openNetSuite(settings: Resolved<NetsuiteSettings>, context: OpenContext): Promise<ApiService> {
+export async function openNetSuite(settings: SettingsOf<'netsuite'>, context: OpenContext): Promise<ApiService> {
   const client = new ApiClient(settings, context);
   const { errors } = client;
   const account = accountAddress(settings, errors);

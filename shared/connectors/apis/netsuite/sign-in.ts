@@ -1,14 +1,14 @@
 import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { SignJWT } from 'jose/jwt/sign';
-import { type NetsuiteSettings, retiredSignIn } from '../../../project/connections/netsuite.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
+import { retiredSignIn } from '../../../project/connections/netsuite.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import type { ApiClient } from '../api-client.ts';
 import type { ApiErrors } from '../api-errors.ts';
 import { below, type WebRequest } from '../exchange.ts';
 import { isJson, JsonText } from '../json-text.ts';
 import { formRequest, oauthTokens, type TokenSource } from '../tokens.ts';
 
-type NetsuiteConnection = Resolved<NetsuiteSettings>;
+type NetsuiteConnection = SettingsOf<'netsuite'>;
 
 export const CHECK_CERTIFICATE =
   'Check "account", "sandbox", "clientId", "certificateId" and "privateKey". A sandbox needs a certificate mapping of its own.';

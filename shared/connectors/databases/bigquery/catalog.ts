@@ -1,8 +1,7 @@
 import { Failed } from '../../../base/errors.ts';
 import { type Message, warning } from '../../../base/messages.ts';
-import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import type { Description, Relation, SourceColumn, SourceRequest, Typing } from '../database.ts';
 import { relationName, relationSql } from '../relation-sql.ts';
 import type { NamedTable } from '../sql-system.ts';
@@ -52,9 +51,9 @@ function columnOf(field: SchemaField): SourceColumn {
 
 export class BigQueryCatalog {
   readonly #client: BigQueryClient;
-  readonly #settings: Resolved<BigquerySettings>;
+  readonly #settings: SettingsOf<'bigquery'>;
 
-  constructor(client: BigQueryClient, settings: Resolved<BigquerySettings>) {
+  constructor(client: BigQueryClient, settings: SettingsOf<'bigquery'>) {
     this.#client = client;
     this.#settings = settings;
   }

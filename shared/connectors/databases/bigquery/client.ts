@@ -1,8 +1,7 @@
 import { BigQuery, type BigQueryOptions } from '@google-cloud/bigquery';
-import { type DogearError, Failed, reasonOf, Transient } from '../../../base/errors.ts';
-import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import { type DogearError, Failed, isTransient, reasonOf } from '../../../base/errors.ts';
+import { retrying } from '../../../base/surroundings.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { refusePlainHttp } from '../../plain-http.ts';
 import { databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { duplicateColumn } from '../relation-sql.ts';
@@ -50,10 +49,10 @@ const PAUSES = [250, 1000, 4000];
 /** Uses the SDK for signing in and for transport only, since its own reading of rows rounds numbers and times. */
 export class BigQueryClient {
   readonly #sdk: BigQuery;
-  readonly #settings: Resolved<BigquerySettings>;
+  readonly #settings: SettingsOf<'bigquery'>;
   readonly #context: OpenContext;
 
-  constructor(settings: Resolved<BigquerySettings>, context: OpenContext) {
+  constructor(settings: SettingsOf<'bigquery'>, context: OpenContext) {
     if (settings.maxBytesBilled !== undefined && !/^[1-9]\d{0,17}$/.test(settings.maxBytesBilled)) {
       throw new Failed('BAD_SETTING', `Connection ${context.name}: "maxBytesBilled" is not a number of bytes`, {
         hint: `Write a whole number above 0. The default is ${MOST_BYTES_BILLED}, which is 1 TiB.`,
@@ -72,16 +71,13 @@ export class BigQueryClient {
   }
 
   async call<Reply>(request: BigQueryRequest): Promise<Reply> {
-    for (let attempt = 0; ; attempt++) {
+    return retrying(this.#context.clock, PAUSES, isTransient, async () => {
       const [cause, reply] = await new Promise<[unknown, unknown]>((done) =>
         this.#sdk.request(request, (error, body) => done([error, body])),
       );
       if (cause == null && typeof reply === 'object' && reply !== null) return reply as Reply;
-      const error = bigQueryError(cause ?? new Error('the reply was cut short'), this.#context.name);
-      const pause = PAUSES[attempt];
-      if (!(error instanceof Transient) || pause === undefined) throw error;
-      await this.#context.clock.sleep(pause);
-    }
+      throw bigQueryError(cause ?? new Error('the reply was cut short'), this.#context.name);
+    });
   }
 
   /** The pages of a finished job, of which there is always one. Given a page's `next`, no new job is made. */
@@ -157,7 +153,7 @@ export function datasetOf(name: string, project: string): { projectId: string; d
 }
 
 /** Google's default credentials are never sent to another endpoint. */
-function signIn({ credentials, token, endpoint }: Resolved<BigquerySettings>): BigQueryOptions {
+function signIn({ credentials, token, endpoint }: SettingsOf<'bigquery'>): BigQueryOptions {
   if (credentials !== undefined) return { credentials: JSON.parse(credentials) };
   if (token === undefined && endpoint === undefined) return {};
   const getRequestHeaders = async (): Promise<Headers> =>

@@ -1,6 +1,4 @@
-import type { BigquerySettings } from '../../../project/connections/bigquery.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
@@ -11,7 +9,7 @@ import { csvPages } from './csv-pages.ts';
 import { bigQueryDialect, cellSql, fingerprintSql, momentText, speller } from './dialect.ts';
 import { refuseHiddenData } from './hidden-data.ts';
 
-export async function openBigQuery(settings: Resolved<BigquerySettings>, context: OpenContext): Promise<Database> {
+export async function openBigQuery(settings: SettingsOf<'bigquery'>, context: OpenContext): Promise<Database> {
   const client = new BigQueryClient(settings, context);
   const catalog = new BigQueryCatalog(client, settings);
   const system = (vet?: Vet): SqlSystem => ({

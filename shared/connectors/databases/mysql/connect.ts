@@ -1,14 +1,12 @@
 import mysql from 'mysql2/promise';
 import { type DogearError, reasonOf } from '../../../base/errors.ts';
-import type { MysqlSettings } from '../../../project/connections/mysql.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { CONNECT_TIMEOUT, databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { serverAddress } from '../server-address.ts';
 
 /** A connected client, with the server's own session settings. It gives dates, JSON and big numbers as text. */
 export async function connectMysql(
-  settings: Resolved<MysqlSettings>,
+  settings: SettingsOf<'mysql'>,
   context: OpenContext,
   options: mysql.ConnectionOptions = {},
 ): Promise<mysql.Connection> {

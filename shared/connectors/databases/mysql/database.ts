@@ -1,6 +1,4 @@
-import type { MysqlSettings } from '../../../project/connections/mysql.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
@@ -11,11 +9,11 @@ import { type MysqlSession, openSession } from './session.ts';
 import { mysqlSight } from './sight.ts';
 import { isoSql, mysqlTransactions } from './transactions.ts';
 
-export async function openMysql(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<Database> {
+export async function openMysql(settings: SettingsOf<'mysql'>, context: OpenContext): Promise<Database> {
   return sqlDatabase(mysqlSystem(await openSession(settings, context), settings, context));
 }
 
-function mysqlSystem(session: MysqlSession, settings: Resolved<MysqlSettings>, context: OpenContext): SqlSystem {
+function mysqlSystem(session: MysqlSession, settings: SettingsOf<'mysql'>, context: OpenContext): SqlSystem {
   const zeroDates = settings.zeroDates ?? 'fail';
   return {
     keepingTo: (request) => mysqlSystem(session.keepingTo(request), settings, context),

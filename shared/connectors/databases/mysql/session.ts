@@ -2,10 +2,8 @@ import type { Socket } from 'node:net';
 import type { Connection as StreamingConnection } from 'mysql2';
 import type { Connection, FieldPacket } from 'mysql2/promise';
 import { Transient } from '../../../base/errors.ts';
-import type { MysqlSettings } from '../../../project/connections/mysql.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
 import { mysqlWithAnsiQuotes, type SqlSyntax, sqlSyntax } from '../../../project/sql/syntax.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { onceCaughtUp } from '../catching-up.ts';
 import type { SourceRequest } from '../database.ts';
 import { Mailbox, sizeOf } from '../mailbox.ts';
@@ -66,7 +64,7 @@ interface MysqlLink {
   streaming?: boolean;
 }
 
-export async function openSession(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<MysqlSession> {
+export async function openSession(settings: SettingsOf<'mysql'>, context: OpenContext): Promise<MysqlSession> {
   const open = async (): Promise<{ client: Connection; server: Server }> => {
     const client = await connectMysql(settings, context, { rowsAsArray: true });
     try {

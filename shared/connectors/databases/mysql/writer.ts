@@ -1,9 +1,7 @@
 import type { ResultSetHeader } from 'mysql2/promise';
 import type { Column } from '../../../base/columns.ts';
 import { Failed, Transient } from '../../../base/errors.ts';
-import type { MysqlSettings } from '../../../project/connections/mysql.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import {
   DataRefused,
   ownMark,
@@ -46,7 +44,7 @@ const HIDDEN_KEY = 'dogear_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMA
 const NEEDS_PRIMARY_KEY = [3750, 4108, 1173];
 const [ROW_TOO_LARGE, NOT_PERMITTED] = [1118, 1227];
 
-export async function openMysqlWriter(settings: Resolved<MysqlSettings>, context: OpenContext): Promise<TableWriter> {
+export async function openMysqlWriter(settings: SettingsOf<'mysql'>, context: OpenContext): Promise<TableWriter> {
   const client = await connectMysql(settings, context);
   const nameOf = (table: TableName): string => qualified(quote, table);
 

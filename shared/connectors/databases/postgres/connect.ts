@@ -1,14 +1,12 @@
 import pg from 'pg';
 import { type DogearError, Failed, reasonOf } from '../../../base/errors.ts';
-import type { PostgresSettings } from '../../../project/connections/postgres.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { CONNECT_TIMEOUT, databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { serverAddress } from '../server-address.ts';
 
 /** A connected client, with the server's own session settings. */
 export async function connectPostgres(
-  settings: Resolved<PostgresSettings>,
+  settings: SettingsOf<'postgres'>,
   context: OpenContext,
   applicationName = 'dogear',
   oldestVersion = 0,

@@ -1,6 +1,4 @@
-import type { PostgresSettings } from '../../../project/connections/postgres.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
 import { digestIn, type SqlSystem } from '../sql-system.ts';
@@ -11,7 +9,7 @@ import { openSession, type PostgresSession } from './session.ts';
 import { postgresSight } from './sight.ts';
 import { isoSql, postgresTransactions } from './transactions.ts';
 
-export async function openPostgres(settings: Resolved<PostgresSettings>, context: OpenContext): Promise<Database> {
+export async function openPostgres(settings: SettingsOf<'postgres'>, context: OpenContext): Promise<Database> {
   return sqlDatabase(postgresSystem(await openSession(settings, context)));
 }
 

@@ -1,8 +1,6 @@
 import type pg from 'pg';
 import { Transient } from '../../../base/errors.ts';
-import type { PostgresSettings } from '../../../project/connections/postgres.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { onceCaughtUp } from '../catching-up.ts';
 import type { SourceRequest } from '../database.ts';
 import { Mailbox } from '../mailbox.ts';
@@ -44,10 +42,7 @@ interface PostgresLink {
   copied?: Mailbox<Buffer>;
 }
 
-export async function openSession(
-  settings: Resolved<PostgresSettings>,
-  context: OpenContext,
-): Promise<PostgresSession> {
+export async function openSession(settings: SettingsOf<'postgres'>, context: OpenContext): Promise<PostgresSession> {
   const open = async (): Promise<pg.Client> => {
     const client = await connectPostgres(settings, context, READER, OLDEST_VERSION);
     tapCopy(client.connection.stream, (bytes) => link.copied?.put(bytes, bytes.length));

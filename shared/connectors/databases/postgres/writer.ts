@@ -1,8 +1,6 @@
 import pg from 'pg';
 import type { Column } from '../../../base/columns.ts';
-import type { PostgresSettings } from '../../../project/connections/postgres.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { databaseError } from '../database-errors.ts';
 import { POSTGRES_LIMITS } from '../table-limits.ts';
 import {
@@ -37,10 +35,7 @@ const REFUSALS = /^(2[123]|44|P0|54000|428C9|0A000)/;
 
 const RIGHTS = { append: ['INSERT'], merge: ['INSERT', 'UPDATE'], replace: ['INSERT', 'DELETE'] };
 
-export async function openPostgresWriter(
-  settings: Resolved<PostgresSettings>,
-  context: OpenContext,
-): Promise<TableWriter> {
+export async function openPostgresWriter(settings: SettingsOf<'postgres'>, context: OpenContext): Promise<TableWriter> {
   const client = await connectPostgres(settings, context);
   const nameOf = (table: TableName): string => qualified(pg.escapeIdentifier, table);
   const query = <Row extends object>(sql: string, values?: unknown[]): Promise<pg.QueryResult<Row>> =>

@@ -2,9 +2,7 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Digest } from '../../../bookmarks/position.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SqliteSettings } from '../../../project/connections/sqlite.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { csvStream } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
@@ -17,7 +15,7 @@ import { speller, valueSql } from './values.ts';
 
 const BATCH = 500;
 
-export async function openSqlite(settings: Resolved<SqliteSettings>, context: OpenContext): Promise<Database> {
+export async function openSqlite(settings: SettingsOf<'sqlite'>, context: OpenContext): Promise<Database> {
   const session = new SqliteSession(resolve(context.directory, settings.path), context.name);
   return sqlDatabase({
     dialect: sqliteDialect,

@@ -1,8 +1,6 @@
 import { Connection, ConnectionError, Request } from 'tedious';
 import { type DogearError, reasonOf } from '../../../base/errors.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { CONNECT_TIMEOUT, databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { serverAddress } from '../server-address.ts';
 
@@ -22,10 +20,7 @@ class CarefulConnection extends Connection {
   }
 }
 
-export async function connectSqlServer(
-  settings: Resolved<SqlserverSettings>,
-  context: OpenContext,
-): Promise<Connection> {
+export async function connectSqlServer(settings: SettingsOf<'sqlserver'>, context: OpenContext): Promise<Connection> {
   const { host, port, database, user = '', password = '', tls } = serverAddress(settings, context, 1433);
   const connection = new CarefulConnection({
     server: host,

@@ -1,6 +1,4 @@
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { csvStream, rowSpeller } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
@@ -13,7 +11,7 @@ import { refuseRowSecurity } from './row-security.ts';
 import { byRowversion, rowversionCeiling, sqlServerBlindSpot } from './rowversion.ts';
 import { SqlServerSession, type SqlServerValue } from './session.ts';
 
-export async function openSqlServer(settings: Resolved<SqlserverSettings>, context: OpenContext): Promise<Database> {
+export async function openSqlServer(settings: SettingsOf<'sqlserver'>, context: OpenContext): Promise<Database> {
   const session = new SqlServerSession(settings, context);
   await session.open();
   return sqlDatabase(sqlServerSystem(session, async () => undefined));

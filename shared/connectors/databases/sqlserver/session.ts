@@ -1,8 +1,6 @@
 import { type Connection, Request } from 'tedious';
 import { Transient } from '../../../base/errors.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SqlserverSettings } from '../../../project/connections/sqlserver.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { Mailbox, sizeOf } from '../mailbox.ts';
 import { Reconnecting } from '../reconnecting.ts';
 import { type Row, textRow } from '../sql-system.ts';
@@ -28,7 +26,7 @@ export class SqlServerSession {
   readonly name: string;
   readonly #connection: Reconnecting<Connection>;
 
-  constructor(settings: Resolved<SqlserverSettings>, context: OpenContext) {
+  constructor(settings: SettingsOf<'sqlserver'>, context: OpenContext) {
     this.name = context.name;
     this.#connection = new Reconnecting(
       () => connectSqlServer(settings, context),

@@ -1,7 +1,6 @@
 import { ContainerClient, type StoragePipelineOptions, StorageSharedKeyCredential } from '@azure/storage-blob';
 import { codeOf, DogearError } from '../../../base/errors.ts';
-import type { AzureSettings } from '../../../project/connections/azure.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import type { BucketVerb } from '../bucket-store.ts';
 import { checkEndpoint, isPassingStatus, type StoreErrors } from '../store-errors.ts';
 
@@ -10,7 +9,7 @@ const SIGN_IN_SETTINGS = '"sasToken", "accountKey" or "connectionString"';
 const SIGN_IN = /^(AuthenticationFailed|InvalidAuthenticationInfo|NoAuthenticationInformation|AuthorizationFailure)$/;
 const PERMISSIONS = { list: 'List', read: 'Read', write: 'Create and Write', remove: 'Read and Delete' };
 
-export function containerOf(settings: Resolved<AzureSettings>, errors: StoreErrors): ContainerClient {
+export function containerOf(settings: SettingsOf<'azure'>, errors: StoreErrors): ContainerClient {
   const { container, account, accountKey, sasToken, connectionString, endpoint } = settings;
   if ([accountKey, sasToken, connectionString].filter(Boolean).length !== 1) {
     throw errors.badSetting('it needs exactly one way to sign in', `Set one of ${SIGN_IN_SETTINGS}.`);

@@ -7,9 +7,7 @@ import type {
   ContainerListBlobFlatSegmentResponse,
 } from '@azure/storage-blob';
 import { succeeds } from '../../../base/errors.ts';
-import type { AzureSettings } from '../../../project/connections/azure.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { refusePlainHttp } from '../../plain-http.ts';
 import { BucketStore, type BucketVerb, type StoredObject } from '../bucket-store.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
@@ -28,7 +26,7 @@ type Properties = Pick<
   'etag' | 'contentMD5' | 'contentLength' | 'lastModified' | 'blobType'
 >;
 
-export async function openAzure(settings: Resolved<AzureSettings>, { name }: OpenContext): Promise<FileStore> {
+export async function openAzure(settings: SettingsOf<'azure'>, { name }: OpenContext): Promise<FileStore> {
   const container = containerOf(settings, storeErrors(name));
   refusePlainHttp(name, container.url, settings.tls);
   return new AzureStore(container, name, settings.prefix);

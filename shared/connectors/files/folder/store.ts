@@ -4,10 +4,8 @@ import { join, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { codeOf, DogearError } from '../../../base/errors.ts';
-import type { FolderSettings } from '../../../project/connections/folder.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
 import { awaitedLater } from '../../awaited-later.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
 import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix } from '../paths.ts';
@@ -36,7 +34,7 @@ const HINTS: Record<string, string> = {
   ENAMETOOLONG: 'Use a shorter name.',
 };
 
-export async function openFolder(settings: Resolved<FolderSettings>, context: OpenContext): Promise<FileStore> {
+export async function openFolder(settings: SettingsOf<'folder'>, context: OpenContext): Promise<FileStore> {
   return new FolderStore(resolve(context.directory, settings.path), context);
 }
 

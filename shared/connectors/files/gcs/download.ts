@@ -2,7 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import type { Storage } from '@google-cloud/storage';
-import type { Clock } from '../../../base/surroundings.ts';
+import { type Clock, retrying } from '../../../base/surroundings.ts';
 import { receive } from '../receive.ts';
 import { isPassingStatus } from '../store-errors.ts';
 
@@ -21,19 +21,14 @@ export function gcsDownload(storage: Storage, isAnonymous: boolean, clock: Clock
     const url = `${storage.baseUrl}/${path}?${new URLSearchParams(query)}`;
     const headers = isAnonymous ? {} : await storage.authClient.getRequestHeaders(url);
     // Accepting gzip keeps an object that is stored that way from being unpacked on the way.
-    const send = (): Promise<IncomingMessage> =>
-      get(url, query.alt === 'media' ? { ...headers, 'accept-encoding': 'gzip' } : headers);
-    for (const pause of RETRY_PAUSES) {
-      try {
-        return await send();
-      } catch (error) {
-        const { status } = error as { status?: number };
-        if (status !== undefined && !isPassingStatus(status)) throw error;
-        await clock.sleep(pause);
-      }
-    }
-    return send();
+    const sent = query.alt === 'media' ? { ...headers, 'accept-encoding': 'gzip' } : headers;
+    return retrying(clock, RETRY_PAUSES, mayPass, () => get(url, sent));
   };
+}
+
+function mayPass(error: unknown): boolean {
+  const { status } = error as { status?: number };
+  return status === undefined || isPassingStatus(status);
 }
 
 async function get(url: string, headers: Record<string, string>): Promise<IncomingMessage> {

@@ -3,9 +3,7 @@ import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { type Bucket, type FileMetadata, IdempotencyStrategy, Storage } from '@google-cloud/storage';
 import { succeeds } from '../../../base/errors.ts';
-import type { GcsSettings } from '../../../project/connections/gcs.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { refusePlainHttp } from '../../plain-http.ts';
 import { BucketStore, type BucketVerb, type StoredObject } from '../bucket-store.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
@@ -24,7 +22,7 @@ interface ListingPage {
   nextPageToken?: string;
 }
 
-export async function openGcs(settings: Resolved<GcsSettings>, { name, clock }: OpenContext): Promise<FileStore> {
+export async function openGcs(settings: SettingsOf<'gcs'>, { name, clock }: OpenContext): Promise<FileStore> {
   const { bucket, prefix, credentials, endpoint } = settings;
   const errors = storeErrors(name);
   checkEndpoint(endpoint, errors);

@@ -10,13 +10,12 @@ import {
   S3Client,
 } from '@aws-sdk/client-s3';
 import { Upload as MultipartUpload } from '@aws-sdk/lib-storage';
-import type { S3Settings } from '../../../project/connections/s3.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
 import { transferTimeouts } from '../../aws-call.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import type { FileEntry } from '../file-store.ts';
 import { receive } from '../receive.ts';
 
-export type BucketSettings = Omit<Resolved<S3Settings>, 'type'>;
+export type BucketSettings = Omit<SettingsOf<'s3'>, 'type'>;
 
 const PART_BYTES = 8 * 1024 * 1024;
 const MOST_PARTS = 10_000;

@@ -1,7 +1,5 @@
 import { succeeds } from '../../../base/errors.ts';
-import type { S3Settings } from '../../../project/connections/s3.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { refusePlainHttp } from '../../plain-http.ts';
 import { BucketStore, type BucketVerb, type StoredObject } from '../bucket-store.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
@@ -11,13 +9,13 @@ import { explainS3, isMissingKey, statusOf } from './errors.ts';
 
 const MOST_COPY_BYTES = 5 * 1024 ** 3;
 
-export async function openS3(settings: Resolved<S3Settings>, context: OpenContext): Promise<FileStore> {
+export async function openS3(settings: SettingsOf<'s3'>, context: OpenContext): Promise<FileStore> {
   checkSettings(settings, storeErrors(context.name));
   refusePlainHttp(context.name, endpointOf(settings), settings.tls);
   return new S3Store(settings, context.name);
 }
 
-function checkSettings(settings: Resolved<S3Settings>, errors: StoreErrors): void {
+function checkSettings(settings: SettingsOf<'s3'>, errors: StoreErrors): void {
   const { bucket, endpoint, accessKeyId, secretAccessKey } = settings;
   if (/--xa?-s3$/.test(bucket)) {
     throw errors.badSetting(`${bucket} is a directory bucket, which sends no events`, 'Use a general purpose bucket.');
@@ -35,7 +33,7 @@ class S3Store extends BucketStore {
   readonly #bucket: S3Bucket;
 
   constructor(
-    private readonly settings: Resolved<S3Settings>,
+    private readonly settings: SettingsOf<'s3'>,
     name: string,
   ) {
     super(name, `s3://${settings.bucket}`, settings.prefix);

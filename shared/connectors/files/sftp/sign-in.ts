@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import ssh2, { type Client, type ConnectConfig, type ServerHostKeyAlgorithm } from 'ssh2';
 import { Failed } from '../../../base/errors.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SftpSettings } from '../../../project/connections/sftp.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import { isPort } from '../../port.ts';
 import { type StoreErrors, storeErrors } from '../store-errors.ts';
 
@@ -15,7 +14,7 @@ const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
  * Connects and signs in, but sends no credentials to a server whose key isn't pinned. A server shows one of its keys
  * at a time, so one that shows another kind than the pinned key is asked again without that kind.
  */
-export async function signIn(settings: Resolved<SftpSettings>, name: string): Promise<Client> {
+export async function signIn(settings: SettingsOf<'sftp'>, name: string): Promise<Client> {
   const errors = storeErrors(name);
   const config = configOf(settings, errors);
   const pins = pinsOf(settings.hostKey ?? '');
@@ -45,7 +44,7 @@ export async function signIn(settings: Resolved<SftpSettings>, name: string): Pr
   }
 }
 
-function configOf(settings: Resolved<SftpSettings>, errors: StoreErrors): ConnectConfig {
+function configOf(settings: SettingsOf<'sftp'>, errors: StoreErrors): ConnectConfig {
   const { host, user, password, privateKey, passphrase } = settings;
   const port = Number(settings.port ?? 22);
   if (!host || !user) throw errors.badSetting(`"${host ? 'user' : 'host'}" is missing`, 'Set "host" and "user".');

@@ -1,8 +1,6 @@
 import { posix } from 'node:path';
 import { succeeds } from '../../../base/errors.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SftpSettings } from '../../../project/connections/sftp.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
 import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix, hasBadName } from '../paths.ts';
@@ -13,7 +11,7 @@ import { entryOf, filesUnder, isFile, realPath, statsOf } from './listing.ts';
 import { SessionLost, SftpSession, status, statusOf, unless } from './session.ts';
 import { signIn } from './sign-in.ts';
 
-export async function openSftp(settings: Resolved<SftpSettings>, context: OpenContext): Promise<FileStore> {
+export async function openSftp(settings: SettingsOf<'sftp'>, context: OpenContext): Promise<FileStore> {
   const session = await SftpSession.start(await signIn(settings, context.name)).catch((error: unknown) => {
     throw storeErrors(context.name).unavailable(`start SFTP on ${settings.host}`, error);
   });
@@ -29,7 +27,7 @@ class SftpStore extends FileSystemStore implements FileStore, RenamingStore {
   readonly #server: string;
   readonly #root: string;
 
-  constructor(session: SftpSession, { host, port = '22', path = '' }: Resolved<SftpSettings>, context: OpenContext) {
+  constructor(session: SftpSession, { host, port = '22', path = '' }: SettingsOf<'sftp'>, context: OpenContext) {
     super(context);
     this.#session = session;
     this.#server = port === '22' ? `${host}` : `${host}:${port}`;

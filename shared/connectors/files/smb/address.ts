@@ -1,12 +1,11 @@
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SmbSettings } from '../../../project/connections/smb.ts';
+import type { SettingsOf } from '../../connectors.ts';
 import { isLoopback } from '../../loopback.ts';
 import { isPort } from '../../port.ts';
 import { timeoutOf } from '../../timeout.ts';
 import { storeErrors } from '../store-errors.ts';
 import type { ShareAddress } from './handshake.ts';
 
-export function shareAddress(settings: Resolved<SmbSettings>, connection: string): ShareAddress {
+export function shareAddress(settings: SettingsOf<'smb'>, connection: string): ShareAddress {
   const { badSetting } = storeErrors(connection);
   const { host, share, user, password, encryption = isLoopback(host) ? 'preferred' : 'required' } = settings;
   const port = Number(settings.port ?? 445);

@@ -1,7 +1,5 @@
 import { Refused } from '../../../base/errors.ts';
-import type { Resolved } from '../../../project/connections/setting.ts';
-import type { SmbSettings } from '../../../project/connections/smb.ts';
-import type { OpenContext } from '../../connectors.ts';
+import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../file-store.ts';
 import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix } from '../paths.ts';
@@ -25,7 +23,7 @@ const DEEPEST_FOLDER = 60;
 /** The path of each folder that has been listed, by its identity. */
 type Walked = Map<string, string>;
 
-export async function openSmb(settings: Resolved<SmbSettings>, context: OpenContext): Promise<FileStore> {
+export async function openSmb(settings: SettingsOf<'smb'>, context: OpenContext): Promise<FileStore> {
   const root = (settings.path ?? '').split(/[/\\]/).filter((name) => name !== '' && name !== '.');
   const store = new NetworkShare(
     shareAddress(settings, context.name),
