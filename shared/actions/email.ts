@@ -1,10 +1,15 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Failed, reasonOf } from '../base/errors.ts';
+import { asDogearError, Failed, reasonOf } from '../base/errors.ts';
+import { counted, info, type Message } from '../base/messages.ts';
 import type { Surroundings } from '../base/surroundings.ts';
 import { callAws, clientSettings } from '../connectors/aws-call.ts';
 import type { Connectors, Endpoint } from '../connectors/connectors.ts';
 import { isLoopback } from '../connectors/loopback.ts';
+import { type BatchSummary, batchFacts } from '../outputs/batch-facts.ts';
+import type { Action } from '../project/model.ts';
+import { fill } from '../project/variables.ts';
+import type { BatchContext } from '../staging/staged.ts';
 import { keyHash } from '../state/stored.ts';
 
 export interface Email {
@@ -24,9 +29,40 @@ export interface Mailing extends Surroundings {
 
 type Settings = Partial<Record<'from' | 'host' | 'port' | 'user' | 'password' | 'tls' | 'region' | 'ses', string>>;
 
+type EmailAction = Action & { type: 'email' };
+
 const ADDRESS = /^[^\s\p{Cc}@,;:<>()[\]"\\]+@[^\s\p{Cc}@,;:<>()[\]"\\]+$/u;
 const TLS_MODES = ['verify', 'implicit', 'no-verify', 'off'];
 const TIMEOUT = 20_000;
+
+/** An email that fails gives a warning, and is not tried again. */
+export async function emailAction(batch: BatchContext, action: EmailAction, summary: BatchSummary): Promise<Message[]> {
+  const { name: node, connection } = action;
+  const filled = (template: string): string => fill(template, batch.variables);
+  try {
+    const body = action.body === undefined ? report(batch, summary) : filled(action.body);
+    const email = { id: `${batch.batchId}-${node}`, to: action.to.map(filled), subject: filled(action.subject), body };
+    const file = await sendEmail(batch, email, connection === undefined ? undefined : batch.endpoint(connection));
+    const hint = 'To send it, give the action a connection of type email.';
+    return file === undefined ? [] : [info('EMAIL_WRITTEN', `The email was written to ${file}`, { node, hint })];
+  } catch (error) {
+    return asDogearError(error).messages.map((message) => ({ ...message, level: 'warning', node }));
+  }
+}
+
+function report(context: BatchContext, { run, inputs, outputs }: BatchSummary): string {
+  const { pipeline, environment, parameters } = batchFacts(context);
+  const amount = ({ rows, files }: { rows: number; files?: number }): string =>
+    files === undefined ? counted(rows, 'row') : `${counted(rows, 'row')} in ${counted(files, 'file')}`;
+  return [
+    `Run ${run} of ${pipeline} succeeded in ${environment}.`,
+    ...Object.entries(parameters).map(([name, value]) => `${name} = ${value}`),
+    '',
+    ...Object.entries(inputs).map(([name, read]) => `${name} read ${amount(read)}`),
+    ...Object.entries(outputs).map(([name, written]) => `${name} wrote ${amount(written)} to ${written.location}`),
+    '',
+  ].join('\n');
+}
 
 /**
  * Sends through a connection of type `email`. With none, it writes a file under the project's `.dogear/mail/`, or

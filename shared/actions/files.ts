@@ -8,6 +8,7 @@ import { counted, type Message, warning } from '../base/messages.ts';
 import { using } from '../connectors/connectors.ts';
 import { contentHash } from '../connectors/files/content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from '../connectors/files/file-store.ts';
+import type { BatchSummary } from '../outputs/batch-facts.ts';
 import { joinPath, taggedPath } from '../outputs/folders/paths.ts';
 import { releaseNames, reserveNames } from '../outputs/folders/reserved-names.ts';
 import type { Action } from '../project/model.ts';
@@ -22,11 +23,8 @@ export type FileAction = Extract<Action, { from: string }>;
 type Act = (file: ReadFile) => Promise<boolean>;
 
 /** Moves, copies or deletes exactly the versions that were read. Anything newer stays for the next run. */
-export async function performFileAction(
-  context: BatchContext,
-  action: FileAction,
-  files: ReadFile[],
-): Promise<Message[]> {
+export async function fileAction(context: BatchContext, action: FileAction, summary: BatchSummary): Promise<Message[]> {
+  const files = summary.files[action.from] ?? [];
   const from = context.pipeline.inputs[action.from]?.connection;
   if (from === undefined || files.length === 0) return [];
   const open = (connection: string): Promise<FileStore> => context.connectors.files(context.endpoint(connection));

@@ -35,7 +35,7 @@ const tableWriters: Systems<TableWriter> = {
   mysql: async () => (await import('./databases/mysql/writer.ts')).openMysqlWriter,
 };
 
-const apis: Systems<ApiService> = {
+export const apis: Systems<ApiService> = {
   http: async () => (await import('./apis/http/http.ts')).openHttp,
   'marketing-cloud': async () => (await import('./apis/marketing-cloud/marketing-cloud.ts')).openMarketingCloud,
   netsuite: async () => (await import('./apis/netsuite/netsuite.ts')).openNetSuite,

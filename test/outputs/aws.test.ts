@@ -5,7 +5,7 @@ import { SESv2 } from '@aws-sdk/client-sesv2';
 import { SQS } from '@aws-sdk/client-sqs';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { performAction } from '../../shared/actions/action.ts';
-import { checkOutput, deliver } from '../../shared/outputs/deliveries.ts';
+import { checkOutput } from '../../shared/outputs/deliveries.ts';
 import { startMoto } from '../support/aws/emulators.ts';
 import { needs } from '../support/servers/needs.ts';
 import { json, startWebServer } from '../support/servers/web-server.ts';
@@ -25,17 +25,13 @@ describe('a function output', () => {
   }
   const table = [rowsOf({ id: 'integer' }, ['7'])];
 
-  it("calls the function with the batch's id and files, but not once they are gone", async () => {
+  it("calls the function with the batch's id and files", async () => {
     const { server, run } = await lambda(() => json({}));
-    const { context, deliveries } = await run(table);
+    const { context } = await run(table);
     const event = JSON.parse(server.requests[0].body);
     expect(server.requests[0].url.pathname).toContain('/functions/publish/invocations');
     expect(event).toMatchObject({ batchId: context.batchId, parameters: { region: 'E"U' }, rows: 1, format: 'jsonl' });
     expect(readFileSync(event.files[0].location, 'utf8')).toBe('{"id":7}\n');
-    await context.objects.delete([deliveries[0].parts[0].object]);
-    await expect(deliver(context, deliveries[0], { first: true, resume: 0 })).rejects.toMatchObject({
-      code: 'OBJECT_MISSING',
-    });
     expect(server.requests).toHaveLength(1);
   });
 

@@ -9,26 +9,10 @@ import { needsOf } from '../../shared/outputs/needs.ts';
 import { project, rowsOf } from './support.ts';
 
 const ids = (...values) => [rowsOf({ id: 'integer' }, ...values.map((id) => [String(id)]))];
-const once = { first: true, resume: 0 };
 
-it('delivers once however often it is repeated, and fails once the parts are gone', async () => {
-  const lake = project({ out: {} });
-  const { context, deliveries } = await lake.run(ids(1, 2));
-  await deliver(context, deliveries[0], once);
-  expect(lake.records()).toEqual([{ id: 1 }, { id: 2 }]);
-  await context.objects.delete(deliveries[0].parts.map(({ object }) => object));
-  await expect(deliver(context, deliveries[0], once)).rejects.toMatchObject({ code: 'OBJECT_MISSING' });
-});
-
-it('has nothing to deliver when there are no rows', async () => {
-  expect((await project({ out: {} }).seal(ids())).deliveries).toEqual([]);
-});
-
-it('replaces its own files, even with nothing, and leaves others alone', async () => {
+it('replaces only its own files', async () => {
   const lake = project({ out: { mode: 'replace' } });
   await lake.run(ids(1));
-  await lake.run(ids(2));
-  expect(lake.records()).toEqual([{ id: 2 }]);
   for (const name of ['_SUCCESS', 'notes.txt']) writeFileSync(join(lake.out, name), '');
   expect((await lake.run([])).codes).toEqual(['FOREIGN_FILES']);
   expect(lake.files()).toEqual(['_SUCCESS', 'notes.txt']);

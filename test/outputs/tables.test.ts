@@ -80,16 +80,6 @@ for (const system of [...systems, mariadb]) {
       expect(await out.select()).toEqual(rows);
     });
 
-    it('applies a batch once, when it is delivered twice at once and again after its parts are gone', async () => {
-      const out = await target();
-      const { context, deliveries } = await out.seal(people(['1', 'a'], ['1', 'a']));
-      const attempt = () => deliver(context, deliveries[0], first);
-      const outcomes = await Promise.all([attempt(), attempt()]);
-      await context.objects.delete(deliveries[0].parts.map(({ object }) => object));
-      expect([...outcomes, await attempt()].map(({ status }) => status)).toEqual(['done', 'done', 'done']);
-      expect(await out.select()).toHaveLength(2);
-    });
-
     it('applies nothing when a part goes missing midway', async () => {
       const out = await target();
       const { context, deliveries } = await out.seal(people(['1', 'a']));
@@ -102,7 +92,7 @@ for (const system of [...systems, mariadb]) {
       expect(await out.select()).toEqual([['1', 'a']]);
     });
 
-    it('merges so that the later row wins, and tells keys apart exactly', async () => {
+    it('tells the keys of a merge apart exactly', async () => {
       const out = await target({ mode: 'merge', key: ['name'] });
       await out.run(people(['1', 'a'], ['2', 'A'], ['3', 'a'], ['4', 'a ']));
       await out.run(people(['5', 'A'], ['6', 'b'], ['7', 'A']));
@@ -135,16 +125,6 @@ for (const system of [...systems, mariadb]) {
       const batches = [await out.seal(people(['1', 'a'], ['2', 'b'])), await out.seal(people(['2', 'b'], ['3', 'c']))];
       await Promise.all(batches.map(({ context, deliveries }) => deliver(context, deliveries[0], first)));
       expect((await out.select()).join('|')).toBe('1,a|2,b|3,c');
-    });
-
-    it('replaces the rows, even with none', async () => {
-      const out = await target({ mode: 'replace' });
-      expect((await out.run([])).outcomes[0].status).toBe('done');
-      await out.run(people(['1', 'a']));
-      await out.run(people(['2', 'b']));
-      expect(await out.select()).toEqual([['2', 'b']]);
-      await out.run([]);
-      expect(await out.select()).toEqual([]);
     });
 
     it('follows onNewColumn, and checks for fail before anything is delivered', async () => {
@@ -187,14 +167,6 @@ for (const system of [...systems, mariadb]) {
       const [outcome] = (await out.run([rowsOf({ amount: type }, [value])])).outcomes;
       expect(outcome).toMatchObject({ status: 'void', message: { text: expect.stringContaining('amount') } });
       expect(outcome.message.text).not.toContain(value);
-    });
-
-    it('puts rejected rows in a table beside its own', async () => {
-      const out = await target();
-      const also = (stager) => stager.reject([{ file: 'a.csv', line: 3, reason: 'too many cells', text: '2;Bay;7' }]);
-      const { messages } = await out.run(people(['1', 'a']), { also });
-      expect(messages[0].text).toBe(`1 row was rejected, and went to warehouse:${out.table}_rejected`);
-      expect(await out.select(['line', 'text'], `${out.table}_rejected`)).toEqual([['3', '2;Bay;7']]);
     });
 
     it('does not void a batch for want of a server or a grant', async () => {

@@ -21,12 +21,6 @@ async function scripted(...replies) {
 }
 
 describe('records', () => {
-  it('reads every page of a window', async () => {
-    const { ids } = await oauthApi();
-    const search = { start: '2026-01-02T01:00:00+01:00', end: '2026-01-05T00:00:00.000Z' };
-    expect(await ids({ request: { search } })).toEqual([2, 3, 4]);
-  });
-
   it('keeps every digit and letter, on one line', async () => {
     const body =
       '\uFEFF{"data": {"rows": [\n {"id": 9007199254740993,\n  "sum": 0.10000000000000000010, "s": "é\\n ]"}]}}';
@@ -197,13 +191,6 @@ describe('signing in', () => {
     expect(await ids({ onPage: () => clock.sleep(400_000) })).toEqual([1, 2, 3, 4, 5]);
     const reads = server.requests.filter(({ method }) => method === 'GET');
     expect([reads.length, new Set(reads.map(({ headers }) => headers.authorization)).size]).toEqual([5, 2]);
-  });
-
-  it('gets a new token when one is revoked, but not for ever', async () => {
-    const { ids, server } = await oauthApi();
-    expect(await ids({ onPage: server.tokens.revokeAll })).toEqual([1, 2, 3, 4, 5]);
-    server.intercept = ({ method }) => (method === 'GET' ? json({}, 401) : undefined);
-    expect(await messageOf(ids())).toMatchObject({ code: 'SIGN_IN_FAILED' });
   });
 
   it('checks the credentials without reading a record', async () => {

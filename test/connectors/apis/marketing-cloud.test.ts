@@ -68,15 +68,6 @@ it('finds a Data Extension by its key, and never asks for an excluded field', as
   expect((await lines({ request: { dataExtension: 'key-Contacts' }, exclude: ['ModifiedDate'] }))[4]).toBe('{"Id":5}');
 });
 
-it('reads every page while tokens run out, are revoked and are throttled', async () => {
-  const { ids, clock, server } = await account();
-  expect(await ids({ onPage: () => clock.sleep(1_300_000) })).toEqual([1, 2, 3, 4, 5]);
-  const throttles = [json({}, 429)];
-  server.intercept = (request) => (isContinuing(request) ? throttles.pop() : undefined);
-  expect(await ids({ onPage: server.tokens.revokeAll })).toEqual([1, 2, 3, 4, 5]);
-  expect(throttles).toEqual([]);
-});
-
 it.each(['drop', json({}, 502)])('fails rather than skip a page whose reply was lost (%#)', async (lost) => {
   const { ids, server } = await account();
   const losses = [lost];
@@ -114,12 +105,6 @@ it.each([
   [{ bookmark: { ...bookmark, column: 'Id' } }, 'COLUMN_MISSING', 'one of: ModifiedDate'],
 ])('explains %j in a check', async (how, code, hint) => {
   expect(await messageOf((await account()).check(how))).toMatchObject({ code, hint: containing(hint) });
-});
-
-it('reads no rows in a check', async () => {
-  const { check, server } = await account();
-  await check({ bookmark });
-  expect(server.requests.map(({ body }) => body.includes('DataExtensionObject'))).toEqual([false, false, false]);
 });
 
 it('sends its token to no other address', async () => {

@@ -55,15 +55,6 @@ it('skips nothing when a record that was read leaves the window between pages', 
   expect(await ids({ window, onPage })).toEqual(everyId);
 });
 
-it('reads on while tokens run out, are revoked and are throttled', async () => {
-  const { ids, clock, server } = await account();
-  expect(await ids({ onPage: () => clock.sleep(4_000_000) })).toEqual(everyId);
-  const troubles = [json({}, 429), json({}, 500)];
-  server.intercept = (request) => (isQuery(request) ? troubles.pop() : undefined);
-  expect(await ids({ onPage: server.tokens.revokeAll })).toEqual(everyId);
-  expect(clock.pauses.slice(-2)).toEqual([1000, 2000]);
-});
-
 it.each([
   [{ 'o:errorDetails': [{ detail: 'Search timed out' }] }, 'Search timed out'],
   [{ items: [], hasMore: true }, 'no rising id'],

@@ -27,9 +27,9 @@ export async function against(start, options, defaultRequest) {
     });
   const inputOf = ({ request, ...rest }) => ({ exclude: [], request: { ...defaultRequest, ...request }, ...rest });
 
-  async function pages({ settings, window, onPage, ...input } = {}) {
+  async function pages({ settings, window, next, onPage, ...input } = {}) {
     const found = [];
-    for await (const page of (await open(settings)).read(inputOf(input), window)) {
+    for await (const page of (await open(settings)).read(inputOf(input), window, next)) {
       found.push(page);
       await onPage?.();
     }
