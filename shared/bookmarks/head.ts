@@ -86,6 +86,7 @@ export interface Head {
   firstDay?: string;
   hints: Hints;
   batch?: SealedBatch;
+  /** The commits that FollowUp has yet to record. */
   owed: UnrecordedCommit[];
   /** A batch with actions has been committed here. Until then, no run need look for pending actions. */
   hadActions?: true;

@@ -14,7 +14,7 @@ export const FILE_LINEAGE: Column[] = [
 /** Rows in scratch files, on their way from an input to staging. Whoever takes a table deletes its files. */
 export type Table = CsvTable | QueryTable;
 
-/** UTF-8 with no header. NULL is an empty cell, empty text is `""`, and values are spelt as their type says. */
+/** UTF-8 with no header. NULL is an empty cell, empty text is `""`, and values are spelled as their type says. */
 export interface CsvTable {
   kind: 'csv';
   path: string;

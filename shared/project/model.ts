@@ -3,7 +3,7 @@ import type { Environment } from '../base/scope.ts';
 import type { WindowBookmark } from '../bookmarks/windows.ts';
 import type { ConnectionSettings } from './connections/index.ts';
 
-// A project as the engine sees it: checked, with defaults filled in, shorthands spelt out and `forEach` expanded.
+// A project as the engine sees it: checked, with defaults filled in, shorthands spelled out and `forEach` expanded.
 // It is plain JSON. A `Template` still holds its `${variables}`. Durations are in milliseconds.
 // A run stores its `Pipeline`, so these shapes are part of the stored format.
 

@@ -21,6 +21,8 @@ export interface RunState extends Scope {
   share: number;
   /** Where a Load or Deliver resumes after stopping for its deadline. */
   resume: number;
+  /** The output that Deliver's `resume` belongs to. Another attempt may have finished it meanwhile. */
+  output: string;
   /** How often the run has waited, and how long to wait next. */
   waits: number;
   waitSeconds: number;
@@ -57,6 +59,6 @@ export const LOADS_AT_ONCE = 4;
 
 export function firstState(scope: Scope, run: string): RunState {
   const { pipelineId, environment } = scope;
-  const blank = { head: '', token: 0, plan: '', batch: '', shares: [], share: 0, resume: 0, waits: 0, waitSeconds: 0 };
-  return { pipelineId, environment, run, next: 'Claim', ...blank };
+  const blank = { head: '', token: 0, plan: '', batch: '', shares: [], share: 0, resume: 0, output: '' };
+  return { pipelineId, environment, run, next: 'Claim', ...blank, waits: 0, waitSeconds: 0 };
 }

@@ -98,7 +98,7 @@ export interface RowSource {
   digest(selection: Selection, columns: string[]): Promise<Digest>;
   /**
    * UTF-8 CSV with no header and `\n` after each row, in pieces of whole rows. NULL is an empty cell and empty
-   * text is `""`. Values are spelt as their `ColumnType` says. `rows` is the count, once `bytes` has ended.
+   * text is `""`. Values are spelled as their `ColumnType` says. `rows` is the count, once `bytes` has ended.
    */
   read(request: ReadRequest): { bytes: AsyncIterable<Buffer>; rows(): number };
   /** The same rows and values as `read`, where a system has a quicker way. Each group holds until the next is asked for. */

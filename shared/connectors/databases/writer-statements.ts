@@ -34,7 +34,7 @@ export type LoadStep = string | { finds: string; reason: string };
 /** How a database spells what the checks need. */
 export interface CheckSyntax {
   quote: Quote;
-  /** SQL that is equal for two values only if they are spelt alike. */
+  /** SQL that is equal for two values only if they are spelled alike. */
   exact(value: string): string;
   /** SQL that is true if two values differ, or only one is NULL. */
   differ(a: string, b: string): string;

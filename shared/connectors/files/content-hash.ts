@@ -16,7 +16,7 @@ export function hashOfBytes(bytes: Uint8Array): string {
   return versionOf(hash('sha256', bytes, 'buffer'));
 }
 
-/** An MD5 is spelt as the stores that keep one have it in their tags. */
+/** An MD5 is spelled as the stores that keep one have it in their tags. */
 export function spellDigest(algorithm: string, digest: Buffer): string {
   return algorithm === 'md5' ? `md5:${digest.toString('base64')}` : versionOf(digest);
 }

@@ -4,7 +4,7 @@ import { daysIn } from './dates.ts';
 import { MOST_DECIMAL_DIGITS } from './digits.ts';
 import type { Convention } from './spelling.ts';
 
-// Nearly every cell of a clean file is already spelt as its type asks. These tests see that from the bytes, without
+// Nearly every cell of a clean file is already spelled as its type asks. These tests see that from the bytes, without
 // making a string. They may say no to a good cell, which then takes the slow way, but never yes to a bad one.
 
 const NEVER = 0;

@@ -10,7 +10,7 @@ export interface Ambiguous extends Problem {
   ambiguous: true;
 }
 
-/** A value spelt as a `CsvTable` asks, or why it can't be. */
+/** A value spelled as a `CsvTable` asks, or why it can't be. */
 export type Spelling = string | Problem | Ambiguous;
 
 export function notA(what: string): Problem {

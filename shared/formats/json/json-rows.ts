@@ -5,7 +5,7 @@ import { writePart } from '../read/part-table.ts';
 import type { Table } from '../table.ts';
 import { admit, type JsonShape, NO_VALUES, typeOfShape } from './json-shape.ts';
 
-/** A declared field's value is already spelt for its type. Any other's is JSON text. */
+/** A declared field's value is already spelled for its type. Any other's is JSON text. */
 export interface JsonField {
   key: string;
   value: string | null;

@@ -3,7 +3,7 @@ import { spellDigest } from '../../connectors/files/content-hash.ts';
 import { CR, LF } from './ascii.ts';
 import type { Chunks } from './content.ts';
 
-/** Stands for some bytes that were read. `hash` is spelt by `spellDigest`. */
+/** Stands for some bytes that were read. `hash` is spelled by `spellDigest`. */
 export interface ContentDigest {
   hash: string;
   size: number;

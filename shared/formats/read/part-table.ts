@@ -17,7 +17,7 @@ export function quoteCell(text: string): string {
   return `"${text.includes('"') ? text.replaceAll('"', '""') : text}"`;
 }
 
-/** Stores rows that are spelt as a `CsvTable` asks. */
+/** Stores rows that are spelled as a `CsvTable` asks. */
 export function writePart(scratch: string, rows: Buffer | string, shape: PartShape): Table {
   const path = scratchPath(scratch, 'csv');
   writeFileSync(path, rows);

@@ -35,7 +35,7 @@ export function requireKey(record: JsonText, key: string[]): void {
   const missing = key.find((path) => record.at(path)?.scalar === undefined);
   if (missing === undefined) return;
   throw new Failed('RECORD_WITHOUT_KEY', `A record has no text or number at "${missing}", which "key" names`, {
-    hint: 'Set "key" to fields that every record has, spelt as the API spells them.',
+    hint: 'Set "key" to fields that every record has, spelled as the API spells them.',
   });
 }
 

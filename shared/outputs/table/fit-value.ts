@@ -56,7 +56,7 @@ export function fitFor(type: ColumnType, capacity: Capacity): Fit | undefined {
     case 'rounding-json':
       return (text) => (numbersIn(text).every(jsonHolds) && !repeatsKey(text) ? text : undefined);
     case 'array': {
-      // Binary elements are spelt as PostgreSQL reads them already.
+      // Binary elements are spelled as PostgreSQL reads them already.
       const fit = (capacity.element.kind !== 'binary' && fitFor('text', capacity.element)) || String;
       return (text) => (type !== 'json' && text[0] === '{' ? text : arrayText(text, capacity.json, fit));
     }

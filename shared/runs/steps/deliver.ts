@@ -18,9 +18,6 @@ import { type Attempt, hooksOf, takeBackIfLate, updateAttempt } from '../deliver
 import { updateHeld } from '../lease.ts';
 import type { Step, StepContext } from '../step.ts';
 
-/** A place to go on from holds the output's number too, in case an earlier attempt has finished that output. */
-const PLACES_PER_OUTPUT = 1_000_000_000;
-
 /** `changed`: the head's batch is no longer as the step read it. */
 type AttemptOutcome = Extract<DeliveryOutcome, { status: 'paused' }> | { status: 'done' | 'void' | 'changed' };
 
@@ -36,8 +33,7 @@ export const deliverBatch: Step = async (context) => {
   for (const [index, delivery] of batch.deliveries.entries()) {
     if (!remainingOutputs(sealed).includes(delivery.output)) continue;
     heartbeat.report({ step: 'Deliver', node: delivery.output });
-    const base = index * PLACES_PER_OUTPUT;
-    const options = { first: index === 0, resume: Math.max(0, state.resume - base) };
+    const options = { first: index === 0, resume: state.output === delivery.output ? state.resume : 0 };
     const outcome = await services.withScratch((scratch) =>
       attemptDelivery(
         {
@@ -51,7 +47,7 @@ export const deliverBatch: Step = async (context) => {
         options,
       ),
     );
-    if (outcome.status === 'paused') return { next: 'Deliver', resume: base + outcome.resume };
+    if (outcome.status === 'paused') return { next: 'Deliver', output: delivery.output, resume: outcome.resume };
     if (outcome.status === 'changed') return { next: 'Deliver' };
     if (outcome.status === 'void') break;
     if (services.outOfTime()) return { next: 'Deliver' };

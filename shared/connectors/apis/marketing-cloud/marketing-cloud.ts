@@ -15,7 +15,7 @@ interface DataExtension {
   name: string;
   columns: Column[];
   key: string[];
-  /** The bookmark's column, spelt as the Data Extension spells it. */
+  /** The bookmark's column, spelled as the Data Extension spells it. */
   dateField?: string;
 }
 

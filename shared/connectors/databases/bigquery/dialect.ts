@@ -18,7 +18,7 @@ export function cellSql({ sql, type, nativeType }: SqlField): string {
   return nativeType === 'GEOGRAPHY' ? `ST_ASTEXT(${sql})` : sql;
 }
 
-/** Empty bytes need the prefix, or they would be spelt as empty text. */
+/** Empty bytes need the prefix, or they would be spelled as empty text. */
 export function speller({ type }: SqlField): (value: string) => string {
   return type === 'binary' ? (hex) => `\\x${hex}` : String;
 }

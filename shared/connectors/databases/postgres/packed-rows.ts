@@ -30,7 +30,7 @@ const NO_MORE_ROWS = -1;
 
 /**
  * Reads rows by binary COPY, which spares the server spelling them and DuckDB parsing them. A column of any other type
- * than those above, or whose type has changed since it was described, is spelt by the server after all.
+ * than those above, or whose type has changed since it was described, is spelled by the server after all.
  */
 export async function* packedRows(
   session: PostgresSession,

@@ -84,7 +84,7 @@ function textLiteral({ sql, nativeType }: SqlField, value: string): string {
 
 /**
  * A union gives a real or a datetime digits that it never had, and turns text into whatever other type it meets.
- * A datetimeoffset is spelt with the digits of the newest table.
+ * A datetimeoffset is spelled with the digits of the newest table.
  */
 function united(field: SqlField, all: SourceColumn[]): string | undefined {
   const { sql, type, nativeType } = field;
