@@ -4,7 +4,7 @@ import type { Values } from '../base/scope.ts';
 import { inputKind } from '../inputs/kinds.ts';
 import { requiredParameters } from '../project/parameters.ts';
 import { triggerValues } from '../project/schedule.ts';
-import { batchContext, withScratch } from '../runs/contexts.ts';
+import { batchContext } from '../runs/contexts.ts';
 import type { Services } from '../runs/host.ts';
 import { factsOf } from '../runs/triggers/start-run.ts';
 import { type Located, locateAll } from './lookup.ts';
@@ -60,7 +60,7 @@ async function checkPipeline(services: Services, located: Located, given: Values
   for (const output of Object.values(pipeline.outputs)) {
     const batch = { id: run.id, at: services.clock.now(), run };
     messages.push(
-      ...(await withScratch(services, (scratch) =>
+      ...(await services.withScratch((scratch) =>
         checkOutput(batchContext(services, pipeline, batch, scratch), output),
       )),
     );

@@ -1,9 +1,12 @@
+import { sumBy } from 'es-toolkit';
 import { asDogearError, atNode } from '../base/errors.ts';
 import { counted, type Message, warning } from '../base/messages.ts';
 import type { Output } from '../project/model.ts';
 import type { BatchContext, Part, Staged } from '../staging/staged.ts';
 import { locateOutput, OUTPUT_KINDS, outputKind, outputNamed } from './kinds.ts';
 import type { DeliverOptions, Delivery, DeliveryOutcome } from './output.ts';
+
+const rowsIn = (parts: Part[]): number => sumBy(parts, ({ rows }) => rows);
 
 export interface DeliveryRequest {
   /** In the order of the rows. An input that was read in full and found empty is here; one with nothing new isn't. */
@@ -44,10 +47,6 @@ async function prepare(context: BatchContext, output: Output, request: DeliveryR
   const delivery = await outputKind(output).prepare(context, output, draft, earlier);
   if (delivery === undefined || rejected.length === 0) return delivery;
   return { ...delivery, messages: [...(delivery.messages ?? []), rejection(output, delivery)] };
-}
-
-function rowsIn(parts: Part[]): number {
-  return parts.reduce((sum, { rows }) => sum + rows, 0);
 }
 
 function rejection(output: Output, { location, rejected }: Delivery): Message {

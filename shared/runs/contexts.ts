@@ -99,7 +99,3 @@ export function pinPlaces(services: Services, pipeline: Pipeline, run: RunFacts)
     }),
   );
 }
-
-export function withScratch<T>(services: Services, work: (scratch: string) => Promise<T>): Promise<T> {
-  return services.withScratch(work);
-}

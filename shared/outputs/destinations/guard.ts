@@ -1,4 +1,4 @@
-import { asDogearError } from '../../base/errors.ts';
+import { asDogearError, ifPossible } from '../../base/errors.ts';
 import { type Message, warning } from '../../base/messages.ts';
 import { canonical, type Instant, keepsBookmarks } from '../../base/scope.ts';
 import { type Input, isBookmarked, type Output } from '../../project/model.ts';
@@ -183,9 +183,7 @@ async function noteDelivered(context: BatchContext, place: string, writer: Write
 
 /** A mark that may not be removed does no harm by staying. */
 async function tidy(opened: OpenDestination, marks: Mark[]): Promise<void> {
-  await opened.removeMarks(marks.map(markName)).catch((error: unknown) => {
-    if (!isDenial(error)) throw error;
-  });
+  await ifPossible(opened.removeMarks(marks.map(markName)), isDenial);
 }
 
 function isDenial(error: unknown): boolean {

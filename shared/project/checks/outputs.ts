@@ -1,5 +1,6 @@
 import { own } from '../../base/maps.ts';
 import type { Action, FilesOutput, Input, Output, Pipeline, TableOutput } from '../model.ts';
+import { placeOf } from '../output-place.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { listed } from '../suggest.ts';
@@ -66,10 +67,6 @@ function checkKey({ mode, key }: TableOutput, place: Place): void {
   }
 }
 
-function namesInPlace(output: FilesOutput | TableOutput): Set<string> {
-  return output.kind === 'files' ? namesIn(output.path) : namesIn(output.schema, output.table);
-}
-
 function checkReplace(
   pipeline: Pipeline,
   output: FilesOutput | TableOutput,
@@ -82,7 +79,7 @@ function checkReplace(
     place.error('REPLACE_WOULD_WIPE', text, hint);
     return;
   }
-  const names = namesInPlace(output);
+  const names = namesIn(...placeOf(output).names);
   const shared = pipeline.splitBy.filter(
     (name) => !names.has(name) && pipeline.parameters[name]?.choices?.length !== 1,
   );
@@ -104,7 +101,7 @@ function suggestReplace(
   place: Place,
 ): void {
   const narrowing = templatesIn(pipeline).filter(({ section, node }) => section === 'filters' || node === source.name);
-  const names = [...namesIn(...narrowing.map(({ template }) => template)), ...namesInPlace(output)];
+  const names = [...namesIn(...narrowing.map(({ template }) => template)), ...namesIn(...placeOf(output).names)];
   const changes = (name: string): boolean =>
     name === 'run_id' || name === 'date' || isSessionVariable(name) || own(pipeline.parameters, name)?.type === 'date';
   const emptied = Object.values(pipeline.actions).some((action) => removes(action) === source.name);
