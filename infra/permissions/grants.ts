@@ -2,7 +2,7 @@ import { Annotations, Stack } from 'aws-cdk-lib';
 import type { Role } from 'aws-cdk-lib/aws-iam';
 import type { Deployment } from '../../functions/deployment.ts';
 import type { ConnectionSettings } from '../../shared/project/connections/index.ts';
-import type { S3Settings } from '../../shared/project/connections/s3.ts';
+
 import type { Setting } from '../../shared/project/connections/setting.ts';
 import type { Action, Output } from '../../shared/project/model.ts';
 import { placeOf } from '../../shared/project/output-place.ts';
@@ -68,7 +68,7 @@ function regionOf({ region }: { region?: Setting }): string | undefined {
 }
 
 /** IAM knows a key only by its id, never by an alias. The key that AWS manages needs no grant. */
-function keyNeeds(role: Role, name: string, settings: S3Settings, uses: Set<Use>): Need[] {
+function keyNeeds(role: Role, name: string, settings: ConnectionSettings & { type: 's3' }, uses: Set<Use>): Need[] {
   const { kmsKey } = settings;
   if (kmsKey === undefined || String(kmsKey).endsWith('alias/aws/s3')) return [];
   if (typeof kmsKey === 'object' || String(kmsKey).includes('alias/')) {
