@@ -38,16 +38,23 @@ dogear('init');
 say('The first run loads everything.');
 dogear('run', 'orders');
 
-say('The second finds nothing new.');
+say('The orders are in an Iceberg table.');
+dogear('preview', 'orders', 'order_table');
+
+say('A second run finds nothing new.');
 dogear('run', 'orders');
 
-say('Add an order, and drop both files again. Only the new row and the changed file load.');
+say('Add an order, change another, and drop both files again. Only those rows and the changed file load.');
 sql(
   "INSERT INTO orders (customer, region, total_cents, updated_at) VALUES ('Inkwell', 'US', 1500, '2025-03-03 09:45:00');",
 );
+sql("UPDATE orders SET total_cents = 1999, updated_at = '2025-03-03 10:00:00' WHERE id = 5;");
 dropAgain('2025-03-01.csv', (text) => text, 'unchanged');
 dropAgain('2025-03-02.csv', (text) => text.replace('21.99', '19.99'), 'with a corrected total');
 dogear('run', 'orders');
+
+say('The table has the new order, and order 5 once, with its new total.');
+dogear('preview', 'orders', 'order_table');
 
 say('The bookmarks, and how they got there.');
 dogear('bookmark', 'show', 'orders');

@@ -62,7 +62,11 @@ function testLines({ samples = {}, inputs }: RunView): string[] {
   );
   const suggested = Object.entries(inputs).filter(([, input]) => Object.keys(input.suggestedColumns ?? {}).length > 0);
   return [
-    ...shown.flatMap(([node, sample]) => ['', `First rows of ${bold(node)}:`, ...indented(sampleLines(sample))]),
+    ...shown.flatMap(([node, { columns, rows }]) => [
+      '',
+      `First rows of ${bold(node)}:`,
+      ...indented(sampleLines({ columns, rows: rows.slice(0, SAMPLE_ROWS) })),
+    ]),
     ...suggested.flatMap(([name, { suggestedColumns = {} }]) => [
       '',
       `To give its cells types, add this to input ${bold(name)}:`,
@@ -71,13 +75,13 @@ function testLines({ samples = {}, inputs }: RunView): string[] {
   ];
 }
 
-function sampleLines({ columns, rows }: Sample): string[] {
+export function sampleLines({ columns, rows }: Sample): string[] {
   const cell = (value: string | null): string => {
     if (value === null) return dim('NULL');
     return value.length > WIDEST_CELL ? `${value.slice(0, WIDEST_CELL - 1)}…` : value || "''";
   };
   return table(
-    rows.slice(0, SAMPLE_ROWS).map((row) => row.map(cell)),
+    rows.map((row) => row.map(cell)),
     columns.map(({ name }) => name),
   );
 }

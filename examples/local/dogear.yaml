@@ -1,9 +1,10 @@
 # yaml-language-server: $schema=../../dist/dogear.schema.json
 
-# Try it:  dogear run orders            loads the table and the folder
-#          dogear run orders            finds nothing new
-#          dogear bookmark show orders  shows how far each input has got
-#          dogear dev                   opens the console, and runs the triggers
+# Try it:  dogear run orders                  loads the table and the folder
+#          dogear run orders                  finds nothing new
+#          dogear preview orders order_table  shows what was loaded
+#          dogear bookmark show orders        shows how far each input has got
+#          dogear dev                         opens the console, and runs the triggers
 
 connections:
   shop:
@@ -39,13 +40,15 @@ pipelines:
         columns: { invoice_id: integer, order_id: integer, total: "decimal(12,2)", due: date }
 
     outputs:
-      order_files:
+      order_table:
         from: new_orders
         connection: lake
         path: orders
-        format: parquet # or jsonl, csv
+        format: iceberg # a table, which Athena, DuckDB and Spark can query
+        mode: merge # an updated order takes the place of its earlier row
+        key: [id]
       invoice_files:
         from: invoices
         connection: lake
         path: invoices
-        format: jsonl
+        format: jsonl # or parquet, csv

@@ -8,6 +8,7 @@ import { check } from './check.ts';
 import { explain } from './explain.ts';
 import { exportBookmarks } from './exported.ts';
 import type { Identity, Operations } from './operations.ts';
+import { outputOperations } from './outputs.ts';
 import { planNextRun } from './plan.ts';
 import { cancelRun, runOperations } from './runs.ts';
 import { sessions } from './sessions.ts';
@@ -22,6 +23,7 @@ export function localOperations(services: Services, identity: Identity): Operati
     ...bookmarkOperations(services),
     ...changeOperations(services, identity),
     ...backfillOperations(services, identity),
+    ...outputOperations(services),
     check: (request) => check(services, request),
     plan: (request) => planNextRun(services, request),
     explain: (request) => explain(services, request),

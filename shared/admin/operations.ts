@@ -30,6 +30,11 @@ export interface PipelineRef {
   environment: Environment;
 }
 
+export interface OutputsRequest extends PipelineRef {
+  parameters?: Values;
+  date?: string;
+}
+
 export interface PageRequest {
   limit?: number;
   /** The `next` of the page before. */
@@ -85,6 +90,10 @@ export interface Operations {
   explain(
     request: PipelineRef & { input: string; parameters?: Values; date?: string; file?: string; where?: string },
   ): Promise<Explanation>;
+  /** Touches the output. */
+  preview(request: OutputsRequest & { output: string; limit?: number }): Promise<z.infer<typeof results.OutputPreview>>;
+  /** Does the upkeep of one Iceberg output, or of all. */
+  compact(request: OutputsRequest & { output?: string }): Promise<z.infer<typeof results.Compaction>>;
   /** `earlier` holds bookmarks from before the text parameters last changed. `search` looks in the values. */
   bookmarks(
     request: PipelineRef & { input?: string; parameters?: Values; search?: string } & PageRequest,

@@ -43,6 +43,22 @@ export const Sample = z.object({
   rows: z.array(z.array(text.nullable())),
 });
 
+export const OutputPreview = z.object({ output: text, location: text, rows: count, sample: Sample, messages });
+
+export const Compaction = z.object({
+  outputs: byName(
+    z.object({
+      location: text,
+      filesBefore: count,
+      filesAfter: count,
+      snapshotsExpired: count,
+      filesRemoved: count,
+      more: flag,
+    }),
+  ),
+  messages,
+});
+
 export const Run = z.object({
   id: text,
   ...pipelineRef,

@@ -49,6 +49,14 @@ export const requestSchemas: { [Name in CallName]: z.ZodType<RequestOf<Name>> } 
     file: text.optional(),
     where: text.optional(),
   }),
+  preview: z.strictObject({
+    ...pipelineRef,
+    output: name,
+    parameters,
+    date,
+    limit: z.int().min(1).max(1000).optional(),
+  }),
+  compact: z.strictObject({ ...pipelineRef, output: name.optional(), parameters, date }),
   bookmarks: z.strictObject({
     ...pipelineRef,
     input: name.optional(),

@@ -67,6 +67,8 @@ export const resultSchemas: { [Name in CallName]: z.ZodType<ResultOf<Name>> } = 
   check: z.object({ messages }),
   plan: z.object({ ...pipelineRef, parameters: values, inputs: byName(PlannedInput), more: flag, messages }),
   explain: Explanation,
+  preview: results.OutputPreview,
+  compact: results.Compaction,
   bookmarks: z.object({ bookmarks: z.array(Bookmark), earlier: z.array(Bookmark), total: count, ...page }),
   files: z.object({ files: z.array(File), ...page }),
   exportBookmarks: z.object({ format: count, bookmarks: z.array(exportedBookmark), messages }),

@@ -48,6 +48,8 @@ export const routeTable: { [Name in CallName]: Route<RequestOf<Name>> } = {
     ...post('/explain', 'Whether a file or row was delivered, or why not', 'operator'),
     touchesSource: always,
   },
+  preview: { ...post('/preview', "An output's row count and first rows", 'operator'), touchesSource: always },
+  compact: { ...post('/compact', "Do the upkeep of a pipeline's Iceberg tables", 'operator'), touchesSource: always },
   bookmarks: read('/bookmarks', "Every value's position and last move"),
   files: read('/bookmarks/files', 'The files that an input has read'),
   exportBookmarks: read('/bookmarks/export', 'Bookmarks in the form that an import takes'),

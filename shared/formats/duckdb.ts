@@ -20,6 +20,8 @@ export interface DuckDb {
   run(sql: string): Promise<number>;
   /** As `run`, but starts at once, beside whatever else is running. */
   runBeside(sql: string): Promise<number>;
+  /** As `runBeside`, for a statement that answers with rows. Gives the first, by column. */
+  reportBeside(sql: string): Promise<Record<string, unknown>>;
   /** A query's rows, with every value as DuckDB spells it. */
   all(sql: string): Promise<(string | null)[][]>;
   describe(sql: string): Promise<DuckColumn[]>;
@@ -66,16 +68,16 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
     inTurn(async () => (await connection.runAndReadAll(sql)).getRows() as (string | null)[][]);
 
   /** Once two statements have been too many for the memory, all take turns. */
-  async function runBeside(sql: string): Promise<number> {
-    if (closed || cramped) return Promise.allSettled(besides.values()).then(() => run(sql));
+  async function beside<T>(work: (on: DuckDBConnection) => Promise<T>): Promise<T> {
+    if (closed || cramped) return Promise.allSettled(besides.values()).then(() => inTurn(() => work(connection)));
     const opening = instance.connect();
     connecting.add(opening);
     const own = await opening.finally(() => connecting.delete(opening));
     try {
       if (closed) throw new Error('DuckDB is closed');
-      const running = own.run(sql);
+      const running = work(own);
       besides.set(own, running);
-      return (await running).rowsChanged;
+      return await running;
     } catch (error) {
       if (!isOutOfMemory(error)) throw error;
       cramped = true;
@@ -83,12 +85,13 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
       besides.delete(own);
       own.closeSync();
     }
-    return runBeside(sql);
+    return beside(work);
   }
 
   return {
     run,
-    runBeside,
+    runBeside: (sql) => beside(async (on) => (await on.run(sql)).rowsChanged),
+    reportBeside: (sql) => beside(async (on) => (await on.runAndReadAll(sql)).getRowObjectsJS()[0] ?? {}),
     all: (sql) => rowsOf(`SELECT COLUMNS(*)::VARCHAR FROM (${sql}\n)`),
     describe: async (sql) =>
       (await rowsOf(`DESCRIBE ${sql}`)).map(([name, type]) => ({ name: name ?? '', type: type ?? '' })),

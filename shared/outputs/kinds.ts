@@ -3,12 +3,14 @@ import type { Output } from '../project/model.ts';
 import type { BatchContext } from '../staging/staged.ts';
 import { filesOutput } from './files/kind.ts';
 import { functionOutput } from './function/kind.ts';
+import { icebergOutput } from './iceberg/kind.ts';
 import type { OutputKind } from './output.ts';
 import { tableOutput } from './table/kind.ts';
 
 /** In the order of delivery. Those that can refuse data go first. A function goes last, and so can count on the rest. */
 export const OUTPUT_KINDS: { [K in Output['kind']]: OutputKind<Extract<Output, { kind: K }>> } = {
   table: tableOutput,
+  iceberg: icebergOutput,
   files: filesOutput,
   function: functionOutput,
 };

@@ -1,6 +1,6 @@
 import type { Message } from '../base/messages.ts';
 import type { Output } from '../project/model.ts';
-import type { BatchContext, OutputColumn, Part, PartRules } from '../staging/staged.ts';
+import type { BatchContext, OutputColumn, Part, PartRules, Sample } from '../staging/staged.ts';
 import type { Destination } from './destinations/destination.ts';
 
 /** All that the engine knows of one kind of output. Each method may run in another process, and run twice. */
@@ -33,6 +33,26 @@ export interface OutputKind<O extends Output = Output> {
   relocate?(context: BatchContext, output: O, delivery: Delivery): Promise<Delivery>;
   /** Takes back what a late worker wrote. Left out where a receipt keeps such a worker from writing. */
   withdraw?(context: BatchContext, output: O, delivery: Delivery): Promise<void>;
+  /** How many rows it holds, and the first `limit` of them. Left out if it keeps nothing. */
+  preview?(context: BatchContext, output: O, limit: number): Promise<Contents>;
+  /** Does all of its upkeep now. It needs no claim. Left out if it has none. */
+  maintain?(context: BatchContext, output: O): Promise<Upkeep>;
+}
+
+export interface Contents {
+  rows: number;
+  sample: Sample;
+}
+
+export interface Upkeep {
+  /** The files of rows and of deletes that a reader has to open. */
+  filesBefore: number;
+  filesAfter: number;
+  snapshotsExpired: number;
+  /** Files that nothing pointed at any more. */
+  filesRemoved: number;
+  /** It ran out of time. */
+  more: boolean;
 }
 
 /** What one output asks of the input that feeds it. `Needs` sums these up. */
@@ -66,6 +86,8 @@ export interface Delivery {
 export interface DeliverOptions {
   /** No other output has any of the batch, so a destination that refuses the data may void it. */
   first: boolean;
+  /** The key of the head that holds the batch. A head's batches come one at a time. */
+  head: string;
   /** 0, or what a paused call gave. */
   resume: number;
   hooks?: DeliveryHooks;

@@ -208,6 +208,22 @@ export interface TableOutput extends OutputBase {
   key: string[];
 }
 
+export interface IcebergOutput extends OutputBase {
+  kind: 'iceberg';
+  connection: string;
+  path: Template;
+  format: 'iceberg';
+  mode: 'append' | 'merge' | 'replace';
+  shared?: boolean;
+  key: string[];
+  compression?: FilesOutput['compression'];
+  /** Each is a column, or `year`, `month`, `day` or `hour` of one. With none, the table's own partitions are used. */
+  partitionBy: Record<string, string>;
+  catalog?: FilesOutput['catalog'];
+  /** How many milliseconds a snapshot is kept after another has taken its place. */
+  keepSnapshots: number;
+}
+
 export interface FunctionOutput extends OutputBase {
   kind: 'function';
   /** A Lambda's name or ARN. */
@@ -215,7 +231,7 @@ export interface FunctionOutput extends OutputBase {
   format: 'parquet' | 'jsonl' | 'csv';
 }
 
-export type Output = FilesOutput | TableOutput | FunctionOutput;
+export type Output = FilesOutput | IcebergOutput | TableOutput | FunctionOutput;
 
 interface ActionBase {
   name: string;

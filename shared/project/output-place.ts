@@ -16,7 +16,8 @@ export interface OutputPlace {
 
 export function placeOf(output: Output): OutputPlace {
   switch (output.kind) {
-    case 'files': {
+    case 'files':
+    case 'iceberg': {
       const { connection, path, catalog } = output;
       return { settings: { connection, path }, names: [path], connection, inFiles: true, catalog };
     }

@@ -31,7 +31,11 @@ function outputTemplates(output: Output): TemplateSettings {
   if (output.kind === 'function') return {};
   if (output.kind === 'table') return { schema: output.schema, table: output.table };
   const { path, partitionBy, catalog } = output;
-  return { path, partitionBy, catalog: catalog && { table: catalog.table } };
+  return {
+    path,
+    partitionBy: output.kind === 'files' ? partitionBy : undefined,
+    catalog: catalog && { table: catalog.table },
+  };
 }
 
 function actionTemplates(action: Action): TemplateSettings {

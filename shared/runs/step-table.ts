@@ -45,7 +45,7 @@ export const stepTable: Record<StepName, StepRule> = {
   Plan: { next: ['Load', 'Release'], runsOn: 'worker' },
   Load: { next: ['Load', 'End'], runsOn: 'converter', afterShares: 'Seal' },
   Seal: { next: ['Deliver', 'Release'], runsOn: 'worker' },
-  Deliver: { next: ['Commit', 'Deliver'], runsOn: 'worker' },
+  Deliver: { next: ['Commit', 'Deliver'], runsOn: 'converter' },
   Commit: { next: ['FollowUp', 'Claim'], runsOn: 'control' },
   FollowUp: { next: ['End'], runsOn: 'worker' },
   Release: { next: ['End'], runsOn: 'control' },

@@ -35,7 +35,7 @@ export async function conformer(
   let columns = (known ?? []).filter(({ name }) => !named(excluded, name) && !isLineage(output, name));
   let written: OutputColumn[] | undefined;
   let first = true;
-  const isParquet = rules.file.format === 'parquet';
+  const isParquet = 'format' in rules.file && rules.file.format === 'parquet';
 
   async function holds(from: DuckRelation, column: OutputColumn, type: ColumnType): Promise<boolean> {
     if (column.type === type) return true;

@@ -1,7 +1,8 @@
+import { rename } from 'node:fs/promises';
 import { Failed } from '../base/errors.ts';
 import { counted } from '../base/messages.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
-import { copyStatement, extensionOf } from '../formats/write/copy-statement.ts';
+import { copyStatement, extensionOf, type FileFormat } from '../formats/write/copy-statement.ts';
 import { asTextSql } from '../formats/write/spelling.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
@@ -9,9 +10,9 @@ import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
 import type { PartStore } from './part-store.ts';
 import type { DuckRelation } from './relation.ts';
-import type { OutputColumn, Part, PartRules } from './staged.ts';
+import type { OutputColumn, Part, PartRules, PartWriter } from './staged.ts';
 
-const MOST_PARTITIONS = 10_000;
+export const MOST_PARTITIONS = 10_000;
 const PLACE = '"dogear partition"';
 
 /** One output's share of staging. */
@@ -31,7 +32,7 @@ export async function openOutputStage(
 ): Promise<OutputStage> {
   const { context, db } = work;
   const node = output.name;
-  const { file, storedTypes } = rules;
+  const { storedTypes } = rules;
   const conform = await conformer(work, output, rules);
   const partitions = await Promise.all(
     (rules.partitions?.by ?? []).map((template) =>
@@ -52,7 +53,7 @@ export async function openOutputStage(
     return `to_json([${texts.join(', ')}])::VARCHAR`;
   }
 
-  async function writeOne(sql: string, columns: OutputColumn[], place?: string): Promise<Part[]> {
+  async function writeOne(file: FileFormat, sql: string, columns: OutputColumn[], place?: string): Promise<Part[]> {
     const staged = await store.stage(extensionOf(file), async (path) => {
       const rows = await db.runBeside(copyStatement(sql, columns, file, path));
       return rows === 0 ? undefined : rows;
@@ -61,7 +62,7 @@ export async function openOutputStage(
   }
 
   /** DuckDB's own partitioned writer doesn't keep the order of rows. */
-  async function writePartitions({ sql, columns }: DuckRelation): Promise<Part[]> {
+  async function writePartitions(file: FileFormat, { sql, columns }: DuckRelation): Promise<Part[]> {
     // Parts are written side by side, so each needs a table of its own.
     const placed = quoteName(`placed ${context.randomId()}`);
     await db.runBeside(`CREATE TABLE ${placed} AS ${sql}`);
@@ -70,9 +71,18 @@ export async function openOutputStage(
     const parts: Part[] = [];
     for (const place of places.map(([text]) => text ?? '')) {
       const folder = rules.partitions?.place(JSON.parse(place) as (string | null)[]);
-      parts.push(...(await writeOne(`FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folder)));
+      parts.push(...(await writeOne(file, `FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folder)));
     }
     await db.run(`DROP TABLE ${placed}`);
+    return parts;
+  }
+
+  async function writeOwnWay(writer: PartWriter, shaped: DuckRelation): Promise<Part[]> {
+    const parts: Part[] = [];
+    for (const { path, ...part } of await writer.write(db, shaped)) {
+      const staged = await store.stage(writer.extension, (target) => rename(path, target).then(() => part.rows));
+      if (staged !== undefined) parts.push({ ...part, ...staged });
+    }
     return parts;
   }
 
@@ -91,12 +101,20 @@ export async function openOutputStage(
       if (partitions.length > 0) values.push(`${await placeOf(from)} AS ${PLACE}`);
       return { sql: `SELECT ${values.join(', ')} FROM (${from.sql})`, columns, lineage: false };
     },
-    write: (shaped) => (partitions.length > 0 ? writePartitions(shaped) : writeOne(shaped.sql, shaped.columns)),
+    write(shaped) {
+      const { file } = rules;
+      if ('write' in file) return writeOwnWay(file, shaped);
+      return partitions.length > 0 ? writePartitions(file, shaped) : writeOne(file, shaped.sql, shaped.columns);
+    },
   };
 }
 
-function tooManyPartitions(node: string): Failed {
-  return new Failed('BAD_PARTITION', `${node} would write to more than ${counted(MOST_PARTITIONS, 'folder')} at once`, {
-    hint: 'Partition by something coarser, such as a date in place of a time.',
-  });
+export function tooManyPartitions(node: string): Failed {
+  return new Failed(
+    'BAD_PARTITION',
+    `${node} would write to more than ${counted(MOST_PARTITIONS, 'partition')} at once`,
+    {
+      hint: 'Partition by something coarser, such as a date in place of a time.',
+    },
+  );
 }

@@ -3,6 +3,7 @@ import type { Message } from '../base/messages.ts';
 import type { Instant, Scope } from '../base/scope.ts';
 import type { Connectors, Endpoint } from '../connectors/connectors.ts';
 import type { FileEntry } from '../connectors/files/file-store.ts';
+import type { DuckDb } from '../formats/duckdb.ts';
 import type { RejectedRow, SourceFile } from '../formats/file-reader.ts';
 import type { Table } from '../formats/table.ts';
 import type { FileFormat } from '../formats/write/copy-statement.ts';
@@ -59,6 +60,8 @@ export interface Part {
   columns: OutputColumn[];
   /** Hive-style folders, or for a raw copy the file's path below its input's folder. */
   place?: string;
+  /** What a `PartWriter` found out about the file, for its own kind of output. */
+  details?: unknown;
 }
 
 export interface Sample {
@@ -107,9 +110,19 @@ export interface ValueRule {
   applies?(): Promise<boolean>;
 }
 
+/** Writes a query's rows to files in the scratch folder, in a format that only one kind of output knows. */
+export interface PartWriter {
+  extension: string;
+  /** May be called again before it resolves. */
+  write(
+    db: DuckDb,
+    rows: { sql: string; columns: OutputColumn[] },
+  ): Promise<(Omit<Part, 'object' | 'size'> & { path: string })[]>;
+}
+
 /** How an output wants its rows staged. */
 export interface PartRules {
-  file: FileFormat;
+  file: FileFormat | PartWriter;
   /** The columns that earlier batches left, which parts must agree with. Nothing if there are none. */
   earlierColumns?(): Promise<OutputColumn[] | undefined>;
   /** Asked when a column's type has changed. True if a person has emptied the output, so that it starts afresh. */

@@ -1,7 +1,7 @@
 import { canonical, type Instant, type Scope, type Values } from '../base/scope.ts';
 import { scopeKey } from './keys.ts';
 import type { State } from './state.ts';
-import { getItem, keyHash, updateItem } from './stored.ts';
+import { createItem, getItem, keyHash, updateItem } from './stored.ts';
 import type { ItemKey } from './stores/item-store.ts';
 
 // What the state remembers about destinations. Every item only moves forward, so a late worker can't undo one.
@@ -18,7 +18,7 @@ interface Timed {
 
 const seriesKey = (series: string): ItemKey => ({ partition: 'series', sort: series });
 
-function keyOf(scope: Scope, kind: 'decided' | 'table' | 'share' | 'retired', name: string): ItemKey {
+function keyOf(scope: Scope, kind: 'decided' | 'table' | 'share' | 'retired' | 'taken', name: string): ItemKey {
   return { partition: `destinations/${scopeKey(scope)}`, sort: `${kind}/${keyHash(name)}` };
 }
 
@@ -76,6 +76,15 @@ export function noteShare(state: State, scope: Scope, share: string, table: Deli
 
 export function lastShare(state: State, scope: Scope, share: string): Promise<DeliveredShare | undefined> {
   return getItem<DeliveredShare>(state, keyOf(scope, 'share', share));
+}
+
+/** For a table that keeps only its latest receipts. */
+export async function noteTaken(state: State, scope: Scope, place: string, batch: string): Promise<void> {
+  await createItem(state, keyOf(scope, 'taken', place + batch), true);
+}
+
+export async function wasTaken(state: State, scope: Scope, place: string, batch: string): Promise<boolean> {
+  return (await getItem(state, keyOf(scope, 'taken', place + batch))) !== undefined;
 }
 
 const absenceKey = (place: string): ItemKey => ({ partition: 'absent-tables', sort: keyHash(place) });

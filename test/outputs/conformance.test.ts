@@ -1,8 +1,11 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
+import { isTransient } from '../../shared/base/errors.ts';
+import { retrying } from '../../shared/base/surroundings.ts';
 import { checkOutput, deliver } from '../../shared/outputs/deliveries.ts';
 import { OUTPUT_KINDS } from '../../shared/outputs/kinds.ts';
+import { startPyIceberg } from '../support/pyiceberg.ts';
 import { freshMariadb } from '../support/servers/mariadb.ts';
 import { freshMysql } from '../support/servers/mysql.ts';
 import { needs } from '../support/servers/needs.ts';
@@ -37,6 +40,12 @@ function inFolder(settings) {
       };
     },
   };
+}
+
+function inIceberg(settings, py) {
+  const folder = inFolder({ kind: 'iceberg', ...settings });
+  const { out } = folder.app;
+  return { ...folder, rows: () => (existsSync(join(out, 'metadata')) ? py.rows(out) : []) };
 }
 
 let tables = 0;
@@ -102,6 +111,17 @@ const tableOn = (program, type, start) => ({
 const cases = [
   { kind: 'files', modes: ['replace'], open: inFolder },
   { kind: 'function', modes: [], open: inFunction },
+  {
+    kind: 'iceberg',
+    program: 'pyiceberg',
+    start() {
+      const py = startPyIceberg();
+      return { ...py, close: py.stop };
+    },
+    modes: ['merge', 'replace'],
+    hasReceipts: true,
+    open: inIceberg,
+  },
   tableOn('postgres', 'postgres', freshPostgres),
   tableOn('mysqld', 'mysql', freshMysql),
   tableOn('mariadbd', 'mysql', freshMariadb),
@@ -113,7 +133,7 @@ it('has a case for every kind of output', () => {
 
 /** Rows from texts such as `1 a`. */
 const people = (...rows) => [rowsOf({ id: 'integer', name: 'text' }, ...rows.map((row) => row.split(' ')))];
-const FIRST = { first: true, resume: 0 };
+const FIRST = { first: true, head: 'head', resume: 0 };
 
 for (const { kind: name, program, start, modes, hasReceipts, open } of cases) {
   const kind = OUTPUT_KINDS[name];
@@ -162,7 +182,8 @@ for (const { kind: name, program, start, modes, hasReceipts, open } of cases) {
     it('takes a batch once, when it comes twice at once, again, and after its parts are gone', async () => {
       const out = await target();
       const { context, delivery, attempt } = await out.sealed(people('1 a', '1 a'));
-      const outcomes = [...(await Promise.all([attempt(), attempt()])), await attempt()];
+      const retried = () => retrying(context.clock, [0], isTransient, attempt);
+      const outcomes = [...(await Promise.all([retried(), retried()])), await attempt()];
       expect(outcomes.map(({ status }) => status)).toEqual(['done', 'done', 'done']);
       await context.objects.delete(delivery.parts.map(({ object }) => object));
       expect(await attempt().catch((error) => error)).toMatchObject(
@@ -208,6 +229,24 @@ for (const { kind: name, program, start, modes, hasReceipts, open } of cases) {
       expect(kind.locate(offline, out.output)).toBe((await out.sealed(people('1 a'))).delivery.location);
       expect(kind.partRules(offline, out.output)).toHaveProperty('file');
     });
+
+    if (kind.preview) {
+      it('shows how many rows it has, and the first', async () => {
+        const out = await target();
+        const preview = () => kind.preview(out.batch(), out.output, 2);
+        expect(await preview()).toEqual({ rows: 0, sample: { columns: [], rows: [] } });
+        await out.run([rowsOf({ id: 'integer', name: 'text' }, ['9007199254740993', null])]);
+        await out.run(people('2 é"', '3 c'));
+        const sample = {
+          columns: [{ name: 'id' }, { name: 'name' }],
+          rows: [
+            ['9007199254740993', null],
+            ['2', 'é"'],
+          ],
+        };
+        expect(await preview()).toMatchObject({ rows: 3, sample });
+      });
+    }
 
     if (kind.lacks) {
       it('lacks a batch until it is delivered', async () => {

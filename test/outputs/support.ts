@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { DAY_MS } from '../../shared/base/scope.ts';
 import { createConnectors } from '../../shared/connectors/registry.ts';
 import { deliver, prepareDeliveries } from '../../shared/outputs/deliveries.ts';
 import { partRulesOf } from '../../shared/outputs/needs.ts';
@@ -12,6 +13,15 @@ import { surroundings, temporaryFolder } from '../support/surroundings.ts';
 const common = { from: 'source', lineage: false, onNewColumn: 'add', mode: 'append' };
 const defaults = {
   files: { ...common, connection: 'lake', path: 'out', format: 'jsonl', spreadsheetSafe: false, partitionBy: {} },
+  iceberg: {
+    ...common,
+    connection: 'lake',
+    path: 'out',
+    format: 'iceberg',
+    key: [],
+    partitionBy: {},
+    keepSnapshots: 7 * DAY_MS,
+  },
   table: { ...common, connection: 'warehouse', table: 'target', key: [] },
   function: { ...common, format: 'jsonl' },
 };
@@ -100,12 +110,20 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
     return { context, staged, deliveries: await prepareDeliveries(context, { staged: [staged], replaces }) };
   }
 
+  async function deliverAll(context, deliveries) {
+    const outcomes = [];
+    for (const [index, delivery] of deliveries.entries())
+      outcomes.push(await deliver(context, delivery, { first: index === 0, head: 'head', resume: 0 }));
+    return outcomes;
+  }
+
+  /** `staged` is what several Loads gave. */
+  const deliverStaged = async (context, staged) =>
+    deliverAll(context, await prepareDeliveries(context, { staged, replaces: [] }));
+
   async function run(tables, options = {}) {
     const sealed = await seal(tables, options);
-    const outcomes = [];
-    for (const [index, delivery] of sealed.deliveries.entries()) {
-      outcomes.push(await deliver(sealed.context, delivery, { first: index === 0, resume: 0 }));
-    }
+    const outcomes = await deliverAll(sealed.context, sealed.deliveries);
     const messages = [
       ...sealed.staged.messages,
       ...outcomes.flatMap((each) => [each.message ?? [], each.messages].flat()),
@@ -121,7 +139,7 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
       .split('\n')
       .filter(Boolean)
       .map((line) => JSON.parse(line));
-  return { directory, out, pipeline, batch, stage, seal, run, files, text, records };
+  return { directory, out, pipeline, batch, stage, seal, deliverStaged, run, files, text, records };
 }
 
 export const everyType = rowsOf(

@@ -92,6 +92,8 @@ export interface TableWriter extends TableMarks {
   apply(key: ReceiptKey, loads: TableLoad[]): Promise<void>;
   /** Inserts a void receipt, unless there is a receipt. */
   markVoid(key: ReceiptKey, reason: string): Promise<void>;
+  /** How many rows it has, and the text of `columns` in some of them. */
+  preview(table: TableName, columns: TargetColumn[], limit: number): Promise<{ rows: number; cells: Cells[] }>;
   /** Throws if the user lacks a right that a delivery needs. Leaves nothing behind. */
   checkRights(table: TableName, mode: TableLoad['mode']): Promise<void>;
   close(): Promise<void>;

@@ -39,7 +39,7 @@ export abstract class BucketStore implements FileStore {
   }
 
   async *list(folder: string): AsyncGenerator<FileEntry[]> {
-    const prefix = folderPrefix(this.#keyOf(folder));
+    const prefix = folderPrefix(this.keyOf(folder));
     try {
       for await (const page of this.objectsUnder(prefix)) yield page.flatMap((object) => this.#fileIn(object) ?? []);
     } catch (error) {
@@ -48,7 +48,7 @@ export abstract class BucketStore implements FileStore {
   }
 
   async stat(path: string): Promise<FileEntry | undefined> {
-    const key = this.#keyOf(path);
+    const key = this.keyOf(path);
     const object = await this.#unlessMissing('read', key, this.head(key));
     return object && this.#fileIn(object);
   }
@@ -64,12 +64,12 @@ export abstract class BucketStore implements FileStore {
   }
 
   async write(path: string, upload: Upload): Promise<void> {
-    const key = this.#keyOf(path);
+    const key = this.keyOf(path);
     await this.upload(key, upload).catch((error: unknown) => Promise.reject(this.explain('write', key, error)));
   }
 
   async remove(path: string): Promise<void> {
-    const key = this.#keyOf(path);
+    const key = this.keyOf(path);
     await this.#unlessMissing('remove', key, this.delete(key));
   }
 
@@ -83,7 +83,7 @@ export abstract class BucketStore implements FileStore {
 
   async close(): Promise<void> {}
 
-  #keyOf(path: string): string {
+  protected keyOf(path: string): string {
     return this.#root + checkPath(path, this.connection);
   }
 

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import type { Instant } from '../../base/scope.ts';
 
 export interface FileEntry {
@@ -19,6 +20,10 @@ export interface Upload {
   /** A file of Dogear's own that never changes, so that a folder may link to it. */
   localPath?: string;
   s3?: { bucket: string; key: string };
+}
+
+export function uploadOf(bytes: Uint8Array): Upload {
+  return { size: bytes.length, open: async () => Readable.from([bytes]) };
 }
 
 /** The file was replaced, removed or still being written. It is left for a later run. */
@@ -48,6 +53,8 @@ export interface FileStore {
   read(entry: FileEntry): AsyncIterable<Uint8Array>;
   /** The file appears whole or not at all, and durably. Makes folders, and replaces any file of that name. */
   write(path: string, upload: Upload): Promise<void>;
+  /** As `write`, but false if the name is taken. Of several rivals just one wins. Left out by a store that can't. */
+  create?(path: string, bytes: Uint8Array): Promise<boolean>;
   /** Removing a file that is already gone is no error. */
   remove(path: string): Promise<void>;
   /**

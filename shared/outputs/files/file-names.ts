@@ -1,14 +1,8 @@
 import { Failed } from '../../base/errors.ts';
-import type { BatchContext } from '../../staging/staged.ts';
 
 const NO_VALUE = '__HIVE_DEFAULT_PARTITION__';
 const LONGEST_NAME = 255;
 const PART_PATH = /^([^/]+=[^/]*\/)*part-[^/]+-\d{5,}\.(parquet|jsonl|csv)(\.gz|\.zst)?$/;
-
-/** Unique to the batch and the output. Names sort by batch, then by the order of the rows. */
-export function partName({ batchId }: BatchContext, output: string, index: number, extension: string): string {
-  return `part-${batchId}-${encodeURIComponent(output)}-${String(index + 1).padStart(5, '0')}${extension}`;
-}
 
 /** Whether a path below an output's folder is one that `partName` and `partitionFolder` could have made. */
 export function isPartPath(path: string): boolean {

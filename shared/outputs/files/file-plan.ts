@@ -6,11 +6,11 @@ import { extensionOf } from '../../formats/write/copy-statement.ts';
 import type { FilesOutput } from '../../project/model.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { keyHash } from '../../state/stored.ts';
-import { folderOf, joinPath, taggedPath } from '../folders/paths.ts';
+import { folderOf, joinPath, partName, rejectedPath, taggedPath } from '../folders/paths.ts';
 import { reserveNames } from '../folders/reserved-names.ts';
 import type { Delivery } from '../output.ts';
 import { dataFiles } from './data-files.ts';
-import { isPartPath, partName } from './file-names.ts';
+import { isPartPath } from './file-names.ts';
 import { ownCopies } from './own-copies.ts';
 
 /** Gives each part its path, and lists the files that go: the folder's for `replace`, and those of `earlier`. */
@@ -43,10 +43,7 @@ export async function planFiles(
     const opening = context.connectors.files(context.endpoint(output.connection));
     await using(opening, (store) => avoidTakenNames(context, output, store, parts, remove));
   }
-  const rejected = delivery.rejected.map((part, index) => ({
-    ...part,
-    path: joinPath(folder, '_rejected', partName(context, output.name, index, '.jsonl')),
-  }));
+  const rejected = delivery.rejected.map((part, index) => ({ ...part, path: rejectedPath(context, output, index) }));
   for (const { path } of [...parts, ...rejected]) remove.delete(path);
   return { ...delivery, parts, rejected, remove: [...remove], messages };
 }

@@ -1,18 +1,15 @@
 import type * as Glue from '@aws-sdk/client-glue';
 import { Failed } from '../../base/errors.ts';
-import { callAws, clientSettings } from '../../connectors/aws-call.ts';
 import type { FilesOutput } from '../../project/model.ts';
-import { fill } from '../../project/variables.ts';
 import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
 import { keyHash } from '../../state/stored.ts';
+import { catalogEntry, createTable, findTable, GLUE_GRANTS } from '../folders/glue.ts';
 import { folderOf, joinPath } from '../folders/paths.ts';
 import type { Delivery } from '../output.ts';
 import { partitionValues } from './file-names.ts';
 import { glueTable } from './glue-table.ts';
 
 const PARTITIONS_AT_ONCE = 100;
-const GRANTS =
-  'glue:GetTable, CreateTable, UpdateTable, GetPartitions, BatchCreatePartition, BatchUpdatePartition, UpdatePartition and CreateDatabase';
 
 /** The table's parameter that says which columns all of its partitions were last given. */
 const PARTITION_COLUMNS = 'dogear.partitionColumns';
@@ -28,8 +25,7 @@ interface Catalog {
 /** Stops, before a batch is sealed, if its files would not show in the output's Glue table. */
 export function checkCatalog(context: BatchContext, output: FilesOutput, columns: OutputColumn[]): Promise<void> {
   return withCatalog(context, output, columns, async ({ glue, database, name, wanted }) => {
-    const found = await glue.getTable({ DatabaseName: database, Name: name }).catch(unless('EntityNotFoundException'));
-    wanted(found?.Table);
+    wanted(await findTable(glue, database, name));
   });
 }
 
@@ -57,16 +53,14 @@ async function withCatalog(
   columns: OutputColumn[],
   work: (catalog: Catalog) => Promise<void>,
 ): Promise<void> {
-  if (output.catalog === undefined || columns.length === 0) return;
-  const endpoint = context.endpoint(output.connection);
-  if (endpoint.settings.type !== 's3') return;
-  const { bucket, prefix = '', region } = (await context.connectors.resolve(endpoint)) as Record<string, string>;
+  const entry = catalogEntry(context, output);
+  if (entry === undefined || columns.length === 0) return;
+  const { database, name, label } = entry;
+  const { bucket, prefix = '' } = (await context.connectors.resolve(context.endpoint(output.connection))) as Record<
+    string,
+    string
+  >;
   const location = `s3://${joinPath(bucket, ...prefix.split('/'), folderOf(context, output))}/`;
-  const database = output.catalog.database.toLowerCase();
-  const name = fill(output.catalog.table, context.variables).toLowerCase();
-  const label = `The Glue table ${database}.${name}`;
-  const sdk = await import('@aws-sdk/client-glue');
-  const failure = { code: 'CATALOG_FAILED', text: `${label} can't be updated`, grants: GRANTS };
 
   function wanted(existing?: Glue.Table): Glue.TableInput {
     const next = glueTable(output, { name, location, columns }, existing);
@@ -78,9 +72,7 @@ async function withCatalog(
         'If the "path" holds a date, use "partitionBy" for that.',
     });
   }
-  await callAws(new sdk.Glue({ ...clientSettings(), region }), failure, (glue) =>
-    work({ glue, database, name, wanted }),
-  );
+  await entry.call((glue) => work({ glue, database, name, wanted }));
 }
 
 function layoutOf({ StorageDescriptor: storage, PartitionKeys = [] }: Glue.TableInput): string {
@@ -95,25 +87,11 @@ function columnsOf({ StorageDescriptor: storage }: Glue.Partition): string {
   return JSON.stringify(storage?.Columns?.map(({ Name, Type }) => [Name, Type]));
 }
 
-function unless(name: string): (error: Error) => undefined {
-  return (error) => {
-    if (error.name !== name) throw error;
-    return undefined;
-  };
-}
-
-async function tableOrCreate(glue: Glue.Glue, DatabaseName: string, TableInput: Glue.TableInput): Promise<Glue.Table> {
-  const get = (): Promise<Glue.GetTableResponse> => glue.getTable({ DatabaseName, Name: TableInput.Name });
-  const create = (): Promise<unknown> =>
-    glue.createTable({ DatabaseName, TableInput }).catch(unless('AlreadyExistsException'));
-  const found = await get().catch(unless('EntityNotFoundException'));
-  if (found?.Table !== undefined) return found.Table;
-  await create().catch(async (error: Error) => {
-    unless('EntityNotFoundException')(error);
-    await glue.createDatabase({ DatabaseInput: { Name: DatabaseName } }).catch(unless('AlreadyExistsException'));
-    await create();
-  });
-  return (await get()).Table ?? TableInput;
+async function tableOrCreate(glue: Glue.Glue, database: string, table: Glue.TableInput): Promise<Glue.Table> {
+  const found = await findTable(glue, database, table.Name);
+  if (found !== undefined) return found;
+  await createTable(glue, database, table);
+  return (await findTable(glue, database, table.Name)) ?? table;
 }
 
 async function addPartitions(
@@ -164,6 +142,6 @@ function refuseErrors(database: string, table: Glue.TableInput, errors: Glue.Par
   const code = errors.map(({ ErrorDetail }) => ErrorDetail?.ErrorCode).find((each) => each !== harmless);
   if (code === undefined) return;
   throw new Failed('CATALOG_FAILED', `Glue refused a partition of ${database}.${table.Name}: ${code}`, {
-    hint: `Check the right to ${GRANTS}. The next run tries again.`,
+    hint: `Check the right to ${GLUE_GRANTS}. The next run tries again.`,
   });
 }

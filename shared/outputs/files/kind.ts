@@ -3,7 +3,7 @@ import { using } from '../../connectors/connectors.ts';
 import type { FilesOutput } from '../../project/model.ts';
 import { checkFolder } from '../folders/check-folder.ts';
 import { folderDestination } from '../folders/folder-marks.ts';
-import { locateFolder } from '../folders/paths.ts';
+import { locateFolder, locateRejectedFiles } from '../folders/paths.ts';
 import { agreeColumns, knownColumns } from '../known-columns.ts';
 import { isEmpty, type OutputKind } from '../output.ts';
 import { deliverFiles } from './deliver-files.ts';
@@ -15,13 +15,14 @@ export const filesOutput: OutputKind<FilesOutput> = {
   countsFiles: true,
   needs: ({ format, mode }) => ({ copies: format === 'raw', whole: mode === 'replace' }),
   locate: locateFolder,
-  locateRejected: (location) => `${location.replace(/\/$/, '')}/_rejected/`,
+  locateRejected: locateRejectedFiles,
   check: checkFolder,
   columns: async (context, output) => (await knownColumns(context, output)) ?? [],
   partRules: filePartRules,
   deliver: deliverFiles,
   destination: folderDestination,
   relocate: planFiles,
+  preview: async (...request) => (await import('./preview-files.ts')).previewFiles(...request),
 
   async prepare(context, output, draft, earlier) {
     const { all, ...agreed } = await agreeColumns(context, output, filePartRules(context, output), draft.parts);

@@ -1,7 +1,6 @@
-import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { using } from '../../connectors/connectors.ts';
-import type { FileStore } from '../../connectors/files/file-store.ts';
+import { type FileStore, uploadOf } from '../../connectors/files/file-store.ts';
 import type { FilesOutput } from '../../project/model.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { listRuns, resultsOf } from '../../state/run-records.ts';
@@ -22,8 +21,7 @@ export function listCopies(
 ): Promise<void> {
   const paths = parts.map(({ path = '' }) => (folder === '' ? path : path.slice(folder.length + 1)));
   const bytes = Buffer.from(paths.map((path) => `${encodeURIComponent(path)}\n`).join(''));
-  const upload = { size: bytes.length, open: async () => Readable.from([bytes]) };
-  return store.write(joinPath(folder, LIST + context.batchId), upload);
+  return store.write(joinPath(folder, LIST + context.batchId), uploadOf(bytes));
 }
 
 /** Those of the `visible` paths below an output's folder that Dogear copied there, and then the lists of them. */

@@ -1,5 +1,5 @@
-import { Readable } from 'node:stream';
 import { using } from '../../connectors/connectors.ts';
+import { uploadOf } from '../../connectors/files/file-store.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { ANY_TIME, type Destination, undated } from '../destinations/destination.ts';
 import { tag } from '../destinations/marks.ts';
@@ -24,7 +24,7 @@ export function folderDestination(context: BatchContext, output: InFolder): Dest
             if (path.startsWith(prefix)) names.push(path.slice(prefix.length));
           return names;
         },
-        addMark: (name) => store.write(`${folder}/${prefix}${name}`, { size: 0, open: async () => Readable.from([]) }),
+        addMark: (name) => store.write(`${folder}/${prefix}${name}`, uploadOf(Buffer.alloc(0))),
         async removeMarks(names) {
           for (const name of names) await store.remove(`${folder}/${prefix}${name}`);
         },

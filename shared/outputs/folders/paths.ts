@@ -33,6 +33,19 @@ export function folderOf(context: BatchContext, { path }: InFolder): string {
   return fillPath(path, context.variables);
 }
 
+/** Unique to the batch and the output. Names sort by batch, then by the order of the rows. */
+export function partName({ batchId }: BatchContext, output: string, index: number, extension: string): string {
+  return `part-${batchId}-${encodeURIComponent(output)}-${String(index + 1).padStart(5, '0')}${extension}`;
+}
+
+export function rejectedPath(context: BatchContext, output: InFolder & { name: string }, index: number): string {
+  return joinPath(folderOf(context, output), '_rejected', partName(context, output.name, index, '.jsonl'));
+}
+
+export function locateRejectedFiles(location: string): string {
+  return `${location.replace(/\/$/, '')}/_rejected/`;
+}
+
 /** A root that comes from a secret or the environment is shown as the connection's name. */
 export function locateFolder(context: BatchContext, output: InFolder): string {
   const { connection } = output;

@@ -1,6 +1,4 @@
-import { Failed } from '../../base/errors.ts';
-import { type Message, problem } from '../../base/messages.ts';
-import { asFlags } from '../../base/scope.ts';
+import type { Message } from '../../base/messages.ts';
 import {
   DataRefused,
   type TableLoad,
@@ -13,8 +11,9 @@ import { isLineage, newColumnMessages, newColumnNames, untypedMessages } from '.
 import { named } from '../../staging/column-types.ts';
 import type { BatchContext, OutputColumn } from '../../staging/staged.ts';
 import { guardDestination } from '../destinations/guard.ts';
+import { lackingColumns, rememberMerged } from '../merged-columns.ts';
 import type { DeliverOptions, Delivery, DeliveryOutcome } from '../output.ts';
-import { lackingColumns, rememberMerged } from './merged-columns.ts';
+import { refusedFirst, refusedLate } from '../refused-rows.ts';
 import { stagedRows } from './staged-rows.ts';
 import { HOW_TO_ACCEPT } from './table-checks.ts';
 import { tableDestination, tableLabel, tableOf, withWriter } from './target.ts';
@@ -47,8 +46,6 @@ function applyOnce(
   first: boolean,
 ): Promise<DeliveryOutcome> {
   const key = { table: tableOf(context, output), batch: context.batchId, output: output.name };
-  const refused = (reason: string): string => `The table ${tableLabel(key.table)} refused the rows: ${reason}`;
-
   return withWriter(context, output, async (writer) => {
     const messages: Message[] = [];
     if ((await writer.receipt(key)) === undefined) {
@@ -56,26 +53,17 @@ function applyOnce(
         await writer.apply(key, await loadsOf({ context, writer, output, messages }, delivery));
       } catch (error) {
         if (!(error instanceof DataRefused)) throw error;
-        if (!first)
-          throw new Failed('DATA_REFUSED', refused(error.message), { hint: partlyDelivered(context, output) });
+        if (!first) throw refusedLate(context, output.name, tableLabel(key.table), error.message);
         await writer.markVoid(key, error.message);
       }
     }
     const receipt = await writer.receipt(key);
     if (receipt?.status !== 'void') {
-      await rememberMerged(context, output, delivery.columns);
+      await rememberMerged(context, [output, key.table], delivery.columns);
       return { status: 'done', messages };
     }
-    const hint =
-      'Nothing was delivered. Correct the source or alter the table, and the next run reads the rows afresh.';
-    const message = problem('DATA_REFUSED', refused(receipt.reason), { node: output.name, hint });
-    return { status: 'void', message, messages };
+    return { status: 'void', message: refusedFirst(output.name, tableLabel(key.table), receipt.reason), messages };
   });
-}
-
-function partlyDelivered({ batchId, scope }: BatchContext, { name }: TableOutput): string {
-  const skip = `dogear batch skip ${batchId} --output ${name}${asFlags(scope.environment)}`;
-  return `Another output already has this batch. Alter the table so that it takes the rows and run again, or give up with "${skip}".`;
 }
 
 interface Writing {
@@ -96,7 +84,7 @@ async function loadsOf(writing: Writing, { parts, rejected, columns: staged }: D
     const widening = { writer, objects: context.objects, node: output.name, table, key: declared };
     const listed = existing.length > 0 ? existing : await writer.columns(table);
     writing.messages.push(...(await widenColumns(widening, listed, parts)));
-    const lacking = await lackingColumns(context, output, staged, await writer.columns(table));
+    const lacking = await lackingColumns(context, [output, table], staged, await writer.columns(table));
     const columns = [...(await targetColumns(writing, table, staged)), ...lacking];
     const made = staged.filter(({ name }) => !named(existing, name) && named(columns, name));
     writing.messages.push(...untypedMessages(output, made));

@@ -23,6 +23,17 @@ export const tableOutput: OutputKind<TableOutput> = {
     valueRules: (columns) => valueRules(context, output, columns),
   }),
 
+  preview: (context, output, limit) =>
+    withWriter(context, output, async (writer) => {
+      const table = tableOf(context, output);
+      const held = await writer.columns(table);
+      const { rows, cells } = held.length === 0 ? { rows: 0, cells: [] } : await writer.preview(table, held, limit);
+      return {
+        rows,
+        sample: { columns: held.map(({ name, madeFor = 'text' }) => ({ name, type: madeFor })), rows: cells },
+      };
+    }),
+
   check: (context, output) =>
     withWriter(context, output, async (writer) => {
       const table = tableOf(context, output);

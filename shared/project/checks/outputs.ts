@@ -1,12 +1,13 @@
 import { own } from '../../base/maps.ts';
-import type { Action, FilesOutput, Input, Output, Pipeline, TableOutput } from '../model.ts';
+import type { Action, Connection, FilesOutput, IcebergOutput, Input, Output, Pipeline, TableOutput } from '../model.ts';
 import { placeOf } from '../output-place.ts';
+import { partitionRule } from '../partition-rule.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { listed } from '../suggest.ts';
 import { isSessionVariable, namesIn, sourceOf, templatesIn } from '../templates.ts';
 
-export function checkOutputs({ pipeline, place }: PipelineDraft): void {
+export function checkOutputs({ pipeline, place, connections }: PipelineDraft): void {
   for (const filter of Object.values(pipeline.filters)) {
     checkHasRows(own(pipeline.inputs, filter.from), place.node('filters', filter.name));
   }
@@ -16,8 +17,9 @@ export function checkOutputs({ pipeline, place }: PipelineDraft): void {
     if (output.kind === 'files' && output.format === 'raw') checkRaw(output, source, here);
     else checkHasRows(own(pipeline.inputs, output.from), here);
     if (output.kind === 'function') continue;
-    if (output.kind === 'files') checkFormat(output, here);
-    else checkKey(output, here);
+    if (output.kind !== 'table') checkFormat(output, here);
+    if (output.kind !== 'files') checkKey(output, here);
+    if (output.kind === 'iceberg') checkIceberg(output, own(connections, output.connection)?.connection, here);
     if (output.mode === 'replace') checkReplace(pipeline, output, source, here.at('mode'));
     else if (output.mode === 'append' && source !== undefined) suggestReplace(pipeline, output, source, here);
   }
@@ -49,7 +51,14 @@ function checkRaw(output: FilesOutput, source: Input | undefined, place: Place):
   }
 }
 
-function checkFormat({ format, compression, spreadsheetSafe }: FilesOutput, place: Place): void {
+function checkFormat(
+  {
+    format,
+    compression,
+    spreadsheetSafe,
+  }: Pick<FilesOutput | IcebergOutput, 'format' | 'compression'> & { spreadsheetSafe?: boolean },
+  place: Place,
+): void {
   if (compression === 'snappy' && (format === 'csv' || format === 'jsonl')) {
     place.at('compression').error('FORMAT_MISMATCH', `can't compress ${format} with snappy`, 'Use gzip or zstd.');
   }
@@ -59,7 +68,25 @@ function checkFormat({ format, compression, spreadsheetSafe }: FilesOutput, plac
   }
 }
 
-function checkKey({ mode, key }: TableOutput, place: Place): void {
+function checkIceberg(
+  { connection: name, partitionBy }: IcebergOutput,
+  connection: Connection | undefined,
+  place: Place,
+): void {
+  const other = Object.values(connection?.settings ?? {}).find(({ type }) => type !== 's3' && type !== 'folder');
+  if (other !== undefined) {
+    const text = `keeps an Iceberg table, which needs a folder or S3, and ${name} is of the type ${other.type}`;
+    place.at('format').error('FORMAT_MISMATCH', text, 'Use another connection, or "format: parquet".');
+  }
+  for (const [partition, written] of Object.entries(partitionBy)) {
+    if (partitionRule(written) !== undefined) continue;
+    const hint =
+      'Name a column, or year, month, day or hour of one, as in "day(created_at)". A filter can work out any other value.';
+    place.at('partitionBy', partition).error('BAD_PARTITION', `can't partition an Iceberg table by "${written}"`, hint);
+  }
+}
+
+function checkKey({ mode, key }: TableOutput | IcebergOutput, place: Place): void {
   if (mode === 'merge' && key.length === 0) {
     place.lacks('a "key" to merge on', 'Name the columns that identify a row, as in "key: [id]".');
   } else if (mode === 'append' && key.length > 0) {
@@ -69,12 +96,12 @@ function checkKey({ mode, key }: TableOutput, place: Place): void {
 
 function checkReplace(
   pipeline: Pipeline,
-  output: FilesOutput | TableOutput,
+  output: Exclude<Output, { kind: 'function' }>,
   source: Input | undefined,
   place: Place,
 ): void {
   if (source?.bookmark) {
-    const hint = `Use "mode: ${output.kind === 'table' ? 'merge" or "mode: ' : ''}append", or remove the bookmark.`;
+    const hint = `Use "mode: ${output.kind !== 'files' ? 'merge" or "mode: ' : ''}append", or remove the bookmark.`;
     const text = `would replace all earlier rows with just the new ones, as ${source.name} has a bookmark`;
     place.error('REPLACE_WOULD_WIPE', text, hint);
     return;
@@ -90,7 +117,7 @@ function checkReplace(
     `Put ${listed(
       shared.map((name) => `\${${name}}`),
       'and',
-    )} in its "${output.kind === 'files' ? 'path' : 'table'}".`,
+    )} in its "${output.kind === 'table' ? 'table' : 'path'}".`,
   );
 }
 

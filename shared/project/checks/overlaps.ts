@@ -3,7 +3,7 @@ import { DogearError } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
 import { type Environment, environments } from '../../base/scope.ts';
 import { examplePath, fileMatcher, isTemporaryName } from '../file-match.ts';
-import type { FilesInput, FilesOutput, Template } from '../model.ts';
+import type { FilesInput, FilesOutput, IcebergOutput, Template } from '../model.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { fillPath, type Variables } from '../variables.ts';
@@ -28,7 +28,7 @@ interface FolderWriter {
   folder: Template;
   /** The input whose files it copies, names and all. */
   copies?: FilesInput;
-  output?: FilesOutput;
+  output?: FilesOutput | IcebergOutput;
 }
 
 /** Ends in a slash. Undefined if the connection or the path has errors, which are reported elsewhere. */
@@ -65,7 +65,7 @@ function writersOf({ pipeline, place }: PipelineDraft, environment: Environment)
     return input?.kind === 'files' ? input : undefined;
   };
   const outputs = Object.values(pipeline.outputs).flatMap((output): FolderWriter[] => {
-    if (output.kind !== 'files') return [];
+    if (output.kind !== 'files' && output.kind !== 'iceberg') return [];
     const { name, connection, path, format, from } = output;
     const copies = format === 'raw' ? filesOf(from) : undefined;
     return [{ place: place.node('outputs', name).at('path'), connection, folder: path, copies, output }];
@@ -83,6 +83,7 @@ function writersOf({ pipeline, place }: PipelineDraft, environment: Environment)
 
 function exampleFile({ copies, output }: FolderWriter, variables: Variables): string {
   if (copies !== undefined) return examplePath(copies, variables);
+  if (output?.kind === 'iceberg') return 'data/0.parquet';
   const folders = Object.keys(output?.partitionBy ?? {}).map((name) => `${name}=x/`);
   const suffix = { gzip: '.gz', zstd: '.zst', none: '', snappy: '' }[output?.compression ?? 'none'];
   return `${folders.join('')}0.${output?.format}${output?.format === 'parquet' ? '' : suffix}`;
@@ -153,7 +154,7 @@ function placesOf(
   const outputs = Object.values(pipeline.outputs).flatMap((output) => {
     if (output.kind === 'function') return [];
     const address =
-      output.kind === 'files'
+      output.kind !== 'table'
         ? addressOf(where, output.connection, output.path)
         : unlessRefused(
             () => `${output.connection} ${fillPath(`${output.schema ?? ''} ${output.table}`, where.variables)} `,

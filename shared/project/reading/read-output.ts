@@ -1,4 +1,5 @@
 import { isMap } from '../../base/maps.ts';
+import { DAY_MS } from '../../base/scope.ts';
 import type { ConnectionKind } from '../connection-kinds.ts';
 import type { Output } from '../model.ts';
 import { outputSchemas } from '../schema/outputs.ts';
@@ -30,6 +31,16 @@ export function readOutput(
   }
   const written = validate(outputSchemas.files, raw, place);
   if (written === undefined) return undefined;
-  const { format = afterRaw ? 'raw' : 'parquet', partitionBy = {} } = written;
-  return { ...written, kind: 'files', name, from, format, partitionBy };
+  const { key = [], keepSnapshots = 7 * DAY_MS, ...settings } = written;
+  const { format = afterRaw ? 'raw' : 'parquet', partitionBy = {}, mode } = settings;
+  if (format === 'iceberg')
+    return { ...settings, kind: 'iceberg', name, from, format, partitionBy, key, keepSnapshots };
+  const hint = 'Add "format: iceberg" to keep a table there.';
+  if (mode === 'merge') {
+    place.at('mode').error('FORMAT_MISMATCH', `can't merge into ${format} files`, hint);
+    return undefined;
+  }
+  for (const setting of ['key', 'keepSnapshots'].filter(has))
+    place.key(setting).error('FORMAT_MISMATCH', `has "${setting}", but writes ${format} files`, hint);
+  return { ...settings, kind: 'files', name, from, format, partitionBy, mode };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { environment, exact, oneOrMore, text } from './values.ts';
+import { duration, environment, exact, oneOrMore, text } from './values.ts';
 
 const from = text.optional().describe('The input or filter that feeds it. May be left out where only one could.');
 
@@ -18,6 +18,8 @@ const anyOutput = {
 
 const shared = z.boolean().optional().describe('`true` lets several environments append to the same place.');
 
+const key = oneOrMore(text).optional().describe('The columns that identify a row in a `merge`.');
+
 export const catalog = z.strictObject({
   database: text.describe('The Glue database.'),
   table: text.describe('The Glue table.'),
@@ -28,18 +30,29 @@ export const filesOutput = z.strictObject({
   ...anyOutput,
   path: exact.default('').describe("The folder to write to, below the connection's root."),
   format: z
-    .enum(['parquet', 'jsonl', 'csv', 'raw'])
+    .enum(['parquet', 'iceberg', 'jsonl', 'csv', 'raw'])
     .optional()
-    .describe('By default `parquet`, or `raw` after a raw input. `raw` copies files unchanged.'),
-  mode: z.enum(['append', 'replace']).default('append').describe('`replace` removes what earlier runs wrote.'),
+    .describe(
+      'By default `parquet`, or `raw` after a raw input. `iceberg` keeps a table. `raw` copies files unchanged.',
+    ),
+  mode: z
+    .enum(['append', 'merge', 'replace'])
+    .default('append')
+    .describe('`replace` removes what earlier runs wrote. `merge` is for Iceberg.'),
+  key,
   shared,
   compression: z.enum(['none', 'gzip', 'snappy', 'zstd']).optional().describe('`snappy` is for Parquet only.'),
   spreadsheetSafe: z.boolean().default(false).describe('Write CSV so that no cell runs as a formula in a spreadsheet.'),
   partitionBy: z
     .record(z.string().regex(/^[A-Za-z]\w*$/, 'is not a usable name\nUse letters, digits and underscores.'), text)
     .optional()
-    .describe('Hive-style folders: a name for each, with the DuckDB SQL expression that gives its value.'),
+    .describe(
+      'A name for each partition, with the DuckDB SQL for its value. For Iceberg: a column, or `year`, `month`, `day` or `hour` of one.',
+    ),
   catalog: catalog.optional().describe('A Glue table to keep up to date, for Athena.'),
+  keepSnapshots: duration
+    .optional()
+    .describe('How long Iceberg keeps a snapshot that is no longer current. By default `7d`.'),
 });
 
 export const tableOutput = z.strictObject({
@@ -49,7 +62,7 @@ export const tableOutput = z.strictObject({
   schema: text.optional().describe("The table's schema."),
   mode: z.enum(['append', 'merge', 'replace']).default('append').describe('How a batch enters the table.'),
   shared,
-  key: oneOrMore(text).optional().describe('The columns that identify a row in a `merge`.'),
+  key,
 });
 
 export const functionOutput = z.strictObject({

@@ -33,7 +33,11 @@ export const deliverBatch: Step = async (context) => {
   for (const [index, delivery] of batch.deliveries.entries()) {
     if (!remainingOutputs(sealed).includes(delivery.output)) continue;
     heartbeat.report({ step: 'Deliver', node: delivery.output });
-    const options = { first: index === 0, resume: state.output === delivery.output ? state.resume : 0 };
+    const options = {
+      first: index === 0,
+      head: state.head,
+      resume: state.output === delivery.output ? state.resume : 0,
+    };
     const outcome = await services.withScratch((scratch) =>
       attemptDelivery(
         {

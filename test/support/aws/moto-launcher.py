@@ -3,10 +3,13 @@ import copy
 import functools
 import logging
 import sys
+import threading
 
 import boto3
 from botocore.config import Config
 from moto.core.config import default_user_config
+from moto.core.exceptions import JsonRESTError
+from moto.glue.responses import GlueResponse
 from moto.server import main
 from moto.stepfunctions.models import StateMachine
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
@@ -22,6 +25,17 @@ def lambda_client():
     return boto3.client("lambda", "us-east-1", endpoint_url=address, config=config, **keys)
 
 
+def update_table_if_unchanged(self, update=GlueResponse.update_table, turn=threading.Lock()):
+    """Glue refuses an update whose VersionId is out of date, and moto doesn't look at it."""
+    asked = self.parameters
+    with turn:
+        table = self.glue_backend.get_table(asked["DatabaseName"], asked["TableInput"]["Name"])
+        if asked.get("VersionId") not in (None, table.as_dict()["VersionId"]):
+            raise JsonRESTError("ConcurrentModificationException", "The table has been updated")
+        return update(self)
+
+
+GlueResponse.update_table = update_table_if_unchanged
 default_user_config["stepfunctions"] = {"execute_state_machine": True}
 # A deep copy would take in the locks of earlier executions, which can't be copied.
 StateMachine.__deepcopy__ = lambda machine, _: copy.copy(machine)

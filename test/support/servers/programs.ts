@@ -16,5 +16,6 @@ const folders = [
 export function findProgram(name) {
   // Its folder has a `mysqld` too, which must never be taken for MySQL's.
   if (name === 'mariadbd') return [join(installed, 'mariadb/usr/sbin', name)].find((path) => existsSync(path));
+  if (name === 'pyiceberg') return [join(installed, 'pyiceberg/bin/python')].find((path) => existsSync(path));
   return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
 }

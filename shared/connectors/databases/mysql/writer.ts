@@ -13,6 +13,7 @@ import {
   type TargetColumn,
 } from '../table-writer.ts';
 import { tableMarks } from '../writer-marks.ts';
+import { tablePreview } from '../writer-preview.ts';
 import { type LoadStep, qualified } from '../writer-statements.ts';
 import { connectMysql } from './connect.ts';
 import { EXACT_COLLATIONS, isGenerated, type NamedRow, TABLE_COMMENT, targetColumn } from './writer-columns.ts';
@@ -81,6 +82,8 @@ export async function openMysqlWriter(settings: SettingsOf<'mysql'>, context: Op
     }
     return query<ResultSetHeader>(sql, undefined, expected);
   }
+
+  const select = async (sql: string): Promise<NamedRow[]> => (await query(sql)) ?? [];
 
   /** Even in strict mode, MySQL changes some values with no more than a note. */
   async function write(step: LoadStep): Promise<void> {
@@ -240,11 +243,13 @@ export async function openMysqlWriter(settings: SettingsOf<'mysql'>, context: Op
 
     close: () => client.end(),
 
-    ...tableMarks({
-      columns,
+    preview: tablePreview({
       nameOf,
-      literal: (text) => client.escape(text),
-      rows: async (sql) => (await query(sql)) ?? [],
+      rows: select,
+      textOf: ({ name, capacity }) =>
+        capacity.kind === 'binary' ? `LOWER(HEX(${quote(name)}))` : `CAST(${quote(name)} AS CHAR)`,
     }),
+
+    ...tableMarks({ columns, nameOf, literal: (text) => client.escape(text), rows: select }),
   };
 }

@@ -14,6 +14,7 @@ import {
   type TargetColumn,
 } from '../table-writer.ts';
 import { tableMarks } from '../writer-marks.ts';
+import { tablePreview } from '../writer-preview.ts';
 import { type LoadStep, qualified } from '../writer-statements.ts';
 import { connectPostgres, postgresError } from './connect.ts';
 import { COLUMNS, type ColumnRow, targetColumn } from './writer-columns.ts';
@@ -40,6 +41,9 @@ export async function openPostgresWriter(settings: SettingsOf<'postgres'>, conte
   const nameOf = (table: TableName): string => qualified(pg.escapeIdentifier, table);
   const query = <Row extends object>(sql: string, values?: unknown[]): Promise<pg.QueryResult<Row>> =>
     client.query<Row>(sql, values).catch((error: unknown) => Promise.reject(postgresError(error, context.name)));
+
+  const select = async (sql: string): Promise<Record<string, unknown>[]> =>
+    (await query<Record<string, unknown>>(sql)).rows;
 
   async function inTransaction(work: () => Promise<unknown>, end = 'COMMIT'): Promise<void> {
     try {
@@ -150,12 +154,9 @@ export async function openPostgresWriter(settings: SettingsOf<'postgres'>, conte
 
     close: () => client.end(),
 
-    ...tableMarks({
-      columns,
-      nameOf,
-      literal: pg.escapeLiteral,
-      rows: async (sql) => (await query<Record<string, unknown>>(sql)).rows,
-    }),
+    preview: tablePreview({ nameOf, rows: select, textOf: ({ name }) => `${pg.escapeIdentifier(name)}::text` }),
+
+    ...tableMarks({ columns, nameOf, literal: pg.escapeLiteral, rows: select }),
   };
 }
 

@@ -1,12 +1,12 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, read, readSync, realpathSync } from 'node:fs';
-import { rename, unlink } from 'node:fs/promises';
+import { link, rename, unlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { codeOf, DogearError } from '../../../base/errors.ts';
+import { codeOf, DogearError, succeeds } from '../../../base/errors.ts';
 import { awaitedLater } from '../../awaited-later.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
-import type { FileEntry, FileStore, Upload } from '../file-store.ts';
+import { type FileEntry, type FileStore, type Upload, uploadOf } from '../file-store.ts';
 import { FileSystemStore } from '../file-system-store.ts';
 import { checkPath, folderPrefix } from '../paths.ts';
 import type { RenamingStore } from '../remove-aside.ts';
@@ -100,6 +100,23 @@ class FolderStore extends FileSystemStore implements FileStore, RenamingStore {
   write(path: string, upload: Upload): Promise<void> {
     return this.attempt('write', path, async (target) =>
       writeWhole(target, this.at(await this.temporaryFor(path)), upload),
+    );
+  }
+
+  /** A hard link fails if its name is taken. The temporary file is named for this try alone, so no rival removes it. */
+  create(path: string, bytes: Uint8Array): Promise<boolean> {
+    const isLost = (error: unknown): boolean =>
+      (error as NodeJS.ErrnoException).syscall === 'link' && codeOf(error) === 'EEXIST';
+    return this.attempt('create', path, async (target) =>
+      succeeds(
+        writeWhole(
+          target,
+          this.at(await this.temporaryFor(`${path}.${this.context.randomId()}`)),
+          uploadOf(bytes),
+          link,
+        ),
+        isLost,
+      ),
     );
   }
 

@@ -9,13 +9,13 @@ const SET_GROUP = 0o2000n;
 const READ_BY_ANYONE = 0o4n;
 
 /** Fills `temporary` and renames it, so that `target` is whole and survives a power cut, or is untouched. */
-export async function writeWhole(target: string, temporary: string, upload: Upload): Promise<void> {
+export async function writeWhole(target: string, temporary: string, upload: Upload, publish = rename): Promise<void> {
   const firstMade = await mkdir(dirname(target), { recursive: true });
   try {
     if (!(await linkedOrCopied(upload.localPath, temporary)))
       await writeFile(temporary, await upload.open(), { flag: 'wx' });
     await flush(temporary);
-    await rename(temporary, target);
+    await publish(temporary, target);
   } finally {
     // Renaming does nothing if an earlier attempt has linked `target` to the same file.
     await rm(temporary, { force: true }).catch(() => undefined);

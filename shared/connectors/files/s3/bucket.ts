@@ -6,6 +6,7 @@ import {
   GetObjectCommand,
   HeadObjectCommand,
   ListObjectsV2Command,
+  PutObjectCommand,
   type PutObjectCommandInput,
   S3Client,
 } from '@aws-sdk/client-s3';
@@ -75,6 +76,10 @@ export class S3Bucket {
       params: { ...this.#at(key), ...this.#encryption, Body },
       partSize: Math.max(PART_BYTES, Math.ceil(size / MOST_PARTS)),
     }).done();
+  }
+
+  async putIfAbsent(key: string, Body: Uint8Array): Promise<void> {
+    await this.#client.send(new PutObjectCommand({ ...this.#at(key), ...this.#encryption, Body, IfNoneMatch: '*' }));
   }
 
   async copy(key: string, source: { bucket: string; key: string }): Promise<void> {

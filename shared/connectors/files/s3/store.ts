@@ -65,6 +65,15 @@ class S3Store extends BucketStore {
     if (!(await this.#copied(key, upload))) await this.#bucket.put(key, await upload.open(), upload.size);
   }
 
+  /** 409 is for a write that met another of the same key. */
+  create(path: string, bytes: Uint8Array): Promise<boolean> {
+    const key = this.keyOf(path);
+    const isTaken = (error: unknown): boolean => statusOf(error) === 412 || statusOf(error) === 409;
+    return succeeds(this.#bucket.putIfAbsent(key, bytes), isTaken).catch((error) =>
+      Promise.reject(this.explain('write', key, error)),
+    );
+  }
+
   protected async delete(key: string, tag?: string): Promise<boolean> {
     try {
       await this.#bucket.delete(key, tag);

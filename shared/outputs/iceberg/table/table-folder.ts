@@ -1,0 +1,107 @@
+import { hash } from 'node:crypto';
+import { realpath } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { Failed } from '../../../base/errors.ts';
+import { retrying } from '../../../base/surroundings.ts';
+import type { Endpoint } from '../../../connectors/connectors.ts';
+import { FileChanged, type FileStore, type Upload } from '../../../connectors/files/file-store.ts';
+import { TableFault } from '../../../formats/iceberg/faults.ts';
+import type { BatchContext } from '../../../staging/staged.ts';
+import { joinPath, pathsBelow } from '../../folders/paths.ts';
+
+/** Some engines insist on a UUID in a name. Dogear's start alike, and hold the time at which their work began. */
+const OWN_ID = /(?:^|[/-])d09ea2ed-([\da-f]{4})-([\da-f]{4})-([\da-f]{4})-[\da-f]{12}\.[\w.]+$/;
+
+/** Undefined for a file that Dogear didn't name. */
+export function timeInName(name: string): number | undefined {
+  const digits = OWN_ID.exec(name)?.slice(1).join('');
+  return digits === undefined ? undefined : Number.parseInt(digits, 16);
+}
+
+const plainAddress = (address: string): string =>
+  address
+    .replace(/^s3[an]:/, 's3:')
+    .replace(/^file:(\/\/)?/, '')
+    .replace(/\/$/, '');
+
+/** A table's files. A *name* is a path below the table's folder, and an *address* is what its metadata holds. */
+export class TableFolder {
+  /** The folder's own address. */
+  location: string;
+
+  constructor(
+    private readonly context: BatchContext,
+    private readonly store: FileStore,
+    private readonly endpoint: Endpoint,
+    private readonly path: string,
+  ) {
+    this.location = plainAddress(store.locate(path));
+  }
+
+  /** Throws unless the metadata's `location` is this folder, since its addresses would lead to another's files. */
+  async requireAt(location: string): Promise<void> {
+    const stated = plainAddress(location);
+    if (stated === this.location) return;
+    const real = this.store.isLocal && (await realpath(stated).catch(() => undefined));
+    if (!real || real !== (await this.store.realPath?.(this.path))) {
+      throw new Failed('TABLE_MOVED', `The Iceberg table in ${this.location} was made at ${stated}`, {
+        hint: 'Iceberg names files by their full addresses. Move the table back, or delete it and reset the bookmark to load it again.',
+      });
+    }
+    this.location = stated;
+  }
+
+  newId(time: number): string {
+    const digits = time.toString(16).padStart(12, '0').replace(/.{4}/g, '$&-');
+    return `d09ea2ed-${digits}${hash('sha256', this.context.randomId()).slice(0, 12)}`;
+  }
+
+  addressOf(name: string): string {
+    return `${this.location}/${name}`;
+  }
+
+  /** Undefined for a file outside the folder. */
+  nameOf(address: string): string | undefined {
+    const plain = plainAddress(address);
+    return plain.startsWith(`${this.location}/`) ? plain.slice(this.location.length + 1) : undefined;
+  }
+
+  async *names(folder = ''): AsyncGenerator<string> {
+    for await (const path of pathsBelow(this.store, this.endpoint, joinPath(this.path, folder)))
+      yield joinPath(folder, path);
+  }
+
+  bytes(address: string): Promise<Buffer> {
+    return this.read(address, buffer);
+  }
+
+  /** Throws the fault `missing` if the file isn't there. */
+  read<T>(address: string, take: (bytes: AsyncIterable<Uint8Array>) => Promise<T>): Promise<T> {
+    const name = this.nameOf(address);
+    if (name === undefined) throw new TableFault('unsupported', `has a file outside its folder, ${address}`);
+    // A file's tag changes when another link to it goes.
+    const hasChanged = (error: unknown): boolean => error instanceof FileChanged;
+    return retrying(this.context.clock, [0, 10, 100, 1000], hasChanged, async () => {
+      const entry = await this.store.stat(joinPath(this.path, name));
+      if (entry === undefined) throw new TableFault('missing', `${address} is missing`);
+      return take(this.store.read(entry));
+    });
+  }
+
+  /** Gives the file's address. */
+  async write(name: string, upload: Upload): Promise<string> {
+    await this.store.write(joinPath(this.path, name), upload);
+    return this.addressOf(name);
+  }
+
+  /** False if the name is taken. */
+  async create(name: string, bytes: Buffer): Promise<boolean> {
+    return (await this.store.create?.(joinPath(this.path, name), bytes)) ?? false;
+  }
+
+  /** Files outside the folder may be another table's too, and stay. */
+  async remove(address: string): Promise<void> {
+    const name = this.nameOf(address);
+    if (name !== undefined) await this.store.remove(joinPath(this.path, name));
+  }
+}

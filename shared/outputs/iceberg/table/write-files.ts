@@ -1,0 +1,98 @@
+import { createReadStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import type { DuckDb } from '../../../formats/duckdb.ts';
+import { quoteName, quoteText } from '../../../formats/duckdb-sql.ts';
+import { DELETED_PATH, DELETED_POSITION, type Written, writeDataFile } from '../../../formats/iceberg/data-file.ts';
+import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
+import type { Field } from '../../../formats/iceberg/metadata.ts';
+import type { Partition } from '../../../formats/iceberg/partitions.ts';
+import { sqlName } from '../../../formats/iceberg/types.ts';
+import { MOST_PARTITIONS, tooManyPartitions } from '../../../staging/output-stage.ts';
+import { scratchFile } from './live-rows.ts';
+import type { IcebergTable } from './table.ts';
+
+/** A file in the scratch folder. */
+export interface LocalFile extends Written {
+  path: string;
+  partition: Partition;
+}
+
+/** How rows are to be written. */
+export interface FileLayout {
+  fields: Field[];
+  /** SQL for each partition value. */
+  partitions: string[];
+  key: Field[];
+}
+
+/**
+ * Writes a file for each partition of a query's rows, which are named by `sqlName`. Files can't keep an order between
+ * partitions, so there only the last row with each key is written.
+ */
+export async function writePartitioned(
+  writer: Pick<IcebergTable, 'context' | 'output'>,
+  db: DuckDb,
+  sql: string,
+  { fields, partitions, key }: FileLayout,
+): Promise<{ files: LocalFile[]; superseded: number }> {
+  async function write(rows: string, partition: Partition): Promise<LocalFile[]> {
+    const path = scratchFile(writer);
+    const written = await writeDataFile(db, rows, fields, path, writer.output.compression);
+    if (written.rows === 0) await rm(path);
+    return written.rows === 0 ? [] : [{ ...written, path, partition }];
+  }
+  if (partitions.length === 0) return { files: await write(sql, []), superseded: 0 };
+
+  const placed = quoteName(`placed ${writer.context.randomId()}`);
+  const values = partitions.map((value) => `(${value})::VARCHAR`).join(', ');
+  await db.runBeside(`CREATE TABLE ${placed} AS SELECT *, to_json([${values}])::VARCHAR AS place FROM (${sql})`);
+  const latest = `SELECT max(rowid) FROM ${placed} GROUP BY ${key.map(sqlName).join(', ')}`;
+  const superseded = key.length === 0 ? 0 : await db.run(`DELETE FROM ${placed} WHERE rowid NOT IN (${latest})`);
+  const places = await db.all(`SELECT DISTINCT place FROM ${placed} ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`);
+  if (places.length > MOST_PARTITIONS) throw tooManyPartitions(writer.output.name);
+  const files: LocalFile[] = [];
+  for (const place of places.map(([text]) => text ?? ''))
+    files.push(...(await write(`FROM ${placed} WHERE place = ${quoteText(place)}`, JSON.parse(place) as Partition)));
+  await db.run(`DROP TABLE ${placed}`);
+  return { files, superseded };
+}
+
+/** Moves a file into the table's folder. `time` goes into its name. */
+export async function storeFile(
+  { folder }: IcebergTable,
+  { path, ...written }: LocalFile,
+  { content, specId, time }: Pick<ContentFile, 'content' | 'specId'> & { time: number },
+): Promise<ContentFile> {
+  const name = `data/${content === 'data' ? '' : 'deletes-'}${folder.newId(time)}.parquet`;
+  const address = await folder.write(name, {
+    size: written.size,
+    localPath: path,
+    open: async () => createReadStream(path),
+  });
+  await rm(path);
+  return { ...written, content, specId, address };
+}
+
+/** Stores a query's rows as one file in the partition of `beside`. None if there are no rows. */
+export async function storeRows(
+  table: IcebergTable,
+  sql: string,
+  fields: Field[],
+  { specId, partition }: ContentFile,
+  time: number,
+): Promise<ContentFile[]> {
+  const content = fields.includes(DELETED_PATH) ? 'deletes' : 'data';
+  const { files } = await writePartitioned(table, await table.db(), sql, { fields, partitions: [], key: [] });
+  return Promise.all(files.map((file) => storeFile(table, { ...file, partition }, { content, specId, time })));
+}
+
+/** The same for position deletes, given as `address` and `pos`. */
+export function storeDeletes(
+  table: IcebergTable,
+  sql: string,
+  beside: ContentFile,
+  time: number,
+): Promise<ContentFile[]> {
+  const sorted = `SELECT address AS ${sqlName(DELETED_PATH)}, pos AS ${sqlName(DELETED_POSITION)} FROM (${sql}) ORDER BY ALL`;
+  return storeRows(table, sorted, [DELETED_PATH, DELETED_POSITION], beside, time);
+}
