@@ -4,12 +4,17 @@ import { AwsHost } from '../support/aws/aws-host.ts';
 import { needs } from '../support/servers/needs.ts';
 import { doctorCases } from './cases/doctor.ts';
 import { faultCases, faultPipelines } from './cases/faults.ts';
+import { icebergCases, icebergPipelines } from './cases/iceberg.ts';
 import { operatingCases, operatingPipelines } from './cases/operating.ts';
 
 // Everything that needs the deployed stack is in this one file, so that it is synthesized and started once.
-needs('postgres', 'moto_server')('the stack on moto', () => {
+needs(
+  'postgres',
+  'moto_server',
+  'pyiceberg',
+)('the stack on moto', () => {
   const host = new AwsHost();
-  beforeAll(() => host.start({ ...scenarioPipelines, ...faultPipelines, ...operatingPipelines }));
+  beforeAll(() => host.start({ ...scenarioPipelines, ...faultPipelines, ...icebergPipelines, ...operatingPipelines }));
   afterAll(() => host.stop());
   afterEach(() => {
     host.aws.mend();
@@ -18,6 +23,7 @@ needs('postgres', 'moto_server')('the stack on moto', () => {
 
   hostScenarios(host);
   faultCases(host);
+  icebergCases(host);
   operatingCases(host);
   doctorCases(host);
 });

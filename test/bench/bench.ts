@@ -7,12 +7,30 @@ import { findProgram } from '../support/servers/programs.ts';
 import { printSummary } from './report.ts';
 import { bundles } from './workloads/bundles.ts';
 import { bigFile, smallFiles, tenTimesFiles } from './workloads/files.ts';
+import { icebergLoad, icebergManyMerges, icebergMerge, icebergTenTimes } from './workloads/iceberg.ts';
 import { ledger } from './workloads/ledger.ts';
 import { s3 } from './workloads/s3.ts';
 import { idle, merge, rows, tenTimesRows } from './workloads/tables.ts';
 
-const usual = { rows, 'small-files': smallFiles, 'big-file': bigFile, merge, idle, ledger, s3, bundles };
-const workloads = { ...usual, 'rows-10x': tenTimesRows, 'files-10x': tenTimesFiles };
+const usual = {
+  rows,
+  'small-files': smallFiles,
+  'big-file': bigFile,
+  merge,
+  iceberg: icebergLoad,
+  'iceberg-merge': icebergMerge,
+  idle,
+  ledger,
+  s3,
+  bundles,
+};
+const workloads = {
+  ...usual,
+  'rows-10x': tenTimesRows,
+  'files-10x': tenTimesFiles,
+  'iceberg-10x': icebergTenTimes,
+  'iceberg-1000': icebergManyMerges,
+};
 
 const asked = process.argv.slice(2);
 const names = asked.length === 0 ? Object.keys(usual) : asked.includes('all') ? Object.keys(workloads) : asked;

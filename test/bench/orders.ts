@@ -48,9 +48,9 @@ async function digestOf(relation) {
 
 const digests = new Map();
 
-/** Throws unless the relation holds the first `rows` orders, each once and with every value exact. */
+/** Throws unless the relation holds the first `rows` orders, or those of another relation, each once and exact. */
 export async function checkOrders(relation, rows) {
-  if (!digests.has(rows)) digests.set(rows, await digestOf(orders(rows)));
+  if (!digests.has(rows)) digests.set(rows, await digestOf(typeof rows === 'number' ? orders(rows) : rows));
   equal(await digestOf(relation), digests.get(rows));
 }
 

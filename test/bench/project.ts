@@ -38,13 +38,13 @@ export function benchProject(
     await command('status');
   }
 
-  /** A first run, after `prepare`. The Parquet files must hold the orders exactly, and a second run find nothing. */
-  async function firstLoad(rows, prepare = async () => {}) {
+  /** A first run, after `prepare`. What `read` gives must hold the orders exactly, and a second run find nothing. */
+  async function firstLoad(rows, prepare = async () => {}, read = async () => `'${folder}/lake/orders/*.parquet'`) {
     await forget();
     await prepare();
     const usage = await run(rows);
     await run(0);
-    await checkOrders(`'${folder}/lake/orders/*.parquet'`, rows);
+    await checkOrders(await read(), rows);
     return usage;
   }
 

@@ -12,8 +12,15 @@ export const CHOICES = { region: ['eu', 'us'], zone: ['eu', 'us'], tier: ['gold'
 /** The outputs of each input, in the order of delivery. */
 export const OUTPUTS = { rows: ['row_table', 'row_files'], files: ['file_table'] };
 
+/** Every value of the parameters merges into this one table. */
+export const ICEBERG_OUTPUT = 'iceberg_table';
+
 /** The further outputs that a deployment may have: a merge of its rows, or copies of an input with no bookmark. */
-export const MART_OUTPUTS = { merge: ['merged_table'], replace: ['replaced_table', 'replaced_files'] };
+export const MART_OUTPUTS = {
+  merge: ['merged_table'],
+  iceberg: [ICEBERG_OUTPUT],
+  replace: ['replaced_table', 'replaced_files'],
+};
 
 /** The table or folder of such an output. */
 export const placeOf = (output, values) => [output, ...Object.values(values)].join('_');
@@ -102,6 +109,15 @@ export class Deployment {
     const inMart = (name, from) => ({ from, connection: 'mart', table: placeOf(name, variables), mode: mart });
     if (mart === 'merge')
       pipeline.outputs.merged_table = { ...inMart('merged_table', this.nameOf('rows')), key: ['key'] };
+    if (mart === 'iceberg') {
+      const settings = { format: 'iceberg', mode: 'merge', key: ['key'], keepSnapshots: '2m' };
+      pipeline.outputs[ICEBERG_OUTPUT] = {
+        from: this.nameOf('rows'),
+        connection: 'lakehouse',
+        path: 'orders',
+        ...settings,
+      };
+    }
     if (mart === 'replace') {
       const path = placeOf('replaced_files', variables);
       pipeline.inputs.prices = { connection: 'prices', folder: 'prices' };
@@ -115,6 +131,7 @@ export class Deployment {
       source: { type: 'postgres', url: { env: 'SOURCE_URL' } },
       warehouse: { type: 'postgres', url: { env: 'WAREHOUSE_URL' } },
       inbox: { type: 'folder', path: './inbox' },
+      lakehouse: { type: 'folder', path: './lakehouse' },
       lake: { type: 'folder', path: './lake' },
     };
     return JSON.stringify({ connections, pipelines: { shop: pipeline } });

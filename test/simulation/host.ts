@@ -35,7 +35,7 @@ export class Host {
     const deadline = random.chance(world.weather.shortDeadlines) ? random.below(16) : Number.POSITIVE_INFINITY;
     const [sources, stores] = [
       { inbox: world.inbox, prices: world.prices },
-      { lake: world.destinations, copies: world.mart },
+      { lake: world.destinations, copies: world.mart, lakehouse: world.lakehouse },
     ];
     const files = (name) => sources[name]?.openFor(worker) ?? stores[name].fileStoreFor(worker);
     return {

@@ -2,13 +2,14 @@ import { availableParallelism } from 'node:os';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { addCounts, report, seedsFrom, simulate } from './simulate.ts';
 
-// npm run simulate -- [FIRST_SEED] [COUNT]
+// npm run simulate -- [FIRST_SEED] [COUNT] [iceberg]
 
+const options = { iceberg: process.argv[4] === 'iceberg' };
 const MOST_REPORTS = 3;
 
 async function play(seeds) {
   const outcome = { counts: {}, failures: [] };
-  for await (const result of simulate(seeds)) {
+  for await (const result of simulate(seeds, options)) {
     addCounts(outcome.counts, result.counts);
     if (result.failure === undefined) continue;
     console.log(`Seed ${result.seed} failed: ${result.failure}`);
@@ -29,7 +30,7 @@ async function playMany(seeds) {
   const began = performance.now();
   const threads = Math.min(availableParallelism(), Math.ceil(seeds.length / 500));
   const shares = seedsFrom(0, threads).map((thread) => seeds.filter((seed) => seed % threads === thread));
-  const outcomes = await Promise.all(shares.map(playInThread));
+  const outcomes = options.iceberg ? [await play(seeds)] : await Promise.all(shares.map(playInThread));
   const counts = {};
   for (const outcome of outcomes) addCounts(counts, outcome.counts);
   const failures = outcomes.flatMap((outcome) => outcome.failures).sort((a, b) => a.seed - b.seed);
@@ -42,7 +43,7 @@ async function playMany(seeds) {
 }
 
 async function playOne(seed) {
-  for await (const result of simulate([seed])) {
+  for await (const result of simulate([seed], options)) {
     console.log(report(result, result.trace.length));
     if (result.failure !== undefined) return false;
   }
@@ -50,9 +51,9 @@ async function playOne(seed) {
 }
 
 if (isMainThread) {
-  const [first = 1, count = 10_000] = process.argv.slice(2).map(Number);
+  const [first = 1, count = 10_000] = process.argv.slice(2, 4).map(Number);
   if (!Number.isInteger(first) || !Number.isInteger(count) || first < 0 || count < 1) {
-    console.error('Usage: npm run simulate -- [FIRST_SEED] [COUNT]');
+    console.error('Usage: npm run simulate -- [FIRST_SEED] [COUNT] [iceberg]');
     process.exitCode = 2;
   } else if (!(await (count === 1 ? playOne(first) : playMany(seedsFrom(first, count))))) process.exitCode = 1;
 } else parentPort.postMessage(await play(workerData));

@@ -1,4 +1,4 @@
-import { MART_OUTPUTS, placeOf } from './deployment.ts';
+import { ICEBERG_OUTPUT, MART_OUTPUTS, placeOf } from './deployment.ts';
 import { surplus } from './model.ts';
 import { keyIn } from './staging.ts';
 
@@ -40,17 +40,22 @@ export class MartModel {
   }
 
   tableWritten(id, output) {
-    const { values, lines, fate, skipped } = this.#batch(id);
-    const table = placeOf(output, values);
+    const table = placeOf(output, this.#batch(id).values);
+    this.requireSame(table, this.#world.mart.linesIn(table), this.taken(id, output, table));
+  }
+
+  /** Gives the lines that a table should hold, now that it has taken a batch. */
+  taken(id, output, table) {
+    const { lines, fate, skipped } = this.#batch(id);
     const isDue = fate === 'sealed' || (fate === 'committed' && skipped.includes(output));
     this.#world.require(
       isDue && !this.#taken.has(`${id}/${output}`),
       `${table} took the ${fate} batch ${id} out of turn`,
     );
     this.#taken.add(`${id}/${output}`);
-    const expected = output === MERGED ? this.#merged(table, lines.rows) : this.#prices.get(id).lines;
+    const expected = output === REPLACED_TABLE ? this.#prices.get(id).lines : this.#merged(table, lines.rows);
     this.#tables.set(table, expected);
-    this.#requireSame(table, this.#world.mart.linesIn(table), expected);
+    return expected;
   }
 
   fileWritten(id, path) {
@@ -68,8 +73,9 @@ export class MartModel {
   committed(id) {
     const world = this.#world;
     const { lines, skipped } = this.#batch(id);
-    const merges = world.deployment.settings.mart === 'merge' && lines.rows.length > 0;
-    const due = [...(merges ? [MERGED] : []), ...(this.#prices.has(id) ? MART_OUTPUTS.replace : [])];
+    const { mart } = world.deployment.settings;
+    const merges = (mart === 'merge' || mart === 'iceberg') && lines.rows.length > 0;
+    const due = [...(merges ? MART_OUTPUTS[mart] : []), ...(this.#prices.has(id) ? MART_OUTPUTS.replace : [])];
     for (const output of due.filter((one) => !skipped.includes(one))) {
       world.count(`${output} checked`);
       if (output === REPLACED_FILES) this.#checkFolder(id);
@@ -78,7 +84,7 @@ export class MartModel {
   }
 
   dropped(id) {
-    for (const output of [MERGED, REPLACED_TABLE])
+    for (const output of [MERGED, ICEBERG_OUTPUT, REPLACED_TABLE])
       this.#world.require(!this.#taken.has(`${id}/${output}`), `${output} took the dropped batch ${id}`);
   }
 
@@ -87,8 +93,8 @@ export class MartModel {
     const { prices, mart } = this.#world;
     const source = [...prices.files.values()].map(({ line }) => line);
     const [table, folder] = MART_OUTPUTS.replace.map((output) => placeOf(output, values));
-    this.#requireSame(table, mart.linesIn(table), source);
-    this.#requireSame(
+    this.requireSame(table, mart.linesIn(table), source);
+    this.requireSame(
       folder,
       mart.filesIn(folder).flatMap(({ lines }) => lines),
       source,
@@ -111,14 +117,14 @@ export class MartModel {
     const { lines, since } = this.#prices.get(id);
     const folder = placeOf(REPLACED_FILES, this.#batch(id).values);
     const files = this.#world.mart.filesIn(folder).filter(({ path }) => !(this.#lateFiles.get(path) > since));
-    this.#requireSame(
+    this.requireSame(
       folder,
       files.flatMap((file) => file.lines),
       lines,
     );
   }
 
-  #requireSame(place, held, expected) {
+  requireSame(place, held, expected) {
     const [lacks, extra] = [surplus(expected, held), surplus(held, expected)];
     this.#world.require(lacks.length + extra.length === 0, `${place} lacks [${lacks}] and has [${extra}] too often`);
   }

@@ -30,6 +30,10 @@ export function startRun(world) {
   });
 }
 
+export function compact(world) {
+  command(world, 'compaction asked for', '', (operations, where) => operations.compact(where));
+}
+
 export function cancelRun(world) {
   const run = world.random.pick([...world.auditor.runs.values()].filter((one) => !isOver(one)));
   if (run !== undefined) command(world, 'cancel asked for', run.id, (operations) => operations.cancel({ id: run.id }));

@@ -11,13 +11,15 @@ export const never = () => new Promise(() => {});
 export class Scheduler {
   now = Date.parse('2026-03-01T09:00:00Z');
   halted = false;
+  /** Resolves once all that was woken is waiting again. */
+  quiet = setImmediate;
   /** The soonest is last. */
   #timers = [];
-  #spelt = {};
+  #spelled = {};
 
   instant() {
-    if (this.#spelt.time !== this.now) this.#spelt = { time: this.now, text: new Date(this.now).toISOString() };
-    return this.#spelt.text;
+    if (this.#spelled.time !== this.now) this.#spelled = { time: this.now, text: new Date(this.now).toISOString() };
+    return this.#spelled.text;
   }
 
   /** Returns a function that takes the timer back. */
@@ -43,12 +45,12 @@ export class Scheduler {
 
   /** Runs until nothing is left to happen. */
   async drain() {
-    await setImmediate();
+    await this.quiet();
     while (this.#timers.length > 0 && !this.halted) {
       const { time, wake } = this.#timers.pop();
       this.now = Math.max(this.now, time);
       wake();
-      await setImmediate();
+      await this.quiet();
     }
   }
 }

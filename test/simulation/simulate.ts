@@ -1,17 +1,20 @@
+import { startPyIceberg } from '../support/pyiceberg.ts';
 import { settle } from './settle.ts';
+import { LAYOUTS } from './source-table.ts';
 import { ScratchFolders } from './staging.ts';
 import { tellStory } from './story.ts';
 import { World } from './world.ts';
 
 const TRACE_LINES = 40;
 
-/** Plays each seed in turn. A seed's `failure` is the first invariant that broke. */
-export async function* simulate(seeds) {
+/** Plays each seed in turn. A seed's `failure` is the first invariant that broke. `iceberg` gives each such an output. */
+export async function* simulate(seeds, { iceberg = false } = {}) {
   const scratch = new ScratchFolders();
+  const py = iceberg ? startPyIceberg() : undefined;
   try {
     for (const seed of seeds) {
       scratch.reclaim();
-      const world = new World(seed, scratch);
+      const world = iceberg ? await icebergWorld(seed, scratch) : new World(seed, scratch);
       const story = tellStory(world).then(() => {
         world.scheduler.halted = true;
       });
@@ -21,11 +24,21 @@ export async function* simulate(seeds) {
         world.scheduler.halted = false;
         await settle(world);
       }
+      if (py !== undefined && world.failure === undefined) await world.lakehouse.checkWith(py);
       yield { seed, failure: world.failure, counts: world.counts, trace: world.trace };
     }
   } finally {
+    await py?.stop();
     scratch.remove();
   }
+}
+
+async function icebergWorld(seed, scratch) {
+  const layouts = Object.keys(LAYOUTS).filter((layout) => layout !== 'keyless');
+  const world = new World(seed, scratch, { inputs: ['rows'], layout: layouts[seed % layouts.length], mart: 'iceberg' });
+  world.scheduler.quiet = (await import('./real-work.ts')).realWorkDone;
+  await import('avsc');
+  return world;
 }
 
 export function seedsFrom(first, count) {

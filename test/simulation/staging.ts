@@ -1,6 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, unlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { chunk } from 'es-toolkit';
+import { stageForIceberg } from './lakehouse.ts';
 
 // Stand-ins for the parts that need DuckDB. A row passes through as one cell that holds its whole line.
 // For a merge, a second cell holds its key.
@@ -22,19 +24,27 @@ export async function openFileReader({ take }) {
   };
 }
 
-export async function openStager({ pipeline, objects }, { input, prefix, test }) {
+export async function openStager(context, { input, prefix, test, outputs: rules }) {
+  const { pipeline, objects } = context;
   const outputs = Object.values(pipeline.outputs).filter(({ from }) => from === input);
   const lines = [];
   async function stage({ name: output, mode }) {
     const columns = mode === 'merge' ? KEYED_COLUMNS : COLUMNS;
+    const groups = chunk(
+      lines.map((line) => [line, keyIn(line)].slice(0, columns.length)),
+      ROWS_IN_A_PART,
+    );
+    const asLines = (rows) => ({
+      bytes: Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join('')),
+      rows: rows.length,
+      columns,
+    });
+    const { file } = rules[output];
     const parts = [];
-    for (let from = 0; from < lines.length; from += ROWS_IN_A_PART) {
-      const rows = lines
-        .slice(from, from + ROWS_IN_A_PART)
-        .map((line) => `${JSON.stringify([line, keyIn(line)].slice(0, columns.length))}\n`);
-      const [object, bytes] = [`${prefix}${output}-${from}`, Buffer.from(rows.join(''))];
+    for (const { bytes, ...part } of file.write ? await stageForIceberg(context, file, groups) : groups.map(asLines)) {
+      const object = `${prefix}${output}-${parts.length}`;
       await objects.put(object, bytes);
-      parts.push({ object, size: bytes.length, rows: rows.length, columns });
+      parts.push({ ...part, object, size: bytes.length });
     }
     return parts;
   }

@@ -53,6 +53,7 @@ function happenings({ model, deployment, random }) {
     [(world) => void slowTransaction(world), rows ? sometimes(4) : 0],
     [dropFiles, files ? 4 : 0],
     [changePrices, deployment.settings.mart === 'replace' ? 4 : 0],
+    [people.compact, deployment.settings.mart === 'iceberg' ? 2 : 0],
     [people.startRun, 8],
     [tickSchedule, deployment.settings.scheduled ? 2 : 0],
     [startSweep, 1.5],

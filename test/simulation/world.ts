@@ -2,6 +2,7 @@ import { Auditor } from './auditor.ts';
 import { Deployment, SPLITS } from './deployment.ts';
 import { Destinations } from './destinations.ts';
 import { Host } from './host.ts';
+import { Lakehouse } from './lakehouse.ts';
 import { Mart } from './mart.ts';
 import { MartModel, STANDING_LISTS } from './mart-model.ts';
 import { Model } from './model.ts';
@@ -71,6 +72,7 @@ export class World {
     this.prices = new SourceFiles(this, true);
     for (const path of STANDING_LISTS) this.prices.put(path, 0);
     this.mart = new Mart(this);
+    this.lakehouse = new Lakehouse(this);
     this.martModel = new MartModel(this);
     this.destinations = new Destinations(this);
     this.model = new Model(this, inputs);

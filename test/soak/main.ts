@@ -9,13 +9,14 @@ function refuse(text) {
   process.exit(2);
 }
 
-function print({ kills, runs, steps, takeOverMs, failures, outputs }) {
+function print({ kills, runs, steps, takeOverMs, failures, outputs, torn }) {
   const { Ended = 0, ...live } = steps;
   const times = takeOverMs.map(Math.round).sort((a, b) => a - b);
   console.log(`${kills} kills in ${runs} runs; ${kills - Ended} hit a live run:`, live);
   if (times.length > 0) {
     console.log(`From a kill to the next run at work: median ${times[times.length >> 1]} ms, most ${times.at(-1)} ms`);
   }
+  console.log(`After ${torn} of the kills, the merged Iceberg table showed part of a batch.`);
   console.table(Object.fromEntries(outputs.map(({ name, ...counts }) => [name, counts])));
   for (const { id, messages, stderr } of failures) console.log(`Run ${id} failed by itself:`, messages, stderr);
 }
@@ -24,6 +25,7 @@ const [kills = 200, seed = 1] = process.argv.slice(2).map(Number);
 if (!Number.isInteger(kills) || kills < 1 || !Number.isInteger(seed)) refuse('Usage: npm run soak -- [KILLS] [SEED]');
 const given = process.env.DOGEAR_TEST_POSTGRES;
 if (given === undefined && findProgram('postgres') === undefined) refuse('PostgreSQL is missing: npm run servers');
+if (findProgram('pyiceberg') === undefined) refuse('PyIceberg is missing: npm run servers');
 
 const postgres = given === undefined ? await startPostgres() : { url: given, stop() {} };
 try {
@@ -31,7 +33,7 @@ try {
   const report = await soak({ kills, seed, server: postgres.url, onKill });
   print(report);
   const isExact = report.outputs.every(({ rows, lost, doubled, stray }) => rows > 0 && lost + doubled + stray === 0);
-  if (isExact && report.failures.length === 0) {
+  if (isExact && report.failures.length + report.torn === 0) {
     console.log(`Seed ${seed}: nothing lost, nothing doubled.`);
     report.project.remove();
   } else {

@@ -13,6 +13,15 @@ export async function commitLate(query, random, signal) {
   }
 }
 
+export const STOCK_ROWS = 200;
+
+export async function updateStock(query, random, signal) {
+  while (!signal.aborted) {
+    await query('update stock set amount = amount + 1, changed_at = now() where id = $1', [1 + random(STOCK_ROWS)]);
+    await sleep(random(200));
+  }
+}
+
 /** Drops new versions under a few names, each with ids of its own, and now and then the same bytes again. */
 export class Dropper {
   /** The ids of each version, by its text. */

@@ -132,9 +132,10 @@ def run(code, place, properties, given):
     return eval(compile(ast.Expression(last.value), "test", "eval"), names)
 
 
-for line in sys.stdin:
-    try:
-        reply = json.dumps({"result": run(**json.loads(line))}, default=lambda _: None)
-    except Exception:
-        reply = json.dumps({"error": traceback.format_exc()})
-    print(reply, flush=True)
+if __name__ == "__main__":
+    for line in sys.stdin:
+        try:
+            reply = json.dumps({"result": run(**json.loads(line))}, default=lambda _: None)
+        except Exception:
+            reply = json.dumps({"error": traceback.format_exc()})
+        print(reply, flush=True)

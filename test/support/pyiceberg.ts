@@ -1,12 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { findProgram } from './servers/programs.ts';
 
 /** PyIceberg in a process of its own: an independent reader of our tables, and a rival writer. */
 export function startPyIceberg() {
-  const script = join(import.meta.dirname, 'pyiceberg-server.py');
+  // From the working directory, since the simulation runs as a bundle.
+  const script = resolve('test/support/pyiceberg-server.py');
   const env = { ...process.env, AWS_EC2_METADATA_DISABLED: 'true' };
   const child = spawn(findProgram('pyiceberg'), ['-B', script], { stdio: ['pipe', 'pipe', 'inherit'], env });
   const replies = createInterface(child.stdout)[Symbol.asyncIterator]();

@@ -12,7 +12,7 @@ import { compare } from '../report.ts';
 const ROWS = 1_000_000;
 const needs = ['postgres', 'psql'];
 
-const psql = (url, ...commands) => [
+export const psql = (url, ...commands) => [
   findProgram('psql'),
   '-Xq',
   '-v',
@@ -23,7 +23,7 @@ const psql = (url, ...commands) => [
 const shellLine = (command) => command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 
 /** Gives `work` a function that makes databases, on a server of its own that writes durably. */
-async function withPostgres(work) {
+export async function withPostgres(work) {
   const server = await startPostgres({ settings: ['fsync=on', 'max_wal_size=8GB', 'autovacuum=off'] });
   const databases = [];
   try {
@@ -37,7 +37,7 @@ async function withPostgres(work) {
   }
 }
 
-async function fillOrders(database, folder, rows) {
+export async function fillOrders(database, folder, rows) {
   const csv = join(folder, 'orders.csv');
   await writeOrders(csv, rows);
   await database.query(`create table orders (${sqlColumns})`);
@@ -49,7 +49,7 @@ async function fillOrders(database, folder, rows) {
   return database;
 }
 
-const projectOn = ({ url }, folder, rest = {}) =>
+export const projectOn = ({ url }, folder, rest = {}) =>
   benchProject(folder, { source: { type: 'postgres', url }, input: tableInput, ...rest });
 
 async function copyOut({ url }, folder) {
