@@ -7,11 +7,12 @@ const sharing = [
   'test/outputs/!(aws).test.ts',
 ];
 
-/** Whole stacks, browsers, killed processes and extra servers. `npm run test:slow` runs these, and `npm test` the rest. */
+/** Whole stacks, browsers, killed processes, PyIceberg and extra servers. `npm run test:slow` runs these, and `npm test` the rest. */
 const slow = [
   'test/{aws,infra,processes,simulation}/**/*.test.ts',
   'test/console/!(yaml-edit).test.ts',
   'test/scenarios/sources/*.test.ts',
+  'test/outputs/iceberg/*.test.ts',
   'test/**/*{random-migrations,-replicas,installed,.slow}.test.ts',
 ];
 

@@ -52,6 +52,8 @@ const access = [
   ['POST', '/check', operators, scope],
   ['POST', '/plan', operators, scope],
   ['POST', '/explain', operators, { ...scope, input: 'new_orders', where: 'id = 1' }],
+  ['POST', '/preview', operators, { ...scope, output: 'files' }],
+  ['POST', '/compact', operators, scope],
   ['POST', '/backfills', operators, { ...scope, input: 'new_orders', from: '1', to: '2' }],
   ['POST', '/changes/preview', changers, reset],
   ['POST', '/changes', changers, reset],

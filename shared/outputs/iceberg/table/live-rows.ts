@@ -1,4 +1,4 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { inGroups } from '../../../base/in-groups.ts';
 import { duckReason, isDuckError, isResourceError } from '../../../formats/duckdb-reason.ts';
@@ -59,7 +59,7 @@ async function withAllRows<T>(
   const mapping = metadata.properties?.['schema.name-mapping.default'] ?? '[]';
   const partitioned = metadata['partition-specs'].flatMap((spec) => spec.fields.map((field) => field['source-id']));
   try {
-    await inGroups(copies, ({ file, path }) => table.folder.read(file.address, (bytes) => writeFile(path, bytes)));
+    await inGroups(copies, ({ file, path }) => table.folder.copyTo(file.address, path));
     const scans: string[] = [];
     for (const [index, { file, path }] of copies.entries()) {
       const isOwn = timeInName(file.address) !== undefined;

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
-import { realpath } from 'node:fs/promises';
+import { link, realpath, writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { Failed } from '../../../base/errors.ts';
 import { retrying } from '../../../base/surroundings.ts';
 import type { Endpoint } from '../../../connectors/connectors.ts';
-import { FileChanged, type FileStore, type Upload } from '../../../connectors/files/file-store.ts';
+import { FileChanged, type FileEntry, type FileStore, type Upload } from '../../../connectors/files/file-store.ts';
 import { TableFault } from '../../../formats/iceberg/faults.ts';
 import type { BatchContext } from '../../../staging/staged.ts';
 import { joinPath, pathsBelow } from '../../folders/paths.ts';
@@ -72,11 +72,19 @@ export class TableFolder {
   }
 
   bytes(address: string): Promise<Buffer> {
-    return this.read(address, buffer);
+    return this.#withFile(address, (entry) => buffer(this.store.read(entry)));
+  }
+
+  /** Makes a file readable at a path on this machine. A link saves the copying, within one file system. */
+  copyTo(address: string, path: string): Promise<void> {
+    return this.#withFile(address, (entry) => {
+      const copy = (): Promise<void> => writeFile(path, this.store.read(entry));
+      return this.store.isLocal ? link(this.store.locate(entry.path), path).catch(copy) : copy();
+    });
   }
 
   /** Throws the fault `missing` if the file isn't there. */
-  read<T>(address: string, take: (bytes: AsyncIterable<Uint8Array>) => Promise<T>): Promise<T> {
+  #withFile<T>(address: string, work: (entry: FileEntry) => Promise<T>): Promise<T> {
     const name = this.nameOf(address);
     if (name === undefined) throw new TableFault('unsupported', `has a file outside its folder, ${address}`);
     // A file's tag changes when another link to it goes.
@@ -84,7 +92,7 @@ export class TableFolder {
     return retrying(this.context.clock, [0, 10, 100, 1000], hasChanged, async () => {
       const entry = await this.store.stat(joinPath(this.path, name));
       if (entry === undefined) throw new TableFault('missing', `${address} is missing`);
-      return take(this.store.read(entry));
+      return work(entry);
     });
   }
 

@@ -55,7 +55,8 @@ export class IcebergTable {
   }
 
   db(): Promise<DuckDb> {
-    this.#db ??= openDuckDb(this.context.scratch);
+    // Its statements never run side by side, so each may have both cores.
+    this.#db ??= openDuckDb(this.context.scratch).then((db) => db.run('SET threads = 2').then(() => db));
     return this.#db;
   }
 
