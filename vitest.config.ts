@@ -7,10 +7,11 @@ const sharing = [
   'test/outputs/!(aws).test.ts',
 ];
 
-/** Whole stacks, browsers, killed processes, PyIceberg and extra servers. `npm run test:slow` runs these, and `npm test` the rest. */
+/** `npm run test:slow` runs these, and `npm test` the rest. */
 const slow = [
   'test/{aws,infra,processes,simulation}/**/*.test.ts',
   'test/console/!(yaml-edit).test.ts',
+  'test/scenarios/!(files|rows|runs).test.ts',
   'test/scenarios/sources/*.test.ts',
   'test/outputs/iceberg/*.test.ts',
   'test/**/*{random-migrations,-replicas,installed,.slow}.test.ts',

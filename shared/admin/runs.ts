@@ -1,5 +1,6 @@
 import { Refused } from '../base/errors.ts';
 import { warning } from '../base/messages.ts';
+import { newestFirst } from '../base/newest-first.ts';
 import { asFlags } from '../base/scope.ts';
 import { withoutRun } from '../bookmarks/claim.ts';
 import { pipelineNamed } from '../runs/definition.ts';
@@ -13,7 +14,6 @@ import { getGate, updateHead } from '../state/heads.ts';
 import { findRun, hasEnded, listRuns, type RunRecord } from '../state/run-records.ts';
 import { getJson } from '../state/stored.ts';
 import { idFor, locateAll } from './lookup.ts';
-import { newestFirst } from './newest-first.ts';
 import type { Identity, Operations, RunRequest, RunView } from './operations.ts';
 import { runView } from './run-view.ts';
 

@@ -1,9 +1,9 @@
+import { newestFirst } from '../base/newest-first.ts';
 import { advanceChanges } from '../runs/changes/change-queue.ts';
 import type { Services } from '../runs/host.ts';
 import { tidyHeads } from '../runs/upkeep/dead-runs.ts';
 import { readTimeline, type TimelineEvent } from '../state/timeline.ts';
 import { type Located, locateAll } from './lookup.ts';
-import { newestFirst } from './newest-first.ts';
 import type { Operations } from './operations.ts';
 
 export async function timeline(

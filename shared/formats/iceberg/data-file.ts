@@ -10,7 +10,7 @@ export const DELETED_PATH: Field = { id: 2147483546, name: 'file_path', type: 's
 export const DELETED_POSITION: Field = { id: 2147483545, name: 'pos', type: 'long', required: true };
 
 export type Compression = 'none' | 'gzip' | 'snappy' | 'zstd';
-export type Written = Pick<ContentFile, 'rows' | 'size' | 'columns'>;
+export type WrittenFile = Pick<ContentFile, 'rows' | 'size' | 'columns'>;
 
 interface Pair<T> {
   key: string;
@@ -24,7 +24,7 @@ export async function writeDataFile(
   fields: Field[],
   path: string,
   compression: Compression = 'snappy',
-): Promise<Written> {
+): Promise<WrittenFile> {
   const values = fields.map((field) => `${sqlName(field)}::${storedType(field.type)} AS ${quoteName(field.name)}`);
   const ids = fields.map(({ id, name }) => `${quoteName(name)}: ${id}`);
   const report = await db.reportBeside(

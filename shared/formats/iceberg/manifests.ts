@@ -1,7 +1,7 @@
 import { avroBytes, readAvro } from './avro.ts';
 import { TableFault } from './faults.ts';
 import { decimalBytes, entrySchema, LIST_SCHEMA, nameOfField } from './manifest-schemas.ts';
-import { asLong, currentSchema, type Long, type Metadata, type Snapshot, specOf } from './metadata.ts';
+import { asLong, currentSchema, type Long, type Metadata, specOf, type TableSnapshot } from './metadata.ts';
 import { type Partition, type TypedPartitionField, typedSpec } from './partitions.ts';
 import type { ColumnStatistics } from './statistics.ts';
 import { isDecimal } from './types.ts';
@@ -83,7 +83,10 @@ export async function parseManifestList(bytes: Buffer, address: string): Promise
   return manifests.map((each) => ({ content: 0, sequence_number: 0, min_sequence_number: 0, ...each }) as Manifest);
 }
 
-export function manifestListBytes(snapshot: Omit<Snapshot, 'manifest-list'>, manifests: Manifest[]): Promise<Buffer> {
+export function manifestListBytes(
+  snapshot: Omit<TableSnapshot, 'manifest-list'>,
+  manifests: Manifest[],
+): Promise<Buffer> {
   return avroBytes(LIST_SCHEMA, manifests, {
     'snapshot-id': String(snapshot['snapshot-id']),
     'parent-snapshot-id': String(snapshot['parent-snapshot-id'] ?? null),

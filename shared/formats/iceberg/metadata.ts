@@ -55,7 +55,7 @@ export type Field = z.infer<typeof field>;
 export type Schema = z.infer<typeof schema> & { 'identifier-field-ids'?: number[] };
 export type PartitionField = z.infer<typeof partitionField>;
 export type PartitionSpec = z.infer<typeof spec>;
-export type Snapshot = z.infer<typeof snapshot>;
+export type TableSnapshot = z.infer<typeof snapshot>;
 export type Metadata = z.infer<typeof tableMetadata>;
 
 const MAY_ROUND = /[:,[]\s*-?(\d{16}|\d+[.eE])/;
@@ -128,7 +128,7 @@ export function specOf(metadata: Metadata, id: number): PartitionSpec {
   return found;
 }
 
-export function currentSnapshot(metadata: Metadata): Snapshot | undefined {
+export function currentSnapshot(metadata: Metadata): TableSnapshot | undefined {
   const id = metadata['current-snapshot-id'] ?? -1;
   const found = metadata.snapshots?.findLast((each) => each['snapshot-id'] === id);
   if (found === undefined && id !== -1) throw new TableFault('damaged', `its metadata lacks snapshot ${id}`);
@@ -145,7 +145,7 @@ export function withProperties(metadata: Metadata, changes: Record<string, strin
 }
 
 /** Makes `snapshot` the head of the main branch. */
-export function withSnapshot(metadata: Metadata, snapshot: Snapshot): Metadata {
+export function withSnapshot(metadata: Metadata, snapshot: TableSnapshot): Metadata {
   const { 'snapshot-id': id, 'timestamp-ms': time } = snapshot;
   return {
     ...metadata,
@@ -159,7 +159,7 @@ export function withSnapshot(metadata: Metadata, snapshot: Snapshot): Metadata {
 }
 
 /** The snapshots that no branch or tag names, and that had been replaced by `time`. */
-export function snapshotsPast(metadata: Metadata, time: number): Snapshot[] {
+export function snapshotsPast(metadata: Metadata, time: number): TableSnapshot[] {
   const { snapshots = [], refs = {} } = metadata;
   const named = new Set([metadata['current-snapshot-id'], ...Object.values(refs).map((ref) => ref['snapshot-id'])]);
   const replacedAt = new Map(snapshots.map((each) => [each['parent-snapshot-id'], each['timestamp-ms']]));
@@ -168,7 +168,7 @@ export function snapshotsPast(metadata: Metadata, time: number): Snapshot[] {
   });
 }
 
-export function withoutSnapshots(metadata: Metadata, expired: Snapshot[]): Metadata {
+export function withoutSnapshots(metadata: Metadata, expired: TableSnapshot[]): Metadata {
   const ids = new Set(expired.map((each) => each['snapshot-id']));
   const isKept = (each: { 'snapshot-id': Long }): boolean => !ids.has(each['snapshot-id']);
   const log = metadata['snapshot-log'] ?? [];

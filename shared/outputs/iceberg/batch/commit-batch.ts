@@ -12,7 +12,7 @@ import { refusedLate } from '../../refused-rows.ts';
 import { commitMetadata, commitSnapshot, nextTime, sweptBefore } from '../table/commit.ts';
 import { type HeldFile, inReadableGroups, isData } from '../table/live-rows.ts';
 import { type IcebergTable, OVERTAKEN, type TableState } from '../table/table.ts';
-import { type Fit, fitTable, RowsRefused } from './fit-table.ts';
+import { fitTable, RowsRefused, type TableFit } from './fit-table.ts';
 import { deleteReplaced, keepOtherColumns, type Merging } from './merge.ts';
 import { partsHold, placeParts } from './place-parts.ts';
 import { receiptIn, withReceipt } from './receipts.ts';
@@ -108,7 +108,7 @@ async function tryCommit(committing: Committing, base: TableState): Promise<Rece
 async function writeFiles(
   { table, delivery, progress }: Committing,
   base: TableState,
-  fit: Fit,
+  fit: TableFit,
   held: HeldFile[],
 ): Promise<boolean> {
   const { context, output } = table;
@@ -153,7 +153,7 @@ async function writeFiles(
 /** The columns that a merge leaves alone, because they are someone else's. */
 async function otherColumns(
   { context, output }: IcebergTable,
-  fit: Fit,
+  fit: TableFit,
   { columns, location }: Delivery,
 ): Promise<Field[]> {
   const others = currentSchema(fit.metadata).fields.filter(({ id }) => !fit.fields.some((field) => field.id === id));
@@ -162,7 +162,7 @@ async function otherColumns(
 }
 
 /** Values that were taken from the table's rows hold only until its next snapshot. */
-function basisOf({ version, metadata }: TableState, fit: Fit, kept: Field[]): string {
+function basisOf({ version, metadata }: TableState, fit: TableFit, kept: Field[]): string {
   const snapshot = kept.length === 0 ? '' : String(metadata['current-snapshot-id']);
   const fields = [...fit.fields, ...kept].map(({ id, type, required }) => `${id} ${columnType(type)} ${required}`);
   return JSON.stringify([version && metadata['table-uuid'], fields, fit.spec['spec-id'], fit.partitions, snapshot]);

@@ -21,7 +21,7 @@ import type { OutputColumn } from '../../../staging/staged.ts';
 import type { FileLayout } from '../table/write-files.ts';
 
 /** The table as it must be to take some rows. `fields` are those that the rows have values for. */
-export interface Fit extends FileLayout {
+export interface TableFit extends FileLayout {
   metadata: Metadata;
   spec: PartitionSpec;
   messages: Message[];
@@ -39,7 +39,7 @@ export async function fitTable(
   output: IcebergOutput,
   columns: OutputColumn[],
   holds: Holds,
-): Promise<Fit> {
+): Promise<TableFit> {
   const held = currentSchema(before).fields;
   const unknown = held.length === 0 ? [] : newColumnNames(output, held, columns);
   const taken = columns.filter(({ name }) => output.onNewColumn !== 'ignore' || !unknown.includes(name));
@@ -95,7 +95,7 @@ export async function fitTable(
 }
 
 /** The same, for rows that also have values for the fields `more`. */
-export function withMoreFields(fit: Fit, more: Field[]): Fit {
+export function withMoreFields(fit: TableFit, more: Field[]): TableFit {
   const fields = [...fit.fields, ...more];
   return { ...fit, fields, partitions: partitionsSql(fit.spec, currentSchema(fit.metadata).fields, fields) };
 }

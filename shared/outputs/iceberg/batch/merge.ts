@@ -8,13 +8,13 @@ import { boundSql } from '../../../formats/iceberg/values.ts';
 import { fileGroups, fileList, type HeldFile, isData, partitionKey, withLiveRows } from '../table/live-rows.ts';
 import type { IcebergTable } from '../table/table.ts';
 import { storeDeletes } from '../table/write-files.ts';
-import { type Fit, withMoreFields } from './fit-table.ts';
+import { type TableFit, withMoreFields } from './fit-table.ts';
 import { storeFitted } from './place-parts.ts';
 
 /** One group of a batch's files, on its way into a table. */
 export interface Merging {
   table: IcebergTable;
-  fit: Fit;
+  fit: TableFit;
   /** In the order of their rows. */
   incoming: HeldFile[];
   /** What the table has, with what the batch has added so far. */

@@ -10,7 +10,7 @@ import type { OutputColumn, Part } from '../../../staging/staged.ts';
 import { scratchFile } from '../table/live-rows.ts';
 import type { IcebergTable } from '../table/table.ts';
 import { storeFile, writePartitioned } from '../table/write-files.ts';
-import { type Fit, type Holds, lossSql, requireValues, valuesSql } from './fit-table.ts';
+import { type Holds, lossSql, requireValues, type TableFit, valuesSql } from './fit-table.ts';
 import type { PartDetails } from './stage-parts.ts';
 
 const detailsOf = (part: Part): PartDetails => part.details as PartDetails;
@@ -47,7 +47,7 @@ export function partsHold(table: IcebergTable, parts: Part[]): Holds {
   };
 }
 
-function suits(part: Part, fit: Fit): boolean {
+function suits(part: Part, fit: TableFit): boolean {
   const { fields, spec } = detailsOf(part);
   const isAlike = ({ id, name, type }: Field): boolean => {
     const field = named(fit.fields, name);
@@ -57,7 +57,12 @@ function suits(part: Part, fit: Fit): boolean {
 }
 
 /** Puts parts into the table's folder, in their order. One that no longer suits the table is written again. */
-export async function placeParts(table: IcebergTable, fit: Fit, parts: Part[], time: number): Promise<ContentFile[]> {
+export async function placeParts(
+  table: IcebergTable,
+  fit: TableFit,
+  parts: Part[],
+  time: number,
+): Promise<ContentFile[]> {
   const { context, folder } = table;
   const placed = new Map<Part, ContentFile[]>();
   const suited = parts.filter((part) => suits(part, fit));
@@ -83,7 +88,12 @@ export async function placeParts(table: IcebergTable, fit: Fit, parts: Part[], t
 }
 
 /** Stores a query's rows as data files, one for each partition. */
-export async function storeFitted(table: IcebergTable, fit: Fit, sql: string, time: number): Promise<ContentFile[]> {
+export async function storeFitted(
+  table: IcebergTable,
+  fit: TableFit,
+  sql: string,
+  time: number,
+): Promise<ContentFile[]> {
   const { files } = await writePartitioned(table, await table.db(), sql, fit);
   const stored: ContentFile[] = [];
   for (const file of files) requireValues(table.output, fit.fields, file);

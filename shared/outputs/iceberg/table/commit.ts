@@ -10,7 +10,7 @@ import {
   manifestListBytes,
   total,
 } from '../../../formats/iceberg/manifests.ts';
-import { currentSnapshot, type Metadata, type Snapshot, withSnapshot } from '../../../formats/iceberg/metadata.ts';
+import { currentSnapshot, type Metadata, type TableSnapshot, withSnapshot } from '../../../formats/iceberg/metadata.ts';
 import type { IcebergTable, ReadManifest, TableState } from './table.ts';
 
 export interface FileChanges {
@@ -96,7 +96,7 @@ export async function commitSnapshot(
     summary: summaryOf(before, changes),
   };
   const list = await manifestListBytes(header, [...fresh, ...kept]);
-  const snapshot: Snapshot = {
+  const snapshot: TableSnapshot = {
     ...header,
     'manifest-list': await write(`manifests/snap-${folder.newId(time)}.avro`, list),
   };

@@ -11,7 +11,7 @@ import {
   emptyMetadata,
   type Metadata,
   parseMetadata,
-  type Snapshot,
+  type TableSnapshot,
 } from '../../../formats/iceberg/metadata.ts';
 import type { IcebergOutput } from '../../../project/model.ts';
 import type { BatchContext } from '../../../staging/staged.ts';
@@ -87,7 +87,7 @@ export class IcebergTable {
     return this.attempt(async (state) => state);
   }
 
-  async manifestsOf({ 'manifest-list': address }: Snapshot): Promise<Manifest[]> {
+  async manifestsOf({ 'manifest-list': address }: TableSnapshot): Promise<Manifest[]> {
     return parseManifestList(await this.folder.bytes(address), address);
   }
 

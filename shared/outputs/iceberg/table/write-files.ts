@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { DuckDb } from '../../../formats/duckdb.ts';
 import { quoteName, quoteText } from '../../../formats/duckdb-sql.ts';
-import { DELETED_PATH, DELETED_POSITION, type Written, writeDataFile } from '../../../formats/iceberg/data-file.ts';
+import { DELETED_PATH, DELETED_POSITION, type WrittenFile, writeDataFile } from '../../../formats/iceberg/data-file.ts';
 import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
@@ -12,7 +12,7 @@ import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
 
 /** A file in the scratch folder. */
-export interface LocalFile extends Written {
+export interface LocalFile extends WrittenFile {
   path: string;
   partition: Partition;
 }

@@ -5,8 +5,8 @@ import { isMissingFile } from '../../../formats/iceberg/faults.ts';
 import type { Manifest } from '../../../formats/iceberg/manifests.ts';
 import {
   type Metadata,
-  type Snapshot,
   snapshotsPast,
+  type TableSnapshot,
   withoutSnapshots,
   withProperties,
 } from '../../../formats/iceberg/metadata.ts';
@@ -62,7 +62,7 @@ export function expireSnapshots(
 async function reachable(
   table: IcebergTable,
   metadata: Metadata,
-  snapshots: Snapshot[],
+  snapshots: TableSnapshot[],
   known?: Set<string>,
 ): Promise<Set<string>> {
   const ids = new Set(snapshots.map((snapshot) => snapshot['snapshot-id']));
