@@ -190,7 +190,7 @@ needs('pyiceberg')('an Iceberg table with other writers', () => {
     );
     const read = [];
     const watched = withStore(out, (store) => ({
-      read: (entry) => read.push(store.locate(entry.path)) && store.read(entry),
+      stat: (path) => read.push(store.locate(path)) && store.stat(path),
     }));
     await (await out.sealed([people('1 b', '25 b')], watched))();
     expect([first, second, third].map((file) => read.includes(file))).toEqual([true, false, true]);
