@@ -39,12 +39,10 @@ export function outputOperations(services: Services): Pick<Operations, 'preview'
             throw new Refused('NO_ROWS', `${output.name} keeps no rows that Dogear can read`, { hint });
           }
           const location = placeOf(context, output);
-          return {
-            output: output.name,
-            location,
-            ...(await preview(context, output, request.limit ?? USUAL_ROWS)),
-            messages: [],
-          };
+          const contents = await preview(context, output, request.limit ?? USUAL_ROWS);
+          const text = `Nothing has been delivered to ${location}, or it has been removed`;
+          const messages = contents.sample.columns.length === 0 ? [info('NOTHING_THERE', text)] : [];
+          return { output: output.name, location, ...contents, messages };
         }),
       ),
 

@@ -32,4 +32,6 @@ export interface QueryTable {
   lineage: boolean;
   /** Columns with no value to tell their type by. They take whatever type an output already has for them. */
   untyped?: string[];
+  /** Columns whose inferred type respells numbers, as 7.0 for 7, and a query that gives those as they were written. */
+  spelled?: { names: string[]; sql: string };
 }

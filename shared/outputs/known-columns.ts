@@ -10,11 +10,12 @@ import {
   untypedMessages,
 } from '../staging/column-changes.ts';
 import { requireSamePlaces } from '../staging/column-order.ts';
-import { named, plainColumn, widerInText } from '../staging/column-types.ts';
+import { isText, named, plainColumn, widerInText } from '../staging/column-types.ts';
 import type { BatchContext, OutputColumn, Part, PartRules } from '../staging/staged.ts';
 import { scopeKey } from '../state/keys.ts';
 import { getItem, keyHash, updateItem } from '../state/stored.ts';
 import type { ItemKey } from '../state/stores/item-store.ts';
+import type { HeldColumn } from './output.ts';
 
 /** A folder or a function has no schema of its own, so Dogear remembers the columns that it has delivered there. */
 type Schemaless = FilesOutput | FunctionOutput;
@@ -36,6 +37,10 @@ function keyOf({ scope, pipeline, variables }: BatchContext, output: Schemaless)
 /** Nothing, before the first delivery and where the columns are free to change. */
 export async function knownColumns(context: BatchContext, output: Schemaless): Promise<OutputColumn[] | undefined> {
   return remembersColumns(output) ? getItem<OutputColumn[]>(context, keyOf(context, output)) : undefined;
+}
+
+export async function listKnownColumns(context: BatchContext, output: Schemaless): Promise<HeldColumn[]> {
+  return ((await knownColumns(context, output)) ?? []).map((column) => ({ name: column.name, isText: isText(column) }));
 }
 
 export async function rememberColumns(

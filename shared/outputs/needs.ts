@@ -1,3 +1,4 @@
+import { once } from 'es-toolkit';
 import { traitsOf } from '../project/input-traits.ts';
 import type { Pipeline } from '../project/model.ts';
 import { placeOf } from '../project/output-place.ts';
@@ -29,7 +30,8 @@ export function needsOf(pipeline: Pipeline, inputName: string): Needs {
 export function partRulesOf(context: BatchContext, inputName: string): StagerOptions['outputs'] {
   const entries = nodesBelow(context.pipeline, inputName).outputs.map((output) => {
     const kind = outputKind(output);
-    return [output.name, kind.needs(output).copies ? 'copies' : kind.partRules(context, output)];
+    const textColumns = once(async () => (await kind.columns(context, output)).filter(({ isText }) => isText));
+    return [output.name, kind.needs(output).copies ? 'copies' : { ...kind.partRules(context, output), textColumns }];
   });
   return Object.fromEntries(entries);
 }

@@ -15,7 +15,7 @@ export interface OutputKind<O extends Output = Output> {
   /** Gives or throws what stands in the way of a delivery. It leaves nothing behind. */
   check(context: BatchContext, output: O): Promise<Message[]>;
   /** The columns that it has now. None before the first delivery. */
-  columns(context: BatchContext, output: O): Promise<{ name: string }[]>;
+  columns(context: BatchContext, output: O): Promise<HeldColumn[]>;
   /** How its rows are to be staged. It never connects. Not asked of an output that needs `copies`. */
   partRules(context: BatchContext, output: O): PartRules;
   /**
@@ -111,4 +111,10 @@ export type DeliveryOutcome =
 
 export function isEmpty({ parts, rejected, remove }: Delivery): boolean {
   return parts.length + rejected.length + remove.length === 0;
+}
+
+/** A column that a destination has. */
+export interface HeldColumn {
+  name: string;
+  isText: boolean;
 }

@@ -11,6 +11,8 @@ export interface InputTraits {
   hasFixedColumns?: boolean;
   /** Left out if it has no such setting. */
   onBadRow?: 'fail' | 'reject';
+  /** Declared types that the input applies as it reads. It infers the others from the values. */
+  readAs?: Record<string, ColumnType>;
   /** Declared types that staging must apply, because the input doesn't as it reads. */
   castTo?: Record<string, ColumnType>;
 }
@@ -20,8 +22,8 @@ export function traitsOf(input: Input): InputTraits {
     case 'rows':
       return { isSetByValue: true, hasFixedColumns: true, onBadRow: input.onBadRow ?? 'fail', castTo: input.columns };
     case 'files':
-      return { files: input, isSetByValue: false, onBadRow: input.read.onBadRow };
+      return { files: input, isSetByValue: false, onBadRow: input.read.onBadRow, readAs: input.read.columns };
     case 'window':
-      return { isSetByValue: true };
+      return { isSetByValue: true, readAs: input.columns };
   }
 }

@@ -80,7 +80,7 @@ export class Converter {
     const { input } = this.#work.options;
     if (table.columns.length === 0) return release();
     refuseClashes(table.columns, input);
-    const relation = relationOfTable(table, size);
+    const relation = relationOfTable(await this.#keepingSpelling(table), size);
     const small = size < SMALL_TABLE;
     if (!small || !this.#spool.accepts(relation)) await this.#startSpooled();
     if (size >= LARGE_TABLE) return this.#convertAlone(relation, release);
@@ -98,6 +98,20 @@ export class Converter {
   /** Resolves once nothing is being written, whether or not it worked. */
   async idle(): Promise<void> {
     await Promise.allSettled(this.#started.map(({ written }) => written));
+  }
+
+  /** Where an output holds a column as text, its numbers must stay as they were written. */
+  async #keepingSpelling(table: Table): Promise<Table> {
+    if (table.kind === 'csv' || table.spelled === undefined || this.#work.options.test) return table;
+    const texts: { name: string }[] = [];
+    for (const [output, { rules }] of this.#outputs)
+      texts.push(...(await atNode(output.name, async () => (await rules.textColumns?.()) ?? [])));
+    const kept = table.spelled.names.filter((name) => named(texts, name));
+    return {
+      ...table,
+      sql: table.spelled.sql,
+      columns: table.columns.map(({ name, type }) => ({ name, type: kept.includes(name) ? 'numeric' : type })),
+    };
   }
 
   async #convertAlone(source: DuckRelation, release: () => Promise<void>): Promise<void> {

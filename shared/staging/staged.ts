@@ -122,6 +122,8 @@ export interface PartWriter {
 
 /** How an output wants its rows staged. */
 export interface PartRules {
+  /** The columns that the destination holds as text. */
+  textColumns?(): Promise<{ name: string }[]>;
   file: FileFormat | PartWriter;
   /** The columns that earlier batches left, which parts must agree with. Nothing if there are none. */
   earlierColumns?(): Promise<OutputColumn[] | undefined>;

@@ -69,6 +69,11 @@ describe('JSON files', () => {
     expect(rows).toMatchObject([{ n: 'nan', list: '[1,NaN]' }, { n: '-inf', big: '9007199254740993' }, { n: '1.5' }]);
   });
 
+  it('keeps the sign of a zero in a declared double', async () => {
+    const { rows } = await bench.read({ 'a.jsonl': '{"n": -0.0}\n{"n": 0.0}' }, { columns: { n: 'double' } });
+    expect(rows).toEqual([{ n: '-0.0' }, { n: '0.0' }]);
+  });
+
   it('puts NaN only in a declared type that holds it, or makes it NULL if asked', async () => {
     const file = { 'a.jsonl': '{"n": NaN}' };
     expect((await bench.read(file, { columns: { n: 'double' } })).rows).toEqual([{ n: 'nan' }]);

@@ -11,7 +11,7 @@ import { freshMysql } from '../support/servers/mysql.ts';
 import { needs } from '../support/servers/needs.ts';
 import { freshPostgres } from '../support/servers/postgres.ts';
 import { json, startWebServer } from '../support/servers/web-server.ts';
-import { project, rowsOf } from './support.ts';
+import { project, recordsOf, rowsOf } from './support.ts';
 
 const recordsIn = (path) =>
   readFileSync(path, 'utf8')
@@ -165,6 +165,14 @@ for (const { kind: name, program, start, modes, hasReceipts, open } of cases) {
       await out.run(people('1 a'));
       expect(await out.held()).toEqual(['1 a', '1 a', '2 b']);
       expect(await columns()).toEqual(['id', 'name']);
+    });
+
+    it('gives a text column the numbers of JSON as they were written', async () => {
+      const out = await target();
+      await out.run(people('1 XL'));
+      const records = ['7', '7.5', '7.50'].map((size, index) => `{"id":${index + 2},"name":${size}}`);
+      await out.run([recordsOf(...records)]);
+      expect(await out.held()).toEqual(['1 XL', '2 7', '3 7.5', '4 7.50']);
     });
 
     it('has nothing to deliver when there are no rows', async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { DAY_MS } from '../../shared/base/scope.ts';
 import { createConnectors } from '../../shared/connectors/registry.ts';
+import { jsonRecordsTable } from '../../shared/formats/json-table.ts';
 import { deliver, prepareDeliveries } from '../../shared/outputs/deliveries.ts';
 import { partRulesOf } from '../../shared/outputs/needs.ts';
 import { openStager } from '../../shared/staging/stager.ts';
@@ -34,8 +35,12 @@ export function rowsOf(columns, ...rows) {
   return { columns: Object.entries(columns).map(([name, type]) => ({ name, type })), rows };
 }
 
+/** Rows from the texts of JSON objects, with inferred types. */
+export const recordsOf = (...records) => ({ records });
+
 function tableIn(scratch, given) {
   if (given.kind) return given;
+  if (given.records) return jsonRecordsTable(given.records, { scratch, columns: {}, exclude: [] });
   const path = join(scratch, `${surroundings.randomId()}.csv`);
   const cell = (text) => (text === null ? '' : `"${text.replaceAll('"', '""')}"`);
   writeFileSync(path, given.text ?? given.rows.map((row) => `${row.map(cell).join(',')}\n`).join(''));
@@ -70,7 +75,7 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
     formerly: [],
     splitBy: [],
     parameters: withNames(parameters, () => ({})),
-    inputs: { source: { name: 'source', kind: 'window', connection: 'inbox', formerly: [], exclude: [] } },
+    inputs: { source: { name: 'source', kind: 'window', connection: 'inbox', formerly: [], exclude: [], columns: {} } },
     filters: withNames(filters, () => ({ from: 'source' })),
     outputs: withNames(outputs, ({ kind = 'files' }) => ({ kind, ...defaults[kind] })),
   };
@@ -97,7 +102,7 @@ export function project(outputs, { filters = {}, connections = {}, parameters = 
       test,
     });
     try {
-      for (const table of tables) await stager.add(tableIn(context.scratch, table));
+      for (const table of tables) await stager.add(await tableIn(context.scratch, table));
       await also(stager);
       return await stager.finish();
     } finally {

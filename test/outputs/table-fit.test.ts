@@ -72,6 +72,14 @@ function inEitherSystem({ target }, looseTypes) {
     expect(await out.values()).toEqual(stored.map((pattern) => expect.stringMatching(pattern)));
   });
 
+  it('stops at a new column in the key, which its earlier rows lack', async () => {
+    const out = await target(undefined, merging);
+    await out.put({ a: 'integer' }, ['1']);
+    out.pipeline.outputs.out.key = ['a', 'region'];
+    expect(await out.refusal({ a: 'integer', region: 'text' }, ['1', 'EU'])).toMatch(/lack the key column region/);
+    expect(await out.values()).toEqual(['1']);
+  });
+
   it('stops at text keys that a number column would merge, until they are declared as numbers', async () => {
     const out = await target('a int primary key, n int', merging);
     const columns = { a: 'text', n: 'text' };

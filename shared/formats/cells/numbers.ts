@@ -57,6 +57,7 @@ function withMark(body: string, mark: DecimalMark): Digits | undefined {
 function fitted(digits: Digits, type: ColumnType): Spelling {
   const wider = (reason: string, to: string): Problem => ({ reason, hint: `Declare it as ${to} in \`columns\`.` });
   if (type === 'double') {
+    if (digits.negative && digits.significant === '') return '-0';
     return fitsDouble(digits)
       ? String(nearestDouble(digits))
       : wider('would be rounded as a double', 'a decimal, or text,');

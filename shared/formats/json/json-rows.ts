@@ -92,6 +92,7 @@ export class JsonRows {
       columns: columns.map(({ name, declared, shape }) => ({ name, type: declared ?? typeOfShape(shape) })),
       lineage: this.#lineage,
       untyped: columns.filter(({ declared, shape }) => !declared && shape.kind === 'none').map(({ name }) => name),
+      spelled: columns.filter(({ shape }) => /^(decimal|double)/.test(typeOfShape(shape))).map(({ name }) => name),
     });
   }
 

@@ -10,6 +10,7 @@ export interface PartShape {
   /** Whether each row ends with its file and line. */
   lineage: boolean;
   untyped?: string[];
+  spelled?: string[];
   longestRow?: number;
 }
 
@@ -27,9 +28,12 @@ export function writePart(scratch: string, rows: Buffer | string, shape: PartSha
 /** The same for rows that are stored already. */
 export function partTable(path: string, size: number, shape: PartShape): Table {
   keepFirstMark(path);
-  const { columns, lineage, untyped = [], longestRow } = shape;
+  const { columns, lineage, untyped = [], spelled = [], longestRow } = shape;
   const table: CsvTable = { kind: 'csv', path, columns, longestRow };
-  if (!lineage && untyped.length === 0) return table;
-  const sql = csvQuery({ ...table, columns: lineage ? [...columns, ...FILE_LINEAGE] : columns }, size);
-  return { kind: 'query', sql, files: [path], columns, lineage, untyped };
+  if (!lineage && untyped.length === 0 && spelled.length === 0) return table;
+  const query = (read: Column[]): string =>
+    csvQuery({ ...table, columns: lineage ? [...read, ...FILE_LINEAGE] : read }, size);
+  const asWritten = columns.map(({ name, type }): Column => ({ name, type: spelled.includes(name) ? 'text' : type }));
+  const more = spelled.length === 0 ? {} : { spelled: { names: spelled, sql: query(asWritten) } };
+  return { kind: 'query', sql: query(columns), files: [path], columns, lineage, untyped, ...more };
 }

@@ -4,7 +4,7 @@ import type { FilesOutput } from '../../project/model.ts';
 import { checkFolder } from '../folders/check-folder.ts';
 import { folderDestination } from '../folders/folder-marks.ts';
 import { locateFolder, locateRejectedFiles } from '../folders/paths.ts';
-import { agreeColumns, knownColumns } from '../known-columns.ts';
+import { agreeColumns, listKnownColumns } from '../known-columns.ts';
 import { isEmpty, type OutputKind } from '../output.ts';
 import { deliverFiles } from './deliver-files.ts';
 import { pathsOf, planFiles } from './file-plan.ts';
@@ -17,7 +17,7 @@ export const filesOutput: OutputKind<FilesOutput> = {
   locate: locateFolder,
   locateRejected: locateRejectedFiles,
   check: checkFolder,
-  columns: async (context, output) => (await knownColumns(context, output)) ?? [],
+  columns: listKnownColumns,
   partRules: filePartRules,
   deliver: deliverFiles,
   destination: folderDestination,

@@ -4,7 +4,7 @@ import type { FunctionOutput } from '../../project/model.ts';
 import { plainColumn, widerInText, widerType } from '../../staging/column-types.ts';
 import type { BatchContext, Part, PartRules } from '../../staging/staged.ts';
 import { batchFacts } from '../batch-facts.ts';
-import { agreeColumns, knownColumns, rememberColumns } from '../known-columns.ts';
+import { agreeColumns, knownColumns, listKnownColumns, rememberColumns } from '../known-columns.ts';
 import { type DeliverOptions, type Delivery, type DeliveryOutcome, isEmpty, type OutputKind } from '../output.ts';
 
 const LONGEST_CALL = 15 * 60_000;
@@ -15,7 +15,7 @@ export const functionOutput: OutputKind<FunctionOutput> = {
   locate: (_, output) => output.function,
   locateRejected: (location) => `${location}, under "rejected"`,
   check: (_, output) => invoke(output).then(() => []),
-  columns: async (context, output) => (await knownColumns(context, output)) ?? [],
+  columns: listKnownColumns,
   partRules,
   deliver,
 

@@ -7,7 +7,7 @@ import type { IcebergOutput } from '../../project/model.ts';
 import { named } from '../../staging/column-types.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { checkFolder } from '../folders/check-folder.ts';
-import type { Contents } from '../output.ts';
+import type { Contents, HeldColumn } from '../output.ts';
 import { receiptIn } from './batch/receipts.ts';
 import { isData, loadDeleted, withLiveRows } from './table/live-rows.ts';
 import { withTable } from './table/table.ts';
@@ -27,8 +27,10 @@ export function hasBatch(context: BatchContext, output: IcebergOutput, batch: st
   );
 }
 
-export function tableColumns(context: BatchContext, output: IcebergOutput): Promise<{ name: string }[]> {
-  return withTable(context, output, async (table) => currentSchema((await table.load()).metadata).fields);
+export function tableColumns(context: BatchContext, output: IcebergOutput): Promise<HeldColumn[]> {
+  return withTable(context, output, async (table) =>
+    currentSchema((await table.load()).metadata).fields.map(({ name, type }) => ({ name, isText: type === 'string' })),
+  );
 }
 
 export async function checkTable(context: BatchContext, output: IcebergOutput): Promise<Message[]> {

@@ -81,6 +81,7 @@ async function loadsOf(writing: Writing, { parts, rejected, columns: staged }: D
   if (parts.length > 0) {
     const declared = output.key.map((name) => keyColumn(staged, name));
     if (existing.length === 0) await writer.create(table, staged, declared);
+    else if (output.mode === 'merge') await refuseUnfilledKey(writer, table, existing, declared);
     const widening = { writer, objects: context.objects, node: output.name, table, key: declared };
     const listed = existing.length > 0 ? existing : await writer.columns(table);
     writing.messages.push(...(await widenColumns(widening, listed, parts)));
@@ -101,6 +102,20 @@ async function loadsOf(writing: Writing, { parts, rejected, columns: staged }: D
     loads.push({ table: beside, mode: 'append', key: [], columns, rows });
   }
   return loads;
+}
+
+/** The earlier rows would have NULL in a new column of the key, and stay beside their later versions. */
+async function refuseUnfilledKey(
+  writer: TableWriter,
+  table: TableName,
+  held: TargetColumn[],
+  key: string[],
+): Promise<void> {
+  const name = key.find((part) => !named(held, part));
+  if (name === undefined || (await writer.preview(table, held, 1)).rows === 0) return;
+  throw new DataRefused(
+    `its earlier rows lack the key column ${name}. Add that column and fill it in, or correct "key"`,
+  );
 }
 
 function keyColumn(columns: { name: string }[], name: string): string {

@@ -13,7 +13,8 @@ export const tableOutput: OutputKind<TableOutput> = {
   needs: ({ mode }) => ({ merges: mode === 'merge', whole: mode === 'replace', mayReject: true }),
   locate: locateTable,
   locateRejected: (location) => `${location}_rejected`,
-  columns: listColumns,
+  columns: async (context, output) =>
+    (await listColumns(context, output)).map(({ name, type }) => ({ name, isText: /text|char/i.test(type) })),
   deliver: deliverToTable,
   destination: tableDestination,
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { needs } from '../../support/servers/needs.ts';
-import { onlyNull, rowsOf } from '../support.ts';
+import { onlyNull, recordsOf, rowsOf } from '../support.ts';
 import { icebergSuite, MERGE, meanwhile, people } from './support.ts';
 
 const amounts = (type, ...rows) => rowsOf({ id: 'integer', amount: type }, ...rows.map((row) => row.split(' ')));
@@ -19,6 +19,21 @@ needs('pyiceberg')('the columns of an Iceberg table', () => {
     expect(await out.lines('snapshot_id=table.snapshots()[0].snapshot_id')).toEqual(['1 a']);
     await out.compact();
     expect(await out.lines()).toEqual(['1 a null', '2 b Oslo']);
+  });
+
+  it("can't gain one for the key, which earlier rows would lack", async () => {
+    const out = table(MERGE);
+    await out.load(people('2 a'));
+    out.output.key = ['id', 'city'];
+    await expect(out.load(withCity)).rejects.toMatchObject({ code: 'KEY_MISSING' });
+    expect(await out.lines()).toEqual(['2 a']);
+  });
+
+  it("leave room for more places than JSON's first values had", async () => {
+    const out = table(MERGE);
+    for (const record of ['{"id":1,"price":9.5}', '{"id":2,"price":0.30000000000000004}'])
+      await out.load(recordsOf(record));
+    expect(await out.lines()).toEqual(['1 9.500000000000000000', '2 0.300000000000000040']);
   });
 
   it('follow onNewColumn', async () => {

@@ -165,6 +165,12 @@ needs('pyiceberg')('an Iceberg table, as PyIceberg reads it', () => {
     expect(await out.lines()).toEqual(['1 x z', '1 y z', '2 x z', '2 y a']);
   });
 
+  it('finds a repeated key among keys that otherwise rise', async () => {
+    const out = table(MERGE);
+    await out.load(people('1 a', '2 a', '2 b', '3 a'));
+    expect(await out.lines()).toEqual(['1 a', '2 b', '3 a']);
+  });
+
   it('adds lineage, and is previewed with its deletes applied', async () => {
     const out = table({ ...MERGE, lineage: true });
     const first = await out.load(people('1 a', '2 b'));

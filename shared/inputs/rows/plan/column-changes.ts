@@ -45,6 +45,6 @@ export async function outOfDateOutputs(
   const { outputs } = context.needs;
   if (changes.length === 0 || outputs.length === 0) return [];
   const text = `The source's columns changed: ${changes.join(', ')}. The rows already in ${outputs.join(', ')} are out of date`;
-  const hint = `To mend them, empty any output that appends, and run "${resetCommand(context.subject)}".`;
+  const hint = `To mend them, empty any output that appends, and run "${resetCommand(context.subject)}". A merged table keeps a column that is gone, until you drop the column or the table.`;
   return [warning('OUTPUTS_OUT_OF_DATE', text, { hint })];
 }

@@ -6,6 +6,7 @@ import { withFields, withPartitions } from '../../../formats/iceberg/evolution.t
 import { TableFault } from '../../../formats/iceberg/faults.ts';
 import {
   currentSchema,
+  currentSnapshot,
   type Field,
   type Metadata,
   type PartitionSpec,
@@ -89,6 +90,13 @@ export async function fitTable(
     });
   }
   const key = output.mode === 'merge' ? output.key.map((name) => fieldFor(output, 'key', fields, name)) : [];
+  const unfilled = currentSnapshot(before) && key.find(({ name }) => !named(held, name));
+  if (unfilled) {
+    const text = `"key" of ${output.name} names ${unfilled.name}, which the table's earlier rows lack, so none would be replaced`;
+    throw new RowsRefused('KEY_MISSING', text, {
+      hint: 'Put the key back as it was, or delete the table and reset the bookmark to load it again.',
+    });
+  }
   const metadata = partitionedAsAsked(withFields(before, all), output);
   const spec = specOf(metadata, metadata['default-spec-id']);
   return { metadata, spec, fields, key, partitions: partitionsSql(spec, all, fields), messages };
@@ -111,12 +119,13 @@ function promotionsOf(type: string, next: ColumnType): string[] {
   return candidates.map(icebergType).filter((wider) => promotes(type, wider) && !promotes(wider, type));
 }
 
-function typeChanged({ name: node }: IcebergOutput, { name, type }: Field, next: ColumnType): Failed {
+function typeChanged({ name: node, key }: IcebergOutput, { name, type }: Field, next: ColumnType): Failed {
   const text = `Column ${name} of ${node} is ${type}, which can't hold the ${next} values that have now arrived, and Iceberg can't widen it so`;
+  const reload = `Declare the type in the input's "columns", delete the table, and reset the bookmark to load it again.`;
+  const rename = ` Or load them into a new column, with a filter such as select: ["* RENAME (${name} AS ${name}_2)"].`;
+  const isKey = key.some((part) => named([{ name }], part));
   return new RowsRefused('COLUMN_TYPE_CHANGED', text, {
-    hint:
-      `Nothing was delivered. Load them into a new column, with a filter such as select: ["* RENAME (${name} AS ${name}_2)"]. ` +
-      `Or declare the type in the input's "columns", delete the table, and reset the bookmark to load it again.`,
+    hint: `Nothing was delivered. ${reload}${isKey ? '' : rename}`,
   });
 }
 

@@ -43,7 +43,7 @@ export async function deleteReplaced(
   const note = (files: HeldFile[], rows: string): Promise<number> =>
     db.run(`INSERT INTO replaced SELECT address, pos FROM (${rows}) JOIN ${fileList(files)} USING (file)`);
 
-  if (unsearched(incoming).length > 0) {
+  if (unsearched(incoming).length > 0 && !(await keysOnlyRise(merging))) {
     const repeated = `SELECT ${key} FROM incoming GROUP BY ALL HAVING count(*) > 1`;
     const superseded = `SELECT file, pos FROM incoming SEMI JOIN (${repeated}) USING (${key})
       QUALIFY row_number() OVER (PARTITION BY ${key} ORDER BY file DESC, pos DESC) > 1`;
@@ -75,6 +75,12 @@ async function loadKeys({ table, fit, incoming }: Merging): Promise<void> {
     );
     first += files.length;
   }
+}
+
+/** If so, none is repeated. That is common, and ten times as quick to tell as it is to group them. */
+async function keysOnlyRise({ table, fit }: Merging): Promise<boolean> {
+  const keys = `SELECT row(${namesOf(fit.key)}) AS key FROM incoming`;
+  return (await (await table.db()).all(`SELECT 1 FROM (${keys}) QUALIFY lag(key) OVER () >= key LIMIT 1`)).length === 0;
 }
 
 /** Leaves out the files whose bounds, in some column of the key, take in no incoming value. */

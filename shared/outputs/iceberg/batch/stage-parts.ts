@@ -1,9 +1,13 @@
 import { once } from 'es-toolkit';
+import { decimalSize } from '../../../base/columns.ts';
+import { INTEGER_DIGITS } from '../../../formats/cells/digits.ts';
 import { quoteName } from '../../../formats/duckdb-sql.ts';
 import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
-import type { Field, PartitionField } from '../../../formats/iceberg/metadata.ts';
+import { currentSchema, type Field, type PartitionField } from '../../../formats/iceberg/metadata.ts';
 import { columnType, icebergType, promotes } from '../../../formats/iceberg/types.ts';
+import { traitsOf } from '../../../project/input-traits.ts';
 import type { IcebergOutput } from '../../../project/model.ts';
+import { sourceOf } from '../../../project/templates.ts';
 import { named } from '../../../staging/column-types.ts';
 import type { BatchContext, OutputColumn, PartWriter } from '../../../staging/staged.ts';
 import { explainingFaults, withTable } from '../table/table.ts';
@@ -15,6 +19,16 @@ export interface PartDetails {
   fields: Field[];
   spec: PartitionField[];
   file: Pick<ContentFile, 'rows' | 'columns' | 'partition'>;
+}
+
+/** Iceberg can never give a decimal more places, so one whose places were inferred from today's values gets plenty. */
+function withRoom({ pipeline }: BatchContext, output: IcebergOutput, column: OutputColumn): OutputColumn {
+  const input = sourceOf(pipeline, output.from);
+  const { whole, places } = decimalSize(column.type);
+  const types = input && traitsOf(input).readAs;
+  if (types === undefined || whole !== INTEGER_DIGITS || places >= 18) return column;
+  const declared = Object.keys(types).map((name) => ({ name }));
+  return named(declared, column.name) ? column : { ...column, type: 'decimal(38,18)' };
 }
 
 /** Stages rows as the data files that they are likely to become. */
@@ -33,7 +47,12 @@ export function partWriter(context: BatchContext, output: IcebergOutput): PartWr
     const holds: Holds = async ({ name, type }, held) =>
       promotes(icebergType(type), held) ||
       (await db.all(`SELECT 1 FROM (${sql}) WHERE ${lossSql(quoteName(name), type, held)} LIMIT 1`)).length === 0;
-    const fit = await explainingFaults(context, output, async () => fitTable(await tableNow(), output, columns, holds));
+    const fit = await explainingFaults(context, output, async () => {
+      const metadata = await tableNow();
+      const isNew = ({ name }: OutputColumn): boolean => !named(currentSchema(metadata).fields, name);
+      const wanted = columns.map((column) => (isNew(column) ? withRoom(context, output, column) : column));
+      return fitTable(metadata, output, wanted, holds);
+    });
     const rows = `SELECT ${valuesSql(fit.fields, columns, ({ name }) => quoteName(name))} FROM (${sql})`;
     const { files, superseded } = await writePartitioned({ context, output }, db, rows, fit);
     const staged = columns.map((column): OutputColumn => {
