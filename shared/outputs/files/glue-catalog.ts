@@ -56,10 +56,7 @@ async function withCatalog(
   const entry = catalogEntry(context, output);
   if (entry === undefined || columns.length === 0) return;
   const { database, name, label } = entry;
-  const { bucket, prefix = '' } = (await context.connectors.resolve(context.endpoint(output.connection))) as Record<
-    string,
-    string
-  >;
+  const { bucket, prefix = '' } = await entry.settings();
   const location = `s3://${joinPath(bucket, ...prefix.split('/'), folderOf(context, output))}/`;
 
   function wanted(existing?: Glue.Table): Glue.TableInput {

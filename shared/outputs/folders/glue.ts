@@ -1,4 +1,5 @@
 import type * as Glue from '@aws-sdk/client-glue';
+import { once } from 'es-toolkit';
 import { ifPossible, succeeds } from '../../base/errors.ts';
 import { callAws, clientSettings } from '../../connectors/aws-call.ts';
 import type { Template } from '../../project/model.ts';
@@ -14,6 +15,8 @@ export interface CatalogEntry {
   database: string;
   name: string;
   label: string;
+  /** The connection's settings. Its secrets are read once. */
+  settings(): Promise<Record<string, string>>;
   call<T>(work: (glue: Glue.Glue) => Promise<T>): Promise<T>;
 }
 
@@ -28,12 +31,14 @@ export function catalogEntry(
   const name = fill(catalog.table, context.variables).toLowerCase();
   const label = `The Glue table ${database}.${name}`;
   const failure = { code: 'CATALOG_FAILED', text: `${label} can't be updated`, grants: GLUE_GRANTS };
+  const settings = once(() => context.connectors.resolve(endpoint) as Promise<Record<string, string>>);
   return {
+    settings,
     database,
     name,
     label,
     async call(work) {
-      const { region } = (await context.connectors.resolve(endpoint)) as Record<string, string>;
+      const { region } = await settings();
       const sdk = await import('@aws-sdk/client-glue');
       return callAws(new sdk.Glue({ ...clientSettings(), region }), failure, work);
     },
