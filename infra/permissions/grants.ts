@@ -2,7 +2,6 @@ import { Annotations, Stack } from 'aws-cdk-lib';
 import type { Role } from 'aws-cdk-lib/aws-iam';
 import type { Deployment } from '../../functions/deployment.ts';
 import type { ConnectionSettings } from '../../shared/project/connections/index.ts';
-
 import type { Setting } from '../../shared/project/connections/setting.ts';
 import type { Action, Output } from '../../shared/project/model.ts';
 import { placeOf } from '../../shared/project/output-place.ts';

@@ -1,5 +1,6 @@
 import { traitsOf } from '../project/input-traits.ts';
 import type { IcebergOutput, TableOutput } from '../project/model.ts';
+import { sourceOf } from '../project/templates.ts';
 import { named } from '../staging/column-types.ts';
 import { nodesBelow } from '../staging/flow.ts';
 import type { BatchContext, OutputColumn } from '../staging/staged.ts';
@@ -17,10 +18,9 @@ type MergeTarget = [output: TableOutput | IcebergOutput, table: unknown];
 function keyOf(context: BatchContext, [output, table]: MergeTarget): ItemKey | undefined {
   if (output.mode !== 'merge') return undefined;
   const { pipeline, scope } = context;
-  const flows = Object.values(pipeline.inputs).map((input) => ({ input, ...nodesBelow(pipeline, input.name) }));
-  const flow = flows.find(({ outputs }) => outputs.some(({ name }) => name === output.name));
-  if (flow === undefined || traitsOf(flow.input).hasFixedColumns) return undefined;
-  const choice = [flow.input.exclude, flow.filters.flatMap(({ select }) => select ?? [])];
+  const input = sourceOf(pipeline, output.from);
+  if (input === undefined || traitsOf(input).hasFixedColumns) return undefined;
+  const choice = [input.exclude, nodesBelow(pipeline, input.name).filters.flatMap(({ select }) => select ?? [])];
   const sort = keyHash(JSON.stringify([output.name, output.connection, table, choice]));
   return { partition: `columns/${scopeKey(scope)}`, sort };
 }

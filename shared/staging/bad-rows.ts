@@ -9,7 +9,7 @@ import type { Output } from '../project/model.ts';
 import type { Conforming } from './conform.ts';
 import { nodesBelow } from './flow.ts';
 import type { PartStore } from './part-store.ts';
-import type { DuckRelation } from './relation.ts';
+import { type DuckRelation, hasRowWhere } from './relation.ts';
 import type { Staged, ValueRule } from './staged.ts';
 
 export const REJECTED_COLUMNS: Column[] = [
@@ -53,9 +53,7 @@ export class BadRows {
   }
 
   async #anyBreaks({ sql }: DuckRelation, rules: ValueRule[]): Promise<boolean> {
-    return (
-      rules.length > 0 && (await this.#work.db.all(`SELECT 1 FROM (${sql}) WHERE ${anyOf(rules)} LIMIT 1`)).length > 0
-    );
+    return rules.length > 0 && hasRowWhere(this.#work.db, sql, anyOf(rules));
   }
 
   async #failure(node: string, from: DuckRelation, rule: ValueRule, mayReject: boolean): Promise<Failed> {

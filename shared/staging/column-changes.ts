@@ -3,9 +3,9 @@ import { Failed } from '../base/errors.ts';
 import { info, type Message, warning } from '../base/messages.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
 import type { Output } from '../project/model.ts';
-import { named } from './column-types.ts';
+import { named, widerType } from './column-types.ts';
 import { BATCH_LINEAGE } from './relation.ts';
-import type { OutputColumn } from './staged.ts';
+import type { OutputColumn, Part } from './staged.ts';
 
 // What happens when the rows' columns differ from those that an output has.
 
@@ -24,6 +24,23 @@ export function mergeColumns(
     }
   }
   return [...merged.values()];
+}
+
+/** The columns of a table that is to take all of the parts. Text holds what no wider type does. */
+export function columnsForTable(parts: Part[]): OutputColumn[] {
+  const lists = parts.map(({ columns }) => columns);
+  return mergeColumns(lists, ({ type }, next) => widerType(type, next) ?? 'text');
+}
+
+/** For a check of a table that has the columns `held`. One that is yet to be made has none, and lacks nothing. */
+export function missingKeyMessages(
+  output: { name: string; key: string[] },
+  table: string,
+  held: { name: string }[],
+): Message[] {
+  const missing = held.length === 0 ? [] : output.key.filter((name) => !named(held, name));
+  const details = { node: output.name, hint: 'Correct "key", or add the column and fill it in.' };
+  return missing.map((name) => warning('KEY_MISSING', `The table ${table} has no column ${name}`, details));
 }
 
 export function typeChanged(output: Output, { name, type }: OutputColumn, next: ColumnType): Failed {

@@ -10,6 +10,10 @@ export function named<C extends { name: string }>(columns: readonly C[], name: s
   return columns.find((c) => c.name === name) ?? columns.find((c) => c.name.toLowerCase() === lower);
 }
 
+export function isAmong(names: readonly string[], name: string): boolean {
+  return names.some((other) => other.toLowerCase() === name.toLowerCase());
+}
+
 export function plainColumn({ name, type }: Column): Column {
   return { name, type };
 }

@@ -6,8 +6,8 @@ import { FILE_LINEAGE } from '../formats/table.ts';
 import type { Output } from '../project/model.ts';
 import { isLineage, newColumnMessages, newColumnNames, typeChanged } from './column-changes.ts';
 import { inEarlierPlaces } from './column-order.ts';
-import { lossIn, named, plainColumn, valueAs } from './column-types.ts';
-import { BATCH_LINEAGE, type DuckRelation, refuseClashes } from './relation.ts';
+import { isAmong, lossIn, named, plainColumn, valueAs } from './column-types.ts';
+import { BATCH_LINEAGE, type DuckRelation, hasRowWhere, refuseClashes } from './relation.ts';
 import type { BatchContext, OutputColumn, PartRules, StagerOptions } from './staged.ts';
 
 /** An output's columns, and the SQL that gives each from a row of the node that feeds it. */
@@ -30,9 +30,9 @@ export async function conformer(
   rules: PartRules,
 ): Promise<(from: DuckRelation) => Promise<Conformed>> {
   const { context, options, db, report } = work;
-  const excluded = (context.pipeline.inputs[options.input]?.exclude ?? []).map((name) => ({ name }));
+  const excluded = context.pipeline.inputs[options.input]?.exclude ?? [];
   let known = await rules.earlierColumns?.();
-  let columns = (known ?? []).filter(({ name }) => !named(excluded, name) && !isLineage(output, name));
+  let columns = (known ?? []).filter(({ name }) => !isAmong(excluded, name) && !isLineage(output, name));
   let written: OutputColumn[] | undefined;
   let first = true;
   const isParquet = 'format' in rules.file && rules.file.format === 'parquet';
@@ -40,7 +40,7 @@ export async function conformer(
   async function holds(from: DuckRelation, column: OutputColumn, type: ColumnType): Promise<boolean> {
     if (column.type === type) return true;
     const loss = lossIn(quoteName(column.name), column.type, type);
-    return (await db.all(`SELECT 1 FROM (${from.sql}) WHERE ${loss} LIMIT 1`)).length === 0;
+    return !(await hasRowWhere(db, from.sql, loss));
   }
 
   /** An output's column, in a type that also holds the values that `from` has for it. */

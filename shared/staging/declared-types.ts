@@ -5,7 +5,7 @@ import { asTextSql } from '../formats/write/spelling.ts';
 import { traitsOf } from '../project/input-traits.ts';
 import type { Input } from '../project/model.ts';
 import type { BadRows } from './bad-rows.ts';
-import { converted, lossIn, named, sameNumber } from './column-types.ts';
+import { converted, isAmong, lossIn, named, sameNumber } from './column-types.ts';
 import { type DuckRelation, relationOf } from './relation.ts';
 import type { ValueRule } from './staged.ts';
 
@@ -30,9 +30,8 @@ export async function withDeclaredTypes(
 ): Promise<DuckRelation> {
   const types = input && traitsOf(input).castTo;
   if (input === undefined || types === undefined) return from;
-  const excluded = input.exclude.map((name) => ({ name }));
   const declared = Object.entries(types).map(([name, type]) => ({ name, type }));
-  const missing = declared.find(({ name }) => !named(from.columns, name) && !named(excluded, name));
+  const missing = declared.find(({ name }) => !named(from.columns, name) && !isAmong(input.exclude, name));
   if (missing !== undefined) {
     throw new Failed('COLUMN_MISSING', `The source has no column "${missing.name}", which "columns" declares`, {
       node: input.name,

@@ -1,6 +1,7 @@
 import { rename } from 'node:fs/promises';
 import { Failed } from '../base/errors.ts';
 import { counted } from '../base/messages.ts';
+import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf, type FileFormat } from '../formats/write/copy-statement.ts';
 import { asTextSql } from '../formats/write/spelling.ts';
@@ -12,7 +13,7 @@ import type { PartStore } from './part-store.ts';
 import type { DuckRelation } from './relation.ts';
 import type { OutputColumn, Part, PartRules, PartWriter } from './staged.ts';
 
-export const MOST_PARTITIONS = 10_000;
+const MOST_PARTITIONS = 10_000;
 const PLACE = '"dogear partition"';
 
 /** One output's share of staging. */
@@ -66,10 +67,8 @@ export async function openOutputStage(
     // Parts are written side by side, so each needs a table of its own.
     const placed = quoteName(`placed ${context.randomId()}`);
     await db.runBeside(`CREATE TABLE ${placed} AS ${sql}`);
-    const places = await db.all(`SELECT DISTINCT ${PLACE} FROM ${placed} ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`);
-    if (places.length > MOST_PARTITIONS) throw tooManyPartitions(node);
     const parts: Part[] = [];
-    for (const place of places.map(([text]) => text ?? '')) {
+    for (const place of await partitionsIn(db, placed, PLACE, node)) {
       const folder = rules.partitions?.place(JSON.parse(place) as (string | null)[]);
       parts.push(...(await writeOne(file, `FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folder)));
     }
@@ -109,12 +108,12 @@ export async function openOutputStage(
   };
 }
 
-export function tooManyPartitions(node: string): Failed {
-  return new Failed(
-    'BAD_PARTITION',
-    `${node} would write to more than ${counted(MOST_PARTITIONS, 'partition')} at once`,
-    {
-      hint: 'Partition by something coarser, such as a date in place of a time.',
-    },
-  );
+/** The different values, in order, of the column that names each row's partition. Throws if there are too many. */
+export async function partitionsIn(db: DuckDb, table: string, column: string, node: string): Promise<string[]> {
+  const places = await db.all(`SELECT DISTINCT ${column} FROM ${table} ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`);
+  if (places.length <= MOST_PARTITIONS) return places.map(([text]) => text ?? '');
+  const text = `${node} would write to more than ${counted(MOST_PARTITIONS, 'partition')} at once`;
+  throw new Failed('BAD_PARTITION', text, {
+    hint: 'Partition by something coarser, such as a date in place of a time.',
+  });
 }

@@ -35,6 +35,10 @@ export async function countRows(db: DuckDb, { sql }: DuckRelation, everyValue: b
   return Number(count);
 }
 
+export async function hasRowWhere(db: DuckDb, sql: string, condition: string): Promise<boolean> {
+  return (await db.all(`SELECT 1 FROM (${sql}) WHERE ${condition} LIMIT 1`)).length > 0;
+}
+
 export function refuseClashes(columns: { name: string }[], node: string): void {
   const seen = new Set<string>();
   for (const { name } of columns) {

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { decimalSize } from '../../base/columns.ts';
+import { decimalText } from '../../base/number-text.ts';
 import { quoteText } from '../duckdb-sql.ts';
 import { columnType, isDecimal, storedType } from './types.ts';
 
@@ -41,10 +42,7 @@ export function boundSql(type: string, hex: string | undefined): string | undefi
   if (type === 'binary') return `unhex('${hex}')`;
   if (isDecimal(type)) {
     const { places } = decimalSize(columnType(type));
-    const value = signedValue(bytes);
-    const digits = String(value < 0n ? -value : value).padStart(places + 1, '0');
-    const point = digits.length - places;
-    return `'${value < 0n ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}'::${storedType(type)}`;
+    return `'${decimalText(signedValue(bytes), places)}'::${storedType(type)}`;
   }
   const count = signedValue(bytes.reverse());
   if (type === 'int' || type === 'long') return `'${count}'::BIGINT`;

@@ -2,8 +2,8 @@ import { once } from 'es-toolkit';
 import { quoteName } from '../../formats/duckdb-sql.ts';
 import type { IcebergOutput } from '../../project/model.ts';
 import { partitionRule } from '../../project/partition-rule.ts';
-import { mergeColumns } from '../../staging/column-changes.ts';
-import { named, widerType } from '../../staging/column-types.ts';
+import { columnsForTable } from '../../staging/column-changes.ts';
+import { named } from '../../staging/column-types.ts';
 import type { OutputColumn, ValueRule } from '../../staging/staged.ts';
 import { locateFolder, locateRejectedFiles } from '../folders/paths.ts';
 import { isEmpty, type OutputKind } from '../output.ts';
@@ -35,8 +35,7 @@ export const icebergOutput: OutputKind<IcebergOutput> = {
   },
 
   async prepare(_, output, draft) {
-    const lists = draft.parts.map(({ columns }) => columns);
-    const columns = mergeColumns(lists, ({ type }, next) => widerType(type, next) ?? 'text');
+    const columns = columnsForTable(draft.parts);
     return isEmpty(draft) && output.mode !== 'replace' ? undefined : { ...draft, columns };
   },
 };

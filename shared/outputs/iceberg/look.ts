@@ -1,10 +1,10 @@
-import { type Message, warning } from '../../base/messages.ts';
+import type { Message } from '../../base/messages.ts';
 import { total } from '../../formats/iceberg/manifests.ts';
 import { currentSchema } from '../../formats/iceberg/metadata.ts';
 import { columnType, sqlName } from '../../formats/iceberg/types.ts';
 import { asTextSql } from '../../formats/write/spelling.ts';
 import type { IcebergOutput } from '../../project/model.ts';
-import { named } from '../../staging/column-types.ts';
+import { missingKeyMessages } from '../../staging/column-changes.ts';
 import type { BatchContext } from '../../staging/staged.ts';
 import { checkFolder } from '../folders/check-folder.ts';
 import type { Contents, HeldColumn } from '../output.ts';
@@ -35,17 +35,10 @@ export function tableColumns(context: BatchContext, output: IcebergOutput): Prom
 
 export async function checkTable(context: BatchContext, output: IcebergOutput): Promise<Message[]> {
   await checkFolder(context, output);
-  return withTable(context, output, (table) =>
-    table.attempt(async ({ version, metadata }) => {
-      await (version === undefined ? table.pointer.requireRoom() : table.files(metadata));
-      const { fields } = currentSchema(metadata);
-      const missing = fields.length === 0 ? [] : output.key.filter((name) => !named(fields, name));
-      const details = { node: output.name, hint: 'Correct "key", or add the column and fill it in.' };
-      return missing.map((name) =>
-        warning('KEY_MISSING', `The table ${table.folder.location} has no column ${name}`, details),
-      );
-    }),
-  );
+  return withTable(context, output, async (table) => {
+    const { fields } = currentSchema(await table.requireWritable());
+    return missingKeyMessages(output, table.folder.location, fields);
+  });
 }
 
 export function previewTable(context: BatchContext, output: IcebergOutput, limit: number): Promise<Contents> {

@@ -1,7 +1,5 @@
-import { warning } from '../../base/messages.ts';
 import type { TableOutput } from '../../project/model.ts';
-import { mergeColumns } from '../../staging/column-changes.ts';
-import { named, widerType } from '../../staging/column-types.ts';
+import { columnsForTable, missingKeyMessages } from '../../staging/column-changes.ts';
 import { isEmpty, type OutputKind } from '../output.ts';
 import { deliverToTable } from './deliver-table.ts';
 import { checkNewColumns } from './table-checks.ts';
@@ -39,18 +37,12 @@ export const tableOutput: OutputKind<TableOutput> = {
     withWriter(context, output, async (writer) => {
       const table = tableOf(context, output);
       await writer.checkRights(table, output.mode);
-      const columns = await writer.columns(table);
-      const missing = columns.length === 0 ? [] : output.key.filter((name) => !named(columns, name));
-      const details = { node: output.name, hint: 'Correct "key", or add the column and fill it in.' };
-      return missing.map((name) =>
-        warning('KEY_MISSING', `The table ${tableLabel(table)} has no column ${name}`, details),
-      );
+      return missingKeyMessages(output, tableLabel(table), await writer.columns(table));
     }),
 
   async prepare(context, output, draft) {
-    const lists = draft.parts.map(({ columns }) => columns);
-    const columns = mergeColumns(lists, ({ type }, next) => widerType(type, next) ?? 'text');
-    if (lists.length > 0) await checkNewColumns(context, output, columns);
+    const columns = columnsForTable(draft.parts);
+    if (draft.parts.length > 0) await checkNewColumns(context, output, columns);
     return isEmpty(draft) && output.mode !== 'replace' ? undefined : { ...draft, columns };
   },
 

@@ -17,7 +17,7 @@ import { columnType, icebergType, isDecimal, promotes, sqlName, storedType } fro
 import type { IcebergOutput } from '../../../project/model.ts';
 import { type PartitionRule, partitionRule } from '../../../project/partition-rule.ts';
 import { newColumnMessages, newColumnNames, untypedMessages } from '../../../staging/column-changes.ts';
-import { converted, lossIn, named, widerType } from '../../../staging/column-types.ts';
+import { converted, isAmong, lossIn, named, widerType } from '../../../staging/column-types.ts';
 import type { OutputColumn } from '../../../staging/staged.ts';
 import type { FileLayout } from '../table/write-files.ts';
 
@@ -123,9 +123,8 @@ function typeChanged({ name: node, key }: IcebergOutput, { name, type }: Field, 
   const text = `Column ${name} of ${node} is ${type}, which can't hold the ${next} values that have now arrived, and Iceberg can't widen it so`;
   const reload = `Declare the type in the input's "columns", delete the table, and reset the bookmark to load it again.`;
   const rename = ` Or load them into a new column, with a filter such as select: ["* RENAME (${name} AS ${name}_2)"].`;
-  const isKey = key.some((part) => named([{ name }], part));
   return new RowsRefused('COLUMN_TYPE_CHANGED', text, {
-    hint: `Nothing was delivered. ${reload}${isKey ? '' : rename}`,
+    hint: `Nothing was delivered. ${reload}${isAmong(key, name) ? '' : rename}`,
   });
 }
 

@@ -6,6 +6,7 @@ import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import { columnType, promotes, sqlName } from '../../../formats/iceberg/types.ts';
 import { named } from '../../../staging/column-types.ts';
+import { hasRowWhere } from '../../../staging/relation.ts';
 import type { OutputColumn, Part } from '../../../staging/staged.ts';
 import { scratchFile } from '../table/live-rows.ts';
 import type { IcebergTable } from '../table/table.ts';
@@ -38,10 +39,7 @@ export function partsHold(table: IcebergTable, parts: Part[]): Holds {
       const column = named(filledColumns(part), name);
       if (column === undefined || promotes(column.field.type, type)) continue;
       const loss = lossSql(sqlName(column.field), column.type, type);
-      const lost = await withPart(table, part, async (sql) =>
-        (await table.db()).all(`SELECT 1 FROM (${sql}) WHERE ${loss} LIMIT 1`),
-      );
-      if (lost.length > 0) return false;
+      if (await withPart(table, part, async (sql) => hasRowWhere(await table.db(), sql, loss))) return false;
     }
     return true;
   };

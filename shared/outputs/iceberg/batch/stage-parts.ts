@@ -8,7 +8,8 @@ import { columnType, icebergType, promotes } from '../../../formats/iceberg/type
 import { traitsOf } from '../../../project/input-traits.ts';
 import type { IcebergOutput } from '../../../project/model.ts';
 import { sourceOf } from '../../../project/templates.ts';
-import { named } from '../../../staging/column-types.ts';
+import { isAmong, named } from '../../../staging/column-types.ts';
+import { hasRowWhere } from '../../../staging/relation.ts';
 import type { BatchContext, OutputColumn, PartWriter } from '../../../staging/staged.ts';
 import { explainingFaults, withTable } from '../table/table.ts';
 import { writePartitioned } from '../table/write-files.ts';
@@ -27,26 +28,17 @@ function withRoom({ pipeline }: BatchContext, output: IcebergOutput, column: Out
   const { whole, places } = decimalSize(column.type);
   const types = input && traitsOf(input).readAs;
   if (types === undefined || whole !== INTEGER_DIGITS || places >= 18) return column;
-  const declared = Object.keys(types).map((name) => ({ name }));
-  return named(declared, column.name) ? column : { ...column, type: 'decimal(38,18)' };
+  return isAmong(Object.keys(types), column.name) ? column : { ...column, type: 'decimal(38,18)' };
 }
 
 /** Stages rows as the data files that they are likely to become. */
 export function partWriter(context: BatchContext, output: IcebergOutput): PartWriter['write'] {
-  const tableNow = once(() =>
-    withTable(context, output, (table) =>
-      table.attempt(async ({ version, metadata }) => {
-        // So that a table that can't be written to stops the run before it has a batch.
-        await (version === undefined ? table.pointer.requireRoom() : table.files(metadata));
-        return metadata;
-      }),
-    ),
-  );
+  // So that a table that can't be written to stops the run before it has a batch.
+  const tableNow = once(() => withTable(context, output, (table) => table.requireWritable()));
 
   return async (db, { sql, columns }) => {
     const holds: Holds = async ({ name, type }, held) =>
-      promotes(icebergType(type), held) ||
-      (await db.all(`SELECT 1 FROM (${sql}) WHERE ${lossSql(quoteName(name), type, held)} LIMIT 1`)).length === 0;
+      promotes(icebergType(type), held) || !(await hasRowWhere(db, sql, lossSql(quoteName(name), type, held)));
     const fit = await explainingFaults(context, output, async () => {
       const metadata = await tableNow();
       const isNew = ({ name }: OutputColumn): boolean => !named(currentSchema(metadata).fields, name);

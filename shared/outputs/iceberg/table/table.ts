@@ -87,6 +87,14 @@ export class IcebergTable {
     return this.attempt(async (state) => state);
   }
 
+  /** Gives the current metadata. Throws unless a table can be made here, or the one that is here can be written to. */
+  requireWritable(): Promise<Metadata> {
+    return this.attempt(async ({ version, metadata }) => {
+      await (version === undefined ? this.pointer.requireRoom() : this.files(metadata));
+      return metadata;
+    });
+  }
+
   async manifestsOf({ 'manifest-list': address }: TableSnapshot): Promise<Manifest[]> {
     return parseManifestList(await this.folder.bytes(address), address);
   }

@@ -7,7 +7,7 @@ import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
-import { MOST_PARTITIONS, tooManyPartitions } from '../../../staging/output-stage.ts';
+import { partitionsIn } from '../../../staging/output-stage.ts';
 import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
 
@@ -48,10 +48,8 @@ export async function writePartitioned(
   await db.runBeside(`CREATE TABLE ${placed} AS SELECT *, to_json([${values}])::VARCHAR AS place FROM (${sql})`);
   const latest = `SELECT max(rowid) FROM ${placed} GROUP BY ${key.map(sqlName).join(', ')}`;
   const superseded = key.length === 0 ? 0 : await db.run(`DELETE FROM ${placed} WHERE rowid NOT IN (${latest})`);
-  const places = await db.all(`SELECT DISTINCT place FROM ${placed} ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`);
-  if (places.length > MOST_PARTITIONS) throw tooManyPartitions(writer.output.name);
   const files: LocalFile[] = [];
-  for (const place of places.map(([text]) => text ?? ''))
+  for (const place of await partitionsIn(db, placed, 'place', writer.output.name))
     files.push(...(await write(`FROM ${placed} WHERE place = ${quoteText(place)}`, JSON.parse(place) as Partition)));
   await db.run(`DROP TABLE ${placed}`);
   return { files, superseded };
