@@ -1,10 +1,8 @@
+import { isAscii, isUtf8 } from 'node:buffer';
 import { TextDecoder } from 'node:util';
 import { LF } from './ascii.ts';
 import type { Chunks } from './content.ts';
 import { Fault } from './fault.ts';
-
-/** Pieces that stay in the processor's cache are decoded in half the time. */
-const PIECE_BYTES = 2 ** 15;
 
 export const ENCODING_HINT =
   'Set `encoding` to what the file was saved in, such as windows-1252, windows-1250 or utf-16le, or have it saved as UTF-8.';
@@ -15,9 +13,10 @@ export function decoded(chunks: Chunks, encoding = 'utf-8', hint = ENCODING_HINT
     const decoder = new TextDecoder(encoding, { fatal: true });
     try {
       for await (const chunk of chunks()) {
-        const texts = Array.from(piecesOf(chunk), (piece) => decoder.decode(piece, { stream: true }));
-        const isUnchanged = decoder.encoding === 'utf-8' && isByteForByte(chunk, texts);
-        yield isUnchanged ? chunk : Buffer.concat(texts.map((text) => Buffer.from(text)));
+        // UTF-8 is passed on as it is. The decoder sees its first byte, in case the last chunk ended inside a character.
+        const isReady = decoder.encoding === 'utf-8' && isAscii(chunk.subarray(0, 1)) && isUtf8(chunk);
+        const text = decoder.decode(isReady ? chunk.subarray(0, 1) : chunk, { stream: true });
+        yield isReady ? chunk : Buffer.from(text);
       }
       decoder.decode();
     } catch (error) {
@@ -26,15 +25,6 @@ export function decoded(chunks: Chunks, encoding = 'utf-8', hint = ENCODING_HINT
       throw new Fault({ reason, hint }, { line: await firstBadLine(chunks, encoding) });
     }
   };
-}
-
-function* piecesOf(chunk: Buffer): Generator<Buffer> {
-  for (let start = 0; start < chunk.length; start += PIECE_BYTES) yield chunk.subarray(start, start + PIECE_BYTES);
-}
-
-/** UTF-8 that began with a whole character, and gave one for each byte, need not be written out again. */
-function isByteForByte(chunk: Buffer, texts: string[]): boolean {
-  return (chunk[0] ?? 0) < 0x80 && texts.reduce((sum, { length }) => sum + length, 0) === chunk.length;
 }
 
 async function firstBadLine(chunks: Chunks, encoding: string): Promise<number> {
