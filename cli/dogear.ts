@@ -6,7 +6,8 @@ import { flush } from './terminal.ts';
 if (!process.argv.includes('--debug')) process.removeAllListeners('warning');
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
-const exitCode = await main(process.argv.slice(2));
-await flush();
-// A driver's idle connection would otherwise keep the process alive.
-process.exit(exitCode);
+void main(process.argv.slice(2)).then(async (exitCode) => {
+  await flush();
+  // A driver's idle connection would otherwise keep the process alive.
+  process.exit(exitCode);
+});

@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { tsImport } from 'tsx/esm/api';
 import buildConsole from './build-console.mjs';
-import { bundle, manifest, root } from './bundle.mjs';
+import { bundle, bundleCommonJs, manifest, root } from './bundle.mjs';
 
 const HANDLERS = ['step', 'schedule', 'drops', 'sweeper', 'api', 'task'];
 const PUBLIC_TYPES = ['infra/index.ts', 'infra/dogear.ts', 'infra/props.ts', 'shared/base/scope.ts'];
@@ -13,7 +13,7 @@ const PUBLIC_TYPES = ['infra/index.ts', 'infra/dogear.ts', 'infra/props.ts', 'sh
 const installed = Object.keys(manifest.dependencies);
 
 async function buildCli() {
-  await bundle('cli', {
+  await bundleCommonJs('cli', {
     entryPoints: ['cli/dogear.ts'],
     external: installed,
     // With no `navigator`, as on Node 20, pg loads all of fetch just to learn which runtime it is on.

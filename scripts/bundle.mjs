@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, posix, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, transformSync } from 'esbuild';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 export const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
@@ -13,6 +13,8 @@ const COMMON_JS_GLOBALS = [
   "const __chunkFile = require('node:url').fileURLToPath(import.meta.url);",
   "const __chunkFolder = require('node:path').dirname(__chunkFile);",
 ].join('');
+
+const CHUNK_URL = "const __chunkUrl = require('node:url').pathToFileURL(__filename).href;";
 
 /**
  * A chunk made of a CommonJS package has only a default export. import() waits on a module that has a `then`, so a
@@ -49,7 +51,7 @@ export function licences({ inputs }) {
   return texts.join('\n\n');
 }
 
-/** Replaces dist/`name` with a bundle for Node that holds every package but the `external` ones. */
+/** Replaces dist/`name` with a bundle for Node that holds every package but the `external` ones. Gives its files. */
 export async function bundle(name, { external, define, ...options }) {
   const outdir = join(root, 'dist', name);
   rmSync(outdir, { recursive: true, force: true });
@@ -75,4 +77,23 @@ export async function bundle(name, { external, define, ...options }) {
     ...options,
   });
   writeFileSync(join(outdir, 'licences.txt'), licences(metafile));
+  return Object.keys(metafile.outputs);
+}
+
+/** As `bundle`, in CommonJS, whose many small chunks Node loads sooner. esbuild splits only ES modules. */
+export async function bundleCommonJs(name, { define, ...options }) {
+  const outExtension = { '.js': '.cjs' };
+  const asTheyAre = { __filename: '__filename', __dirname: '__dirname' };
+  const files = await bundle(name, { ...options, outExtension, banner: {}, define: { ...define, ...asTheyAre } });
+  for (const file of files.map((path) => join(root, path))) {
+    const modern = readFileSync(file, 'utf8');
+    const { code } = transformSync(modern, {
+      format: 'cjs',
+      minifyWhitespace: true,
+      supported: { 'dynamic-import': false },
+      define: { 'import.meta.url': '__chunkUrl' },
+      banner: `'use strict';${modern.includes('import.meta.url') ? CHUNK_URL : ''}`,
+    });
+    writeFileSync(file, code);
+  }
 }

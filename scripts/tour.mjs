@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import Database from 'libsql';
 
-const command = fileURLToPath(new URL('../dist/cli/dogear.js', import.meta.url));
+const command = fileURLToPath(new URL('../dist/cli/dogear.cjs', import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), 'dogear-tour-'));
 
 function say(text) {

@@ -23,7 +23,7 @@ describe('dogear deploy', () => {
   ])('refuses with %s before it starts CDK', (code, project) => {
     const cwd = temporaryFolder();
     writeIn(cwd, 'dogear.yaml', JSON.stringify(project));
-    const { status, stdout } = spawnSync(process.execPath, [resolve('dist/cli/dogear.js'), 'deploy', '--json'], {
+    const { status, stdout } = spawnSync(process.execPath, [resolve('dist/cli/dogear.cjs'), 'deploy', '--json'], {
       cwd,
     });
     expect([status, JSON.parse(stdout).messages[0].code]).toEqual([2, code]);

@@ -19,7 +19,9 @@ export function benchProject(
   writeFileSync(join(folder, 'dogear.yaml'), stringify(project));
 
   async function command(...args) {
-    const usage = await measure([process.execPath, fromRoot('dist/cli/dogear.js'), ...args, '--json'], { cwd: folder });
+    const usage = await measure([process.execPath, fromRoot('dist/cli/dogear.cjs'), ...args, '--json'], {
+      cwd: folder,
+    });
     return { usage, result: JSON.parse(usage.stdout) };
   }
 

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import Database from 'libsql';
 import { afterAll } from 'vitest';
 
-const BUILT = fileURLToPath(new URL('../../dist/cli/dogear.js', import.meta.url));
+const BUILT = fileURLToPath(new URL('../../dist/cli/dogear.cjs', import.meta.url));
 
 /** A folder in which to use the built command. Call it while suites are being collected. */
 export function workspace() {

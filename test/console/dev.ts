@@ -6,7 +6,7 @@ import { apiClient, queryText } from '../../shared/api/client.ts';
 import { systemClock, systemRandomId } from '../../shared/connectors/real-surroundings.ts';
 import { makeProject } from '../api/project.ts';
 
-export const DOGEAR = resolve('dist/cli/dogear.js');
+export const DOGEAR = resolve('dist/cli/dogear.cjs');
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 40_000, interval: 50 });
 

@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 import { filesIn, writeIn } from '../support/folder-host.ts';
 import { idsIn } from '../support/hosts.ts';
 
-const BUILT = fileURLToPath(new URL('../../dist/cli/dogear.js', import.meta.url));
+const BUILT = fileURLToPath(new URL('../../dist/cli/dogear.cjs', import.meta.url));
 const WATCH = new URL('watch.mjs', import.meta.url).href;
 
 export const jsonl = (from, path = from) => ({ from, connection: 'lake', path, format: 'jsonl' });

@@ -12,5 +12,5 @@ export function installCommand(folder) {
     mkdirSync(dirname(installed(name)), { recursive: true });
     symlinkSync(resolve('node_modules', name), installed(name));
   }
-  return installed('dogear/dist/cli/dogear.js');
+  return installed('dogear/dist/cli/dogear.cjs');
 }

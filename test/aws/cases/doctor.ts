@@ -9,7 +9,7 @@ export function doctorCases(host) {
   /** Runs the built command against the stack. With `polling`, the drop queue is worked meanwhile. */
   async function doctor(flags, { polling }) {
     const env = { ...process.env, AWS_ENDPOINT_URL: aws.url };
-    const args = ['dist/cli/dogear.js', 'doctor', '--stack', 'Loader', '--json', ...flags];
+    const args = ['dist/cli/dogear.cjs', 'doctor', '--stack', 'Loader', '--json', ...flags];
     let result = null;
     execFile(process.execPath, args, { env }, (error, stdout) => {
       result = { exitCode: error?.code ?? 0, stdout };
