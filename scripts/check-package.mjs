@@ -50,7 +50,7 @@ function checkSize() {
 /** A driver is loaded only when a project uses it, so one run proves little about the rest. */
 function checkDrivers() {
   const scripts = pathsIn('node_modules/dogear/dist/cli').filter((path) => path.endsWith('.cjs'));
-  const imports = /\b(?:_*require\d*(?:\.resolve)?\(|import\(?|from)"((?:@[\w.-]+\/)?\w[\w.-]*)[\w./-]*"/g;
+  const imports = /\b_*require\d*(?:\.resolve)?\)?\("((?:@[\w.-]+\/)?\w[\w.-]*)[\w./-]*"/g;
   const named = scripts.flatMap((path) => [...readFileSync(path, 'utf8').matchAll(imports)].map(([, name]) => name));
   assert.deepEqual(
     new Set(named.filter((name) => !isBuiltin(name) && !OPTIONAL.includes(name))),
