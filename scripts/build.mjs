@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { tsImport } from 'tsx/esm/api';
 import buildConsole from './build-console.mjs';
-import { bundle, bundleCommonJs, manifest, root } from './bundle.mjs';
+import { awsModules, bundle, bundleCommonJs, manifest, root } from './bundle.mjs';
 
 const HANDLERS = ['step', 'schedule', 'drops', 'sweeper', 'api', 'task'];
 const PUBLIC_TYPES = ['infra/index.ts', 'infra/dogear.ts', 'infra/props.ts', 'shared/base/scope.ts'];
@@ -29,6 +29,7 @@ async function buildAws() {
     outExtension: { '.js': '.mjs' },
     // SQLite is refused at synth. DuckDB's binary comes from a layer.
     external: ['libsql'],
+    plugins: [awsModules],
   });
   await bundle('cdk', {
     entryPoints: ['infra/index.ts', 'infra/app.ts'],

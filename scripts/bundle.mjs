@@ -36,6 +36,22 @@ const lazyPackages = {
   },
 };
 
+/**
+ * Takes the AWS SDK's ES modules, whose unused parts can be left out, so that a handler starts sooner. `mainFields`
+ * would do it for every package, and break those that require() another and expect a function.
+ */
+export const awsModules = {
+  name: 'aws-modules',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^@(aws-sdk|smithy)\/[\w-]+$/ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (pluginData === awsModules) return undefined;
+      const found = await bundler.resolve(path, { kind, resolveDir, pluginData: awsModules });
+      if (found.errors.length > 0) return undefined;
+      return { path: found.path.replace(/dist-cjs(?=.index\.js$)/, 'dist-es'), sideEffects: found.sideEffects };
+    });
+  },
+};
+
 /** The name, licence and notices of every package that went into a bundle. */
 export function licences({ inputs }) {
   const folders = Object.keys(inputs).flatMap((file) => /^[^:]*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []);
@@ -52,7 +68,7 @@ export function licences({ inputs }) {
 }
 
 /** Replaces dist/`name` with a bundle for Node that holds every package but the `external` ones. Gives its files. */
-export async function bundle(name, { external, define, ...options }) {
+export async function bundle(name, { external, define, plugins = [], ...options }) {
   const outdir = join(root, 'dist', name);
   rmSync(outdir, { recursive: true, force: true });
   const { metafile } = await build({
@@ -71,7 +87,7 @@ export async function bundle(name, { external, define, ...options }) {
     external: ['*.node', 'cpu-features', 'pg-native', ...external],
     banner: { js: COMMON_JS_GLOBALS },
     define: { __filename: '__chunkFile', __dirname: '__chunkFolder', ...define },
-    plugins: [lazyPackages],
+    plugins: [lazyPackages, ...plugins],
     metafile: true,
     logLevel: 'error',
     ...options,
