@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { BUILT } from '../support/built-command.ts';
 import { writeIn } from '../support/folder-host.ts';
 import { temporaryFolder } from '../support/surroundings.ts';
 
@@ -23,7 +24,7 @@ describe('dogear deploy', () => {
   ])('refuses with %s before it starts CDK', (code, project) => {
     const cwd = temporaryFolder();
     writeIn(cwd, 'dogear.yaml', JSON.stringify(project));
-    const { status, stdout } = spawnSync(process.execPath, [resolve('dist/cli/dogear.cjs'), 'deploy', '--json'], {
+    const { status, stdout } = spawnSync(process.execPath, [BUILT, 'deploy', '--json'], {
       cwd,
     });
     expect([status, JSON.parse(stdout).messages[0].code]).toEqual([2, code]);

@@ -2,7 +2,8 @@ import { equal } from 'node:assert/strict';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { fromRoot, measure } from './measure.ts';
+import { BUILT } from '../support/built-command.ts';
+import { measure } from './measure.ts';
 import { checkOrders, projectColumns } from './orders.ts';
 
 export const folderInput = { connection: 'source', bookmark: true, columns: projectColumns };
@@ -19,7 +20,7 @@ export function benchProject(
   writeFileSync(join(folder, 'dogear.yaml'), stringify(project));
 
   async function command(...args) {
-    const usage = await measure([process.execPath, fromRoot('dist/cli/dogear.cjs'), ...args, '--json'], {
+    const usage = await measure([process.execPath, BUILT, ...args, '--json'], {
       cwd: folder,
     });
     return { usage, result: JSON.parse(usage.stdout) };

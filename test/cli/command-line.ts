@@ -2,11 +2,9 @@ import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import Database from 'libsql';
 import { afterAll } from 'vitest';
-
-const BUILT = fileURLToPath(new URL('../../dist/cli/dogear.cjs', import.meta.url));
+import { BUILT } from '../support/built-command.ts';
 
 /** A folder in which to use the built command. Call it while suites are being collected. */
 export function workspace() {

@@ -10,7 +10,8 @@ import { Triggers } from '../../cli/dev/triggers.ts';
 import { parseProject } from '../../shared/project/load-project.ts';
 import { CONNECTIONS } from '../api/project.ts';
 import { openStack } from '../api/stack.ts';
-import { DOGEAR, eventually, startDev } from './dev.ts';
+import { BUILT } from '../support/built-command.ts';
+import { eventually, startDev } from './dev.ts';
 
 const PROJECT = `environments: { development: { stack: Sandbox } }
 ${CONNECTIONS}pipelines:
@@ -98,7 +99,7 @@ describe('dogear dev', () => {
   });
 
   it('says so when its port is taken', async () => {
-    const second = promisify(execFile)(process.execPath, [DOGEAR, 'dev', '--port', new URL(dev.url).port], {
+    const second = promisify(execFile)(process.execPath, [BUILT, 'dev', '--port', new URL(dev.url).port], {
       cwd: dev.folder,
     });
     await expect(second).rejects.toMatchObject({ code: 2, stderr: expect.stringMatching(/in use.*--port/s) });

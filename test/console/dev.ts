@@ -1,19 +1,17 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { resolve } from 'node:path';
 import { expect, vi } from 'vitest';
 import { apiClient, queryText } from '../../shared/api/client.ts';
 import { systemClock, systemRandomId } from '../../shared/connectors/real-surroundings.ts';
 import { makeProject } from '../api/project.ts';
-
-export const DOGEAR = resolve('dist/cli/dogear.cjs');
+import { BUILT } from '../support/built-command.ts';
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 40_000, interval: 50 });
 
 /** The built `dogear dev`, on a project of its own. */
 export async function startDev(text, ...flags) {
   const project = makeProject(text);
-  const child = spawn(process.execPath, [DOGEAR, 'dev', '--port', '0', ...flags], { cwd: project.folder });
+  const child = spawn(process.execPath, [BUILT, 'dev', '--port', '0', ...flags], { cwd: project.folder });
   const exited = once(child, 'exit');
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {

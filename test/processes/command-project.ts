@@ -5,11 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
+import { BUILT } from '../support/built-command.ts';
 import { filesIn, writeIn } from '../support/folder-host.ts';
 import { idsIn } from '../support/hosts.ts';
 
-const BUILT = fileURLToPath(new URL('../../dist/cli/dogear.cjs', import.meta.url));
 const WATCH = new URL('watch.mjs', import.meta.url).href;
 
 export const jsonl = (from, path = from) => ({ from, connection: 'lake', path, format: 'jsonl' });

@@ -1,5 +1,6 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { BIN } from './built-command.ts';
 
 /**
  * Copies the built command into `folder` with only its declared dependencies, as an install would, so that it can't
@@ -12,5 +13,5 @@ export function installCommand(folder) {
     mkdirSync(dirname(installed(name)), { recursive: true });
     symlinkSync(resolve('node_modules', name), installed(name));
   }
-  return installed('dogear/dist/cli/dogear.cjs');
+  return installed('dogear', BIN);
 }

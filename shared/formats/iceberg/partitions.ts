@@ -22,6 +22,11 @@ export function typedSpec(metadata: Metadata, specId: number): TypedPartitionFie
   });
 }
 
+/** The ids of the columns that the table has ever been partitioned by. */
+export function partitionedColumns(metadata: Metadata): number[] {
+  return metadata['partition-specs'].flatMap(({ fields }) => fields.map((field) => field['source-id']));
+}
+
 /** SQL for a row's plain partition value. Undefined if Dogear can't apply the transform to the column. */
 export function transformSql(transform: string, source: Field): string | undefined {
   const { type } = source;

@@ -9,7 +9,7 @@ import type { BatchContext } from '../../staging/staged.ts';
 import { checkFolder } from '../folders/check-folder.ts';
 import type { Contents, HeldColumn } from '../output.ts';
 import { receiptIn } from './batch/receipts.ts';
-import { isData, loadDeleted, withLiveRows } from './table/live-rows.ts';
+import { filesOf, isData, loadDeleted, withLiveRows } from './table/live-rows.ts';
 import { withTable } from './table/table.ts';
 
 // Questions about a table. None of them changes it.
@@ -59,14 +59,7 @@ export function previewTable(context: BatchContext, output: IcebergOutput, limit
         rows.push(...(await withLiveRows(table, metadata, { files: [held], deletes, fields }, first)));
       }
       const columns = fields.map(({ name, type }) => ({ name, type: columnType(type) }));
-      return {
-        rows:
-          total(
-            data.map(({ file }) => file),
-            'rows',
-          ) - Number(deleted),
-        sample: { columns, rows },
-      };
+      return { rows: total(filesOf(data), 'rows') - Number(deleted), sample: { columns, rows } };
     }),
   );
 }

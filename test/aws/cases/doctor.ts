@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PutBucketNotificationConfigurationCommand } from '@aws-sdk/client-s3';
 import { describe, expect, it } from 'vitest';
+import { BUILT } from '../../support/built-command.ts';
 
 export function doctorCases(host) {
   const { aws } = host;
@@ -9,7 +10,7 @@ export function doctorCases(host) {
   /** Runs the built command against the stack. With `polling`, the drop queue is worked meanwhile. */
   async function doctor(flags, { polling }) {
     const env = { ...process.env, AWS_ENDPOINT_URL: aws.url };
-    const args = ['dist/cli/dogear.cjs', 'doctor', '--stack', 'Loader', '--json', ...flags];
+    const args = [BUILT, 'doctor', '--stack', 'Loader', '--json', ...flags];
     let result = null;
     execFile(process.execPath, args, { env }, (error, stdout) => {
       result = { exitCode: error?.code ?? 0, stdout };

@@ -10,7 +10,7 @@ import { lackingColumns } from '../../merged-columns.ts';
 import type { DeliverOptions, Delivery } from '../../output.ts';
 import { refusedLate } from '../../refused-rows.ts';
 import { commitMetadata, commitSnapshot, nextTime, sweptBefore } from '../table/commit.ts';
-import { type HeldFile, inReadableGroups, isData } from '../table/live-rows.ts';
+import { filesOf, type HeldFile, inReadableGroups, isData } from '../table/live-rows.ts';
 import { type IcebergTable, OVERTAKEN, type TableState } from '../table/table.ts';
 import { fitTable, RowsRefused, type TableFit } from './fit-table.ts';
 import { deleteReplaced, keepOtherColumns, type Merging } from './merge.ts';
@@ -87,7 +87,7 @@ async function tryCommit(committing: Committing, base: TableState): Promise<Rece
   const fit = parts.length === 0 ? undefined : await fitTable(base.metadata, output, columns, partsHold(table, parts));
   if (fit !== undefined && !(await writeFiles(committing, base, fit, held))) return undefined;
 
-  const removed = output.mode === 'replace' ? held.map(({ file }) => file) : [];
+  const removed = output.mode === 'replace' ? filesOf(held) : [];
   const added = filesIn(progress);
   const operation = removed.length + progress.deletes.length === 0 ? 'append' : 'overwrite';
   const summary = { 'dogear.batch': context.batchId };

@@ -12,7 +12,7 @@ import {
   type PartitionSpec,
   specOf,
 } from '../../../formats/iceberg/metadata.ts';
-import { transformSql } from '../../../formats/iceberg/partitions.ts';
+import { partitionedColumns, transformSql } from '../../../formats/iceberg/partitions.ts';
 import { columnType, icebergType, isDecimal, promotes, sqlName, storedType } from '../../../formats/iceberg/types.ts';
 import type { IcebergOutput } from '../../../project/model.ts';
 import { type PartitionRule, partitionRule } from '../../../project/partition-rule.ts';
@@ -50,7 +50,7 @@ export async function fitTable(
     ...untypedMessages(output, added),
     ...numericMessages(output, added),
   ];
-  const partitioned = before['partition-specs'].flatMap(({ fields }) => fields.map((field) => field['source-id']));
+  const partitioned = partitionedColumns(before);
   let lastId = before['last-column-id'];
 
   async function fitted(field: Field): Promise<Field> {

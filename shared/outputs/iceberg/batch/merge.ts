@@ -5,7 +5,15 @@ import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
 import { boundSql } from '../../../formats/iceberg/values.ts';
-import { fileGroups, fileList, type HeldFile, isData, partitionKey, withLiveRows } from '../table/live-rows.ts';
+import {
+  fileGroups,
+  fileList,
+  filesOf,
+  type HeldFile,
+  isData,
+  partitionKey,
+  withLiveRows,
+} from '../table/live-rows.ts';
 import type { IcebergTable } from '../table/table.ts';
 import { storeDeletes } from '../table/write-files.ts';
 import { type TableFit, withMoreFields } from './fit-table.ts';
@@ -106,7 +114,7 @@ async function mayHoldKeys({ table, fit }: Merging, files: HeldFile[]): Promise<
 /** One file of deletes for each partition that the DuckDB table `replaced` touches. */
 async function storeReplaced({ table, time }: Merging, files: HeldFile[]): Promise<ContentFile[]> {
   const touched = new Set((await (await table.db()).all('SELECT DISTINCT address FROM replaced')).flat());
-  const hit = files.map(({ file }) => file).filter(({ address }) => touched.has(address));
+  const hit = filesOf(files).filter(({ address }) => touched.has(address));
   const stored: ContentFile[] = [];
   for (const alike of Object.values(groupBy(hit, partitionKey))) {
     const addresses = alike.map(({ address }) => quoteText(address)).join(', ');
@@ -124,7 +132,7 @@ export async function keepOtherColumns(merging: Merging, kept: Field[]): Promise
   const [key, fields] = [namesOf(fit.key), [...fit.key, ...kept]];
   await loadKeys(merging);
   const groups = fileGroups(await mayHoldKeys(merging, earlier.filter(isData)));
-  if (groups.length === 0) return incoming.map(({ file }) => file);
+  if (groups.length === 0) return filesOf(incoming);
   const deletes = earlier.filter((held) => !isData(held));
   for (const files of groups) {
     const into = files === groups[0] ? 'CREATE OR REPLACE TABLE kept AS' : 'INSERT INTO kept';

@@ -11,6 +11,7 @@ import {
   total,
 } from '../../../formats/iceberg/manifests.ts';
 import { currentSnapshot, type Metadata, type TableSnapshot, withSnapshot } from '../../../formats/iceberg/metadata.ts';
+import { filesOf } from './live-rows.ts';
 import type { IcebergTable, ReadManifest, TableState } from './table.ts';
 
 export interface FileChanges {
@@ -151,9 +152,7 @@ function summaryOf(
     const { data = [], deletes = [] } = groupBy(files, ({ content }) => content);
     return [data.length, total(data, 'rows'), deletes.length, total(deletes, 'rows'), total(files, 'size')];
   };
-  const [had, gained, lost] = [before.flatMap(({ entries }) => entries.map(({ file }) => file)), added, removed].map(
-    measures,
-  );
+  const [had, gained, lost] = [before.flatMap(({ entries }) => filesOf(entries)), added, removed].map(measures);
   const counts = ['data-files', 'records', 'delete-files', 'position-deletes', 'files-size'].flatMap((name, index) => {
     const [earlier = 0, more = 0, fewer = 0] = [had?.[index], gained?.[index], lost?.[index]];
     const changes = [

@@ -7,6 +7,7 @@ import { DELETED_PATH, DELETED_POSITION, scanById, scanByMapping } from '../../.
 import { TableFault } from '../../../formats/iceberg/faults.ts';
 import type { ContentFile, Entry } from '../../../formats/iceberg/manifests.ts';
 import type { Field, Metadata } from '../../../formats/iceberg/metadata.ts';
+import { partitionedColumns } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
 import type { IcebergTable } from './table.ts';
 import { timeInName } from './table-folder.ts';
@@ -19,6 +20,7 @@ export type HeldFile = Pick<Entry, 'file' | 'sequence'>;
 export const GROUP_BYTES = 128 * 2 ** 20;
 const GROUP_FILES = 100;
 
+export const filesOf = (held: HeldFile[]): ContentFile[] => held.map(({ file }) => file);
 export const isData = ({ file }: HeldFile): boolean => file.content === 'data';
 
 /** Deletes apply only within a partition. */
@@ -57,7 +59,7 @@ async function withAllRows<T>(
 ): Promise<T> {
   const copies = files.map(({ file }) => ({ file, path: scratchFile(table) }));
   const mapping = metadata.properties?.['schema.name-mapping.default'] ?? '[]';
-  const partitioned = metadata['partition-specs'].flatMap((spec) => spec.fields.map((field) => field['source-id']));
+  const partitioned = partitionedColumns(metadata);
   try {
     await inGroups(copies, ({ file, path }) => table.folder.copyTo(file.address, path));
     const scans: string[] = [];

@@ -6,6 +6,7 @@ import { commitSnapshot, nextTime, sweptBefore } from '../table/commit.ts';
 import {
   fileGroups,
   fileList,
+  filesOf,
   GROUP_BYTES,
   type HeldFile,
   isData,
@@ -36,7 +37,6 @@ interface Rewrite {
   isPartial: boolean;
 }
 
-const filesOf = (held: HeldFile[]): ContentFile[] => held.map(({ file }) => file);
 const smallOnes = (data: HeldFile[]): HeldFile[] =>
   data.filter(({ file }) => file.size < SMALL_BYTES).sort((a, b) => a.file.size - b.file.size);
 
