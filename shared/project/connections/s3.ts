@@ -16,7 +16,7 @@ export const s3Settings = z.strictObject({
     .enum(['existing', 'add', 'forwarded'])
     .optional()
     .describe(
-      "add lets a deploy turn on the bucket's EventBridge notifications, which drop triggers listen to. forwarded says that you send them on from another Region.",
+      "For drop triggers. With add, a deploy turns on the bucket's EventBridge notifications. With existing, the default, you do. With forwarded, you send them on from another Region.",
     ),
   tls: httpTls,
 });

@@ -18,7 +18,7 @@ export function setting(description: string) {
 export type Setting = z.infer<ReturnType<typeof setting>>;
 
 export const credentials = setting(
-  'JSON, usually from a secret, whose fields fill in the settings that are left out. RDS secrets work as they are.',
+  'JSON, usually from a secret, whose fields fill in the settings that are left out.',
 ).optional();
 
 /** For connections that are reached over HTTP. */
@@ -40,7 +40,9 @@ export const serverSettings = {
   database: setting('The database.').optional(),
   user: setting('The user to sign in as.').optional(),
   password: setting("The user's password.").optional(),
-  credentials,
+  credentials: setting(
+    'JSON, usually from a secret, whose fields fill in the settings that are left out. RDS secrets work as they are.',
+  ).optional(),
   tls: setting('verify, no-verify or off. The default is verify, except on loopback, where it is off.').optional(),
   ca: setting('A certificate authority to trust, as PEM text or the path of a PEM file.').optional(),
   maxRuns,

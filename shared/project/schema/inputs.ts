@@ -5,7 +5,7 @@ import { columnTypes, count, DURATION, duration, exact, name, oneOrMore, text, t
 const anyInput = {
   connection: text.describe('The connection to read from. Its type decides which other settings apply.'),
   formerly: oneOrMore(name).optional().describe('Earlier names of this input, whose bookmarks it keeps.'),
-  exclude: oneOrMore(text).optional().describe('Columns that are never staged, sampled or logged.'),
+  exclude: oneOrMore(text).optional().describe('Columns to leave out. Their values reach no output, sample or log.'),
   catchUp: z
     .boolean()
     .default(true)
@@ -32,7 +32,7 @@ export const rowsBookmark = z.strictObject({
   lookback: timeOrIds
     .optional()
     .describe(
-      'How far back to look for late rows, in place of the automatic overlap: a time such as `2h`, or a number of ids.',
+      'How far back to look for late rows, in place of the automatic overlap: a time such as `2h`, or a number of ids. For a date-time, a bare number is minutes.',
     ),
   redeliver: z.boolean().default(false).describe('Deliver the whole lookback span again, not just what is new in it.'),
   nulls: z
@@ -45,7 +45,9 @@ export const rowsBookmark = z.strictObject({
     .enum(['track', 'ignore'])
     .default('track')
     .describe('`ignore` neither waits for open transactions nor keeps the automatic overlap, and may lose late rows.'),
-  compare: oneOrMore(text).optional().describe('The columns that tell one row from another. Left out, all of them.'),
+  compare: oneOrMore(text)
+    .optional()
+    .describe('The columns by which a row that is read again is known as delivered. Left out, all of them.'),
 });
 
 export const deletes = z.strictObject({
@@ -185,7 +187,9 @@ export const timeWindow = z.strictObject({
     .describe('How far each run goes back, for records that appear late. By default `1h`, or 1000 ids.'),
   delay: duration
     .optional()
-    .describe('How long before its run a window ends. By default `5m`, or none if windows overlap.'),
+    .describe(
+      'How long before the present a window ends, to leave time for late records. By default `5m`, or none if windows overlap.',
+    ),
 });
 
 export const httpInput = z.strictObject({
@@ -194,7 +198,7 @@ export const httpInput = z.strictObject({
   search: z
     .record(z.string(), exact)
     .optional()
-    .describe('Search parameters. `${window_start}` and `${window_end}` usually stand here.'),
+    .describe("The URL's query parameters. `${window_start}` and `${window_end}` usually stand here."),
   body: z
     .union([z.string(), z.record(z.string(), z.unknown())])
     .transform((body) => (typeof body === 'string' ? body : JSON.stringify(body)))
@@ -227,7 +231,9 @@ export const dayWindow = z.strictObject({
 export const marketingCloudInput = z.strictObject({
   ...anyService,
   dataExtension: text.describe('The Data Extension to read.'),
-  bookmark: dayWindow.optional().describe('The first day window. Left out, every run reads every record.'),
+  bookmark: dayWindow
+    .optional()
+    .describe('The date field to follow, and the day to start on. Left out, every run reads every record.'),
 });
 
 export const changedWindow = z.strictObject({
@@ -237,7 +243,7 @@ export const changedWindow = z.strictObject({
 
 export const netsuiteInput = z.strictObject({
   ...anyService,
-  target: text.describe('The record type: Customer, Invoice or any other that can be searched.'),
+  target: text.describe('A SuiteQL table with an `id`, such as Customer, or a kind of transaction, such as Invoice.'),
   bookmark: z
     .union([z.boolean(), changedWindow])
     .optional()

@@ -13,7 +13,10 @@ const anyOutput = {
   from,
   lineage: z.boolean().default(false).describe('Add `_batch_id` and `_loaded_at`, and from files `_file` and `_line`.'),
   onNewColumn: z.enum(['add', 'ignore', 'fail']).default('add').describe('What to do when the source gains a column.'),
-  history: z.boolean().optional().describe('`false` accepts that it lacks what was delivered before it was added.'),
+  history: z
+    .boolean()
+    .optional()
+    .describe('For an output that was added later, `false` turns off the warning that it lacks the earlier rows.'),
 };
 
 const shared = z.boolean().optional().describe('`true` lets several environments append to the same place.');
@@ -48,7 +51,10 @@ export const filesOutput = z.strictObject({
   key,
   onFiltered,
   shared,
-  compression: z.enum(['none', 'gzip', 'snappy', 'zstd']).optional().describe('`snappy` is for Parquet only.'),
+  compression: z
+    .enum(['none', 'gzip', 'snappy', 'zstd'])
+    .optional()
+    .describe('By default `snappy` for Parquet files, and `none` for text files. `snappy` is for Parquet only.'),
   spreadsheetSafe: z.boolean().default(false).describe('Write CSV so that no cell runs as a formula in a spreadsheet.'),
   partitionBy: z
     .record(z.string().regex(/^[A-Za-z]\w*$/, 'is not a usable name\nUse letters, digits and underscores.'), text)
@@ -83,7 +89,7 @@ export const outputSchemas = { files: filesOutput, table: tableOutput, function:
 
 const environments = oneOrMore(environment)
   .optional()
-  .describe('Where it acts. Left out, everywhere; a `move` or `delete` must give it.');
+  .describe('The environments in which it runs. Left out, all; a `move` or `delete` must give it.');
 
 const fileInput = text.optional().describe('The file input whose files it takes. May be left out if there is one.');
 

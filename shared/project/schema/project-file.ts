@@ -82,7 +82,7 @@ export const anyConnection = z.strictObject({
   environments: z
     .partialRecord(environment, z.union(settingsOfSameType).meta({ id: 'connectionSettings' }))
     .optional()
-    .describe('Settings that replace all of the others in an environment. `type` may be left out if it is the same.'),
+    .describe('Other settings for an environment. They replace the whole set, so repeat any that stay, except `type`.'),
 });
 
 export const addedTables = z.strictObject({
