@@ -1,12 +1,30 @@
 import { attempt } from 'es-toolkit';
 import { own } from '../base/maps.ts';
-import type { Action, Filter, Input, Output, Pipeline, Template, WindowInput } from './model.ts';
+import type { Action, Filter, Input, Output, Pipeline, Template } from './model.ts';
 import { type Reference, referencesIn } from './variables.ts';
 
 export const sections = ['inputs', 'filters', 'outputs', 'actions'] as const;
 export type Section = (typeof sections)[number];
 
 export type Nodes = Pick<Pipeline, Section>;
+
+/** Every setting of an input that may hold variables, and how it says what is read. */
+const INPUT_ROLES = {
+  folder: 'files',
+  pattern: 'files',
+  file: 'files',
+  schema: 'table',
+  table: 'table',
+  dataExtension: 'table',
+  target: 'table',
+  query: 'query',
+  path: 'request',
+  search: 'request',
+  body: 'request',
+} as const;
+
+type InputSetting = keyof typeof INPUT_ROLES;
+type InputRole = (typeof INPUT_ROLES)[InputSetting];
 
 /** A setting that may hold variables. */
 export interface TemplateUse {
@@ -19,7 +37,7 @@ export interface TemplateUse {
 
 type TemplateSettings = Record<string, Template | Template[] | Record<string, Template> | undefined>;
 
-function inputTemplates(input: Input): TemplateSettings {
+function inputTemplates(input: Input): Partial<Record<InputSetting, TemplateSettings[string]>> {
   if (input.kind === 'rows') return { schema: input.schema, table: input.table, query: input.query };
   if (input.kind === 'log') return { schema: input.schema, table: input.table };
   if (input.kind === 'files') return { folder: input.folder, pattern: input.pattern, file: input.file };
@@ -28,9 +46,16 @@ function inputTemplates(input: Input): TemplateSettings {
   return request.system === 'netsuite' ? { target: request.target } : { dataExtension: request.dataExtension };
 }
 
-/** All that an HTTP request sends. */
-export function httpTemplates({ path, search, body }: WindowInput['request'] & { system: 'http' }): Template[] {
-  return [path, ...Object.values(search), body ?? ''];
+/** Undefined outside an input. */
+export function roleOf({ section, keys: [key] }: TemplateUse): InputRole | undefined {
+  return section === 'inputs' ? own<InputRole>(INPUT_ROLES, String(key)) : undefined;
+}
+
+/** The input's templates that have one of the roles. */
+export function templatesFor(input: Input, ...roles: InputRole[]): Template[] {
+  return usesIn('inputs', { input }, inputTemplates)
+    .filter((use) => roles.some((role) => role === roleOf(use)))
+    .map(({ template }) => template);
 }
 
 function outputTemplates(output: Output): TemplateSettings {

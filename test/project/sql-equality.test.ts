@@ -62,6 +62,24 @@ it.each([
   expect(picks(`select *, \${p} as label from t where ${condition}`)).toBe(false);
 });
 
+it.each([
+  ['select * from orders_${p}', true],
+  ['select * from "shop_${p}".orders o where id > 5', true],
+  ['select * from a left join b_${p} using (id)', true],
+  ['select * from a, b_${p} where a.id = b.id', true],
+  ['select * from a join b on a.id = b.id, c_${p}', true],
+  ['select * from (select * from orders_${p}) o', true],
+  ['select * from orders_of(${p})', true],
+  ['select * from a, lateral orders_of(a.id, ${p})', true],
+  ['select * from (select id, ${p} as label from t) o', false],
+  ['select * from t, lateral (select ${p} as label) o', false],
+  ['select extract(year from ${p}), ${p} from t', false],
+  ['select * from t order by id, total * ${p}', false],
+  ['select id, 1 from t union select id, ${p} from u', false],
+])('says whether the variable chooses a table in %s', (query, chooses) => {
+  expect(picks(query)).toBe(chooses);
+});
+
 it('follows a column that is selected from the variable into later SQL', () => {
   expect(picks('${p} as wanted', 'tenant = "wanted"')).toBe(true);
 });

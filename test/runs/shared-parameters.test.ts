@@ -3,7 +3,10 @@ import { codesIn, here, inbox, jsonl, messageIn, refusalOf, scenario } from '../
 import { follow } from '../support/scenario-command.ts';
 import { postgresShop } from '../support/scenario-postgres.ts';
 import { startHttpApi } from '../support/servers/http-api.ts';
+import { startMarketingCloud } from '../support/servers/marketing-cloud.ts';
 import { needs } from '../support/servers/needs.ts';
+import { startNetSuite } from '../support/servers/netsuite.ts';
+import { json, startWebServer } from '../support/servers/web-server.ts';
 import { reading } from './reading-api.ts';
 
 const CODE = 'PARAMETER_SHARES_BOOKMARK';
@@ -93,6 +96,104 @@ it('stops at another number that is sent to an API, until a Reset', async () => 
   await follow(app, await app.stopped(CODE, tenant(2)), /reset/);
   await app.load(tenant(2));
   expect(app.ids()).toEqual([1, 1]);
+});
+
+describe('a parameter that says what an input reads', () => {
+  // The second value's only record is older than the first's, and so lies behind the bookmark.
+  const [NEWER, OLDER] = ['2026-06-01T00:00:00', '2026-02-01T00:00:00'];
+  const days = { parameters: { tenant: { type: 'date' } } };
+  const [FIRST, SECOND] = ['2026-06-01', '2026-02-01'];
+  const NAME = 't${tenant:%m}';
+
+  async function losesNothing(app, first, second) {
+    await app.load(tenant(first));
+    await follow(app, await app.stopped(CODE, tenant(second)), /reset/);
+    await app.load(tenant(second));
+    expect(app.ids()).toEqual([1, 2]);
+  }
+
+  it.each([
+    ['path', { path: '/tenant${tenant}', search: { since: '${window_start}' } }],
+    ['search', { search: { of: 'tenant${tenant}', since: '${window_start}' } }],
+    ['body', { body: { filter: { of: 'tenant${tenant}' }, since: '${window_start}' } }],
+    ['body, as text', { body: '{ "of": "tenant${tenant}", "since": "${window_start}" }' }],
+  ])('stops an HTTP input, in its %s', async (_, request) => {
+    const starting = startWebServer(({ url, body }) =>
+      json([`${url}${body}`.includes('tenant1') ? { id: 1, at: `${NEWER}Z` } : { id: 2, at: `${OLDER}Z` }]),
+    ).then((web) => Object.assign(web, { settings: { type: 'http', url: web.origin } }));
+    const input = { ...request, key: 'id', bookmark: { field: 'at', start: '2026-01-01' } };
+    await losesNothing(await reading(starting, input, { parameters: { tenant: { type: 'number' } } }), 1, 2);
+  });
+
+  it('stops a Marketing Cloud input, in its Data Extension', async () => {
+    const holding = (id, at) => ({ fields: { id: 'Number', at: 'Date' }, rows: [{ id, at }] });
+    const starting = startMarketingCloud({ dataExtensions: { t06: holding(1, NEWER), t02: holding(2, OLDER) } });
+    const bookmark = { column: 'at', fromDate: '2026-01-01', fetchDays: 365 };
+    const app = await reading(starting, { dataExtension: NAME, bookmark }, days);
+    app.setTime('2026-07-01T00:00:00Z');
+    await losesNothing(app, FIRST, SECOND);
+  });
+
+  it('stops a NetSuite input, in its target', async () => {
+    const holding = (id, at) => [{ id, lastmodifieddate: `${at}Z` }];
+    const starting = startNetSuite({ tables: { t06: holding(1, NEWER), t02: holding(2, OLDER) } });
+    const app = await reading(starting, { target: NAME, bookmark: true }, days);
+    app.setTime('2026-07-01T00:00:00Z');
+    await losesNothing(app, FIRST, SECOND);
+  });
+
+  needs('postgres')('in a database', () => {
+    const shop = postgresShop();
+    const tables = (input) =>
+      shop.scenario(
+        `create table t06 (id, at) as values (1, timestamp '${NEWER}');
+         create table t02 (id, at) as values (2, timestamp '${OLDER}')`,
+        { ...days, inputs: { rows: { connection: 'shop', ...input } } },
+      );
+
+    it.each([{ table: NAME }, { query: `select * from ${NAME}` }])('stops at %o', async (source) => {
+      await losesNothing(await tables({ ...source, bookmark: { column: 'at' } }), FIRST, SECOND);
+    });
+
+    it('stops nothing without a bookmark', async () => {
+      const app = await tables({ table: NAME });
+      for (const day of [FIRST, SECOND]) await app.load(tenant(day));
+      expect(app.ids()).toEqual([1, 2]);
+    });
+  });
+
+  describe('in a folder', () => {
+    const DAY = '2026-03-01';
+    const on = (id) => ({ ...tenant(id), date: DAY });
+    async function folders(input, more = {}) {
+      const app = await scenario({
+        parameters: { tenant: { type: 'number' } },
+        inputs: { files: { ...inbox(), folder: '${tenant}/${date}', ...input } },
+        outputs: { out: jsonl('out') },
+        ...more,
+      });
+      for (const id of [2, 1]) app.put(`${id}/${DAY}/a.csv`, `id\n${id}\n`);
+      await app.load(on(1));
+      return app;
+    }
+
+    it('stops if the folder is dated, as the values would share the days left to list', async () => {
+      const app = await folders();
+      await follow(app, await app.stopped(CODE, on(2)), /reset/);
+      await app.load(on(2));
+      expect(app.ids()).toEqual([1, 2]);
+    });
+
+    it.each([
+      ['has no date', { folder: '${tenant}' }, {}],
+      ['never catches up', { catchUp: false }, {}],
+      ['is watched', {}, { triggers: [{ drop: 'files' }] }],
+    ])('goes on if it %s', async (_, input, more) => {
+      const app = await folders(input, more);
+      for (const id of [2, 1]) await app.load(on(id));
+      expect(app.ids()).toEqual([1, 2]);
+    });
+  });
 });
 
 describe('a parameter in a filter after a file input', () => {

@@ -2,7 +2,7 @@ import type { SourceNote } from '../../bookmarks/position.ts';
 import type { Window } from '../../connectors/apis/api-service.ts';
 import { fieldBookmarkOf, type WindowInput } from '../../project/model.ts';
 import { shownPath } from '../../project/reading/hidden-keys.ts';
-import { httpTemplates } from '../../project/templates.ts';
+import { templatesFor } from '../../project/templates.ts';
 import { fill, fillJson, fillPath, type Variables } from '../../project/variables.ts';
 import type { InputContext } from '../input.ts';
 import { sourceNote } from '../source-note.ts';
@@ -43,9 +43,8 @@ export function filledInput(context: WindowContext, window: Window | undefined):
 
 /** The window's end, in each format in which the request sends it. */
 export function sentEnds(context: WindowContext, window: Window): string[] {
-  const { request } = context.input;
   const ends: string[] = [];
-  for (const template of request.system === 'http' ? httpTemplates(request) : []) {
+  for (const template of templatesFor(context.input, 'request')) {
     fill(template, variablesFor(context, window), (text, { name }) => {
       if (name === 'window_end') ends.push(text);
       return text;

@@ -3,7 +3,7 @@ import type { FilesInput, LogInput, ReadSettings, RowsBookmark, RowsInput, Windo
 import { declaredKey, modeOf } from '../output-place.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
-import { changesByRun, httpTemplates, namesIn, sourceOf } from '../templates.ts';
+import { changesByRun, namesIn, sourceOf, templatesFor } from '../templates.ts';
 
 /** The formats that each setting means something for. */
 const FORMATS_OF: Partial<Record<keyof ReadSettings, ReadSettings['format'][]>> = {
@@ -82,7 +82,7 @@ function checkLog(input: LogInput, { pipeline, connections }: PipelineDraft, pla
     const text = `follows a log, which needs PostgreSQL, and ${input.connection} is of the type ${other.type}`;
     refuse(text, 'Bookmark a column, and add "deletes: compare".');
   }
-  const varying = [...namesIn(input.schema, input.table)].find(
+  const varying = [...namesIn(...templatesFor(input, 'table'))].find(
     (name) => changesByRun(name) || own(pipeline.parameters, name),
   );
   if (varying !== undefined) refuse(`follows one table's log, but its name holds \${${varying}}`, 'Name one table.');
@@ -110,9 +110,10 @@ function checkFiles({ read, folder, file, exclude }: FilesInput, place: Place): 
   }
 }
 
-function checkWindow({ request, bookmark }: WindowInput, place: Place): void {
+function checkWindow(input: WindowInput, place: Place): void {
+  const { request, bookmark } = input;
   if (request.system !== 'http' || bookmark?.window !== 'time' || place.hasErrors()) return;
-  const names = namesIn(...httpTemplates(request));
+  const names = namesIn(...templatesFor(input, 'request'));
   if (names.has('window_start') && names.has('window_end')) return;
   const hint = 'Put ${window_start} and ${window_end} in "search", "path" or "body".';
   const here = place.key('bookmark');

@@ -4,7 +4,7 @@ import { requiredParameters } from '../parameters.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { suggest } from '../suggest.ts';
-import { namesIn } from '../templates.ts';
+import { namesIn, templatesFor } from '../templates.ts';
 
 /** Each trigger can start a run with nobody there to supply a value. */
 export function checkTriggers(draft: PipelineDraft): void {
@@ -48,7 +48,7 @@ function checkDrop(draft: PipelineDraft, name: string, place: Place): Set<string
     place.at('drop').error('UNKNOWN_NODE', `watches "${name}", which is not a file input`, hint);
     return undefined;
   }
-  return namesIn(input.folder, input.file, input.pattern);
+  return namesIn(...templatesFor(input, 'files'));
 }
 
 function checkDiscover(draft: PipelineDraft, trigger: Trigger, place: Place): Set<string> {

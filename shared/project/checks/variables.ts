@@ -1,19 +1,18 @@
 import { own } from '../../base/maps.ts';
 import { holdsIds } from '../../bookmarks/record-field.ts';
 import { fileMatcher } from '../file-match.ts';
-import { fieldBookmarkOf, type Input } from '../model.ts';
+import { fieldBookmarkOf } from '../model.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { bareQuery, checkExpression } from '../sql/checks.ts';
 import { type SqlSyntax, sqlSyntax } from '../sql/syntax.ts';
 import { fillSql } from '../sql/template.ts';
 import { suggest } from '../suggest.ts';
-import { isSessionVariable, type TemplateUse, templatesIn } from '../templates.ts';
+import { isSessionVariable, roleOf, type TemplateUse, templatesIn } from '../templates.ts';
 import { fill, fillJson, fillPath, type Reference, referencesIn, type Variables } from '../variables.ts';
 import { exampleVariants } from './examples.ts';
 
 const PATHS = ['folder', 'file', 'destination'];
-const SOURCE_NAMES = ['table', 'schema', 'dataExtension', 'target'];
 
 /** Each variable exists and may stand where it does, and each template can be filled. */
 export function checkVariables(draft: PipelineDraft): void {
@@ -72,8 +71,8 @@ function checkPlacement({ pipeline, place: root }: PipelineDraft, use: TemplateU
     if (pipeline.triggers.some(({ kind }) => kind === 'schedule') || root.at('triggers').hasErrors()) return;
     const hint = 'A session is one tick of a schedule. Add a trigger with a "schedule".';
     place.error('SESSION_WITHOUT_SCHEDULE', `uses \${${name}}, but the pipeline has no schedule`, hint);
-  } else if (input !== undefined && name === 'run_id') checkRunId(input, String(use.keys[0]), place);
-  else if (input?.bookmark && SOURCE_NAMES.includes(String(use.keys[0]))) {
+  } else if (name === 'run_id') checkRunId(use, place);
+  else if (input?.bookmark && roleOf(use) === 'table') {
     const type = own(pipeline.parameters, name)?.type;
     if (type !== 'number' && type !== 'boolean') return;
     place.error(
@@ -84,11 +83,12 @@ function checkPlacement({ pipeline, place: root }: PipelineDraft, use: TemplateU
   }
 }
 
-function checkRunId(input: Input, key: string, place: Place): void {
-  if (input.kind === 'files' || SOURCE_NAMES.includes(key)) {
+function checkRunId(use: TemplateUse, place: Place): void {
+  const role = roleOf(use);
+  if (role === 'files' || role === 'table') {
     place.error(
       'RUN_ID_IN_INPUT',
-      `has \${run_id} in its "${key}". Every run has a new id, so nothing can ever match`,
+      `has \${run_id} in its "${use.keys[0]}". Every run has a new id, so nothing can ever match`,
       "Remove it. ${run_id} is for an output's path or a File Action's destination.",
     );
   }

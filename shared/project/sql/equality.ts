@@ -11,6 +11,12 @@ interface Term {
   inner?: Term[];
 }
 
+/** A stretch that holds at most one comparison, with the word that it comes after. */
+interface Clause {
+  after: string;
+  terms: Term[];
+}
+
 type Test = 'equal' | 'unequal' | 'other';
 
 /** What a variable's value meets in the SQL. */
@@ -29,6 +35,7 @@ const OPERATOR = /^(<=>?|>=|<>|!=|==|=>|@>|<@|&&|<<|[-#]?>>|[-#]>)$/;
 /**
  * For each place where a variable stands, the nearest comparison around it, seen through casts, functions, arithmetic
  * and brackets. A column that is selected from a variable counts as the variable, in that SQL and in what follows it.
+ * A variable in a table's name, or in the arguments of a function that stands for a table, counts as equality.
  */
 export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]): SqlComparison[] {
   const found: SqlComparison[] = [];
@@ -38,7 +45,7 @@ export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]
   function visit(terms: Term[], { opener = '', isNegated = false }): string[] {
     const clauses = clausesOf(terms);
     const isSimpleCase = opener === 'CASE' && (clauses[0]?.terms.length ?? 0) > 0;
-    return clauses.flatMap(({ after, terms: clause }) => {
+    return clauses.flatMap(({ after, terms: clause }, index) => {
       const negated = isNegated !== (clause[0]?.text === 'NOT');
       const namesByTerm = clause.map((term, at) => {
         if (term.inner === undefined) return [...term.names, ...(aliases.get(columnName(term)) ?? [])];
@@ -48,7 +55,8 @@ export function comparisonsIn(chain: { template: Template; syntax: SqlSyntax }[]
         return [];
       });
       const names = namesByTerm.flat();
-      const test = isSimpleCase && (after === '' || after === 'WHEN') ? 'equal' : testIn(clause, negated);
+      const isCaseValue = isSimpleCase && (after === '' || after === 'WHEN');
+      const test = isCaseValue || namesTable(clauses, index) ? 'equal' : testIn(clause, negated);
       const alias = clause.at(-2)?.text === 'AS' ? clause.at(-1) : undefined;
       if (test === undefined && alias?.names.length === 0 && alias.inner === undefined && opener !== 'CAST')
         aliases.set(columnName(alias), names);
@@ -84,9 +92,17 @@ function atBothEnds(clause: Term[], namesByTerm: string[][]): string[] {
   return namesByTerm.slice(0, and).flatMap((names) => names.filter((name) => upper.includes(name)));
 }
 
-/** The stretches that each hold at most one comparison, with the word that each comes after. */
-function clausesOf(terms: Term[]): { after: string; terms: Term[] }[] {
-  let clause = { after: '', terms: [] as Term[] };
+/** Whether a clause is an item of a SELECT's FROM, other than a subquery. */
+function namesTable(clauses: Clause[], index: number): boolean {
+  const words = clauses.slice(0, index + 1).map(({ after }) => after);
+  const part = words.findLast((word) => !/^(,|JOIN|ON|AND|OR)$/.test(word));
+  const first = clauses[index]?.terms.find(({ text }) => text !== 'LATERAL');
+  const isItem = /^(FROM|JOIN|,)$/.test(words.at(-1) ?? '');
+  return isItem && part === 'FROM' && words.includes('SELECT') && first?.inner === undefined;
+}
+
+function clausesOf(terms: Term[]): Clause[] {
+  let clause: Clause = { after: '', terms: [] };
   const clauses = [clause];
   for (const term of terms) {
     const last = clause.terms.findLast(({ text }) => text === 'BETWEEN' || text === 'AND');

@@ -6,11 +6,13 @@ import type { Values } from '../../base/scope.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import { resetCommand, setCommand } from '../../bookmarks/refusals.ts';
 import type { InputContext } from '../../inputs/input.ts';
+import { mentionsDate } from '../../project/dated.ts';
 import { traitsOf } from '../../project/input-traits.ts';
+import type { Template } from '../../project/model.ts';
 import { comparisonsIn } from '../../project/sql/equality.ts';
 import { type SqlSyntax, sqlSyntax } from '../../project/sql/syntax.ts';
 import { listed } from '../../project/suggest.ts';
-import { namesIn, type TemplateUse, templatesIn } from '../../project/templates.ts';
+import { namesIn, roleOf, type TemplateUse, templatesFor, templatesIn } from '../../project/templates.ts';
 import { nodesBelow } from '../../staging/flow.ts';
 
 // Number, boolean and date parameters split no bookmark, so a position remembers the values that it was read with.
@@ -58,17 +60,23 @@ function templatesOf({ pipeline, input }: InputContext): TemplateUse[] {
 function pickingParameters(context: InputContext): string[] {
   const ofSource = own<SqlSyntax>(sqlSyntax, context.endpoint.settings.type) ?? sqlSyntax.duckdb;
   const chain = templatesOf(context)
-    .filter(({ section, keys }) => section === 'filters' || keys[0] === 'query')
+    .filter((use) => use.section === 'filters' || roleOf(use) === 'query')
     .map(({ section, template }) => ({ template, syntax: section === 'filters' ? sqlSyntax.duckdb : ofSource }));
   const isBoolean = (name: string): boolean => own(context.pipeline.parameters, name)?.type === 'boolean';
   const picking = comparisonsIn(chain).filter(
     ({ name, test }) => test === 'equal' || (test === 'unequal' && isBoolean(name)),
   );
-  // What an API makes of a value can't be known, and a name with a value is most often a test for equality.
-  const sent = templatesOf(context).filter(
-    ({ section, keys }) => section === 'inputs' && (keys[0] === 'path' || keys[0] === 'search'),
+  // Another table has other rows, and what an API makes of a value can't be known.
+  const choosing = namesIn(...templatesFor(context.input, 'table', 'request'), ...pathsSharingDays(context));
+  return [...new Set([...picking.map(({ name }) => name), ...choosing])];
+}
+
+/** Files are remembered by their paths, but the days left to list are shared. A drop brings in its file on any day. */
+function pathsSharingDays({ pipeline, input, subject }: InputContext): Template[] {
+  const isWatched = pipeline.triggers.some(
+    (trigger) => trigger.kind === 'drop' && trigger.input === input.name && trigger.environment === subject.environment,
   );
-  return [...new Set([...picking.map(({ name }) => name), ...namesIn(...sent.map(({ template }) => template))])];
+  return mentionsDate(input) && input.catchUp && !isWatched ? templatesFor(input, 'files') : [];
 }
 
 function sharesBookmark(

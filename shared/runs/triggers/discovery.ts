@@ -5,6 +5,7 @@ import { matchPath } from '../../project/file-match.ts';
 import { traitsOf } from '../../project/input-traits.ts';
 import type { FilesInput, Input, Pipeline, Trigger } from '../../project/model.ts';
 import { triggerValues } from '../../project/schedule.ts';
+import { templatesFor } from '../../project/templates.ts';
 import { fillPath, mentions, parseTemplate, type Variables } from '../../project/variables.ts';
 import { keyHash } from '../../state/stored.ts';
 import { endpointOf } from '../definition.ts';
@@ -76,8 +77,7 @@ export function sharesHeadAcrossPaths(pipeline: Pipeline, input: Input): boolean
 }
 
 function holds(input: Input, name: string): boolean {
-  const { files } = traitsOf(input);
-  return [files?.folder, files?.pattern, files?.file].some((template) => mentions(template, name));
+  return templatesFor(input, 'files').some((template) => mentions(template, name));
 }
 
 function valuesIn(
