@@ -48,6 +48,28 @@ describe('JSON files', () => {
   });
 
   it.each([
+    ['data.items', `{"data":{"items":[${A},${B}]}}`],
+    ['a.b.c', pretty(`{"tags":["x"],"a":{"none":[],"text":"[{","b":{"c":[${A},${B}]}}}`)],
+    ['items', `{"meta":{"links":[{"to":1}]},"items":[${A},${B}]}`],
+    ['data.items', `{"data":{"v1.0":[{"id":3}],"items":[${A},${B}]}}`],
+  ])('suggests `records: %s` for a document that became one row (%#)', async (records, text) => {
+    const { messages } = await bench.read({ 'a.json': text });
+    expect(messages).toMatchObject([{ code: 'ONE_RECORD', hint: expect.stringContaining(`\`records: ${records}\``) }]);
+    expect((await bench.read({ 'a.json': text }, { records })).rows).toEqual(ROWS);
+  });
+
+  it('suggests nothing for a record with no list of objects', async () => {
+    expect((await bench.read({ 'a.json': '{"data":{"ids":[1,2],"text":"[{}]"}}' })).messages).toEqual([]);
+  });
+
+  it('reads one record that has a nested list and lacks a declared key', async () => {
+    const file = { 'a.json': '{"id":1,"buyer":{"phones":[{"n":1}]}}' };
+    const { rows, messages } = await bench.read(file, { columns: { note: 'text' } });
+    expect(rows).toMatchObject([{ id: '1', note: null }]);
+    expect(messages.map(({ code }) => code)).toEqual(['ONE_RECORD', 'KEY_ABSENT']);
+  });
+
+  it.each([
     [['9007199254740993', '-1'], 'integer'],
     [['1.10', '-0.05'], 'decimal(21,2)'],
     [['123456789012345678901234567890'], 'decimal(38,0)'],

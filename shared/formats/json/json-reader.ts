@@ -10,6 +10,7 @@ import { JsonFields } from './json-fields.ts';
 import { type JsonRecord, recordsByLine, recordsByValue } from './json-records.ts';
 import { type JsonField, JsonRows } from './json-rows.ts';
 import { recordTextProblem } from './json-text.ts';
+import { pathToList } from './record-list.ts';
 
 /** Reads JSON and JSON Lines. */
 export class JsonReader implements Joiner {
@@ -87,10 +88,12 @@ export class JsonReader implements Joiner {
   }
 
   #noticeListIn(record: JsonField[], keys: string[]): void {
-    const list = record.find(({ value }) => /^\[\s*\{/.test(value ?? ''));
-    if (list === undefined) return;
-    this.#reading.declarations.requireIn(keys);
-    const hint = `For a row from each item of "${list.key}", set \`records: ${list.key}\`.`;
+    const path = pathToList(record);
+    if (path === undefined) return;
+    // A deeper list is often just part of a true record, which may lack a declared key.
+    if (path.length === 1) this.#reading.declarations.requireIn(keys);
+    const list = path.join('.');
+    const hint = `For a row from each item of "${list}", set \`records: ${list}\`.`;
     this.#reading.notice(info('ONE_RECORD', 'read as one row, with its lists as JSON', { hint }));
   }
 }
