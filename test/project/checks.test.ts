@@ -163,6 +163,26 @@ describe('warned of', () => {
   });
 });
 
+describe('catchUp on an API input', () => {
+  const connections = {
+    'path: /x': '{ type: http, url: "https://api.example.com" }',
+    'dataExtension: x': '{ type: marketing-cloud, subdomain: a, clientId: b, clientSecret: { env: C } }',
+    'target: x': '{ type: netsuite, account: "1", clientId: a, certificateId: b, privateKey: { env: C } }',
+  };
+  it.each(Object.entries(connections))('is warned of only where it is written, with %s', (source, api) => {
+    const found = (more) =>
+      parse(
+        `connections: { api: ${api}, lake: { type: folder, path: lake } }
+pipelines: { p: { ${input(`connection: api, ${source}${more}`)}, ${output('connection: lake, path: o, mode: replace')} } }`,
+      ).messages.map(({ level, code }) => `${level} ${code}`);
+    expect(['', ', catchUp: true', ', catchUp: false'].map(found)).toEqual([
+      [],
+      ['warning NO_EFFECT'],
+      ['warning NO_EFFECT'],
+    ]);
+  });
+});
+
 describe('accepted', () => {
   it.each([
     ['a date in a bookmarked table name', [input('connection: shop, table: "t_${date:%Y%m%d}", bookmark: true'), OUT]],

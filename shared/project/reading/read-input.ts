@@ -41,6 +41,10 @@ export function readInput(
     return written && filesInput(name, written, place);
   }
   const written = read(kind);
+  if (isMap(raw) && raw.catchUp !== undefined) {
+    const hint = "Remove it. An API input reads only the run's own ${date}.";
+    place.key('catchUp').warn('NO_EFFECT', 'has "catchUp", which does nothing for an API input', hint);
+  }
   return written && windowInput(name, written, place);
 }
 

@@ -148,6 +148,7 @@ export const filesInput = z.strictObject({
 
 const anyService = {
   ...anyInput,
+  catchUp: anyInput.catchUp.describe("Has no effect on an API input, where `${date}` is always the run's own day."),
   columns: columnTypes.optional().describe('Types by field name.'),
 };
 
