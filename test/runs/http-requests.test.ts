@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { withoutKeys } from '../../shared/project/reading/hidden-keys.ts';
 import { validPipeline } from '../project/projects.ts';
 import { upTo } from '../support/hosts.ts';
+import { codesIn, messageIn } from '../support/scenario.ts';
 import { json, startWebServer } from '../support/servers/web-server.ts';
 import { reading } from './reading-api.ts';
 
@@ -56,6 +57,53 @@ describe("paging by the last record's id", () => {
     const app = await api(answer, { paging });
     await app.stopped(code);
     expect(app.ids()).toEqual([]);
+  });
+});
+
+describe('pages of one record, from an API that repeats the record that was named', () => {
+  const paging = { last: 'id', parameter: 'after' };
+  const echoing =
+    (count, sizeIn) =>
+    ({ query, body }) => {
+      const from = Number(query.after ?? body.after ?? 1) - 1;
+      return { data: records.slice(0, count).slice(from, from + Number(sizeIn({ ...query, ...body }))) };
+    };
+
+  describe.each([5, 1])('and holds %i', (count) => {
+    it.each([
+      [{ search: { limit: 1 } }, ({ limit }) => limit],
+      [{ path: '/items?page[size]=1' }, (sent) => sent['page[size]']],
+      [{ body: { variables: { first: 1 } } }, ({ variables }) => variables.first],
+      [{ body: { per_page: '1' } }, ({ per_page }) => per_page],
+      [{ search: { limit: 100 } }, ({ limit }) => limit],
+    ])('are all loaded with %j, from one invocation to the next', async (input, sizeIn) => {
+      const app = await api(echoing(count, sizeIn), { ...input, paging });
+      app.services.outOfTime = () => true;
+      expect([codesIn(await app.load()), app.ids()]).toEqual([[], upTo(count)]);
+    });
+  });
+
+  it.each([{ search: { n: 1 } }, { bookmark: { field: 'id', start: '0' }, key: 'id' }])(
+    'are warned of with %j, where no size can be found',
+    async (input) => {
+      const app = await api(
+        echoing(5, () => 1),
+        { ...input, paging },
+      );
+      expect(messageIn(await app.load(), 'PAGE_OF_ONE').hint).toContain('at least two records a page');
+      expect(app.ids()).toEqual([1]);
+    },
+  );
+
+  it('are not warned of if the reply says that it is the last', async () => {
+    const app = await api(({ query }) => ({ data: [{ id: 1 }], has_more: query.after === undefined }), { paging });
+    expect([codesIn(await app.load()), app.ids()]).toEqual([[], [1]]);
+  });
+
+  it('take no records from a filter that is named like a size', async () => {
+    const answer = ({ query }) => ({ data: query.size === '1' ? [{ id: 1 }] : twoFrom(2) });
+    const app = await api(answer, { search: { size: 1, limit: 100 }, paging });
+    expect([codesIn(await app.load()), app.ids()]).toEqual([[], [1]]);
   });
 });
 

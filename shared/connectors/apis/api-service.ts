@@ -1,4 +1,5 @@
 import type { Column } from '../../base/columns.ts';
+import type { Message } from '../../base/messages.ts';
 import type { Instant } from '../../base/scope.ts';
 import type { WindowInput } from '../../project/model.ts';
 
@@ -21,6 +22,8 @@ export interface RecordPage {
   times?: (Instant | undefined)[];
   /** Lets a later read, in any process and any number of times, go on after this page. Holds no secret. */
   next?: string;
+  /** What a person should know about the read. Only its last page has any. */
+  messages?: Message[];
 }
 
 /** An API that is read by windows. It refreshes its token, pages and backs off by itself. */

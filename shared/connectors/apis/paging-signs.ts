@@ -49,7 +49,7 @@ function signOf(path: string, written: string, value: string): Sign[] {
   return kind === undefined || !/^\d+$/.test(value) ? [] : [{ kind, path, count: Number(value) }];
 }
 
-function letters(name: string): string {
+export function letters(name: string): string {
   return name.toLowerCase().replace(/[^a-z]/g, '');
 }
 

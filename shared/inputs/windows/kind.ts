@@ -57,17 +57,18 @@ export const windowInput: InputKind<WindowInput, WindowPosition, WindowWork, Win
 
   // A window moves on even if it was empty, or the next would never begin.
   async positionAfter({ remembers, input }, { before, window, floor, source }, results) {
-    if (!remembers) return { moved: false, messages: [] };
+    const messages = results.flatMap((result) => result.messages ?? []);
+    if (!remembers) return { moved: false, messages };
     const isFresh = results.some(({ fresh }) => fresh > 0);
-    if (fieldBookmarkOf(input)) return { after: results.at(-1)?.after, moved: isFresh, messages: [] };
-    if (window === undefined) return { after: before && { ...before, source }, moved: false, messages: [] };
+    if (fieldBookmarkOf(input)) return { after: results.at(-1)?.after, moved: isFresh, messages };
+    if (window === undefined) return { after: before && { ...before, source }, moved: false, messages };
     const memoryOf = (wanted: WindowShare, unread?: RecordsRef): RecordsRef | undefined =>
       (results.findLast(({ share }) => share === wanted) ?? { memory: unread }).memory;
     const [delivered, undated] = [memoryOf('window'), memoryOf('undated', before?.undated)];
     return {
       after: { kind: 'window', value: [window.end], floor, delivered, undated, source },
       moved: window.end !== before?.value[0] || isFresh,
-      messages: [],
+      messages,
     };
   },
 

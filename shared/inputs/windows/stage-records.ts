@@ -1,4 +1,5 @@
 import type { Column } from '../../base/columns.ts';
+import type { Message } from '../../base/messages.ts';
 import type { ApiService, RecordPage, Window } from '../../connectors/apis/api-service.ts';
 import { using } from '../../connectors/connectors.ts';
 import { JSON_PART_CHARACTERS } from '../../formats/table.ts';
@@ -29,10 +30,10 @@ export async function stageRecords(
   wanted: RecordsWanted,
   tools: LoadTools,
 ): Promise<Loaded<WindowResult, WindowPlace>> {
-  const { fresh, next } = await using(context.connectors.api(context.endpoint), (service) =>
+  const { next, ...read } = await using(context.connectors.api(context.endpoint), (service) =>
     stagePages(context.input, tools, filter, pagesOf(service, filledInput(context, wanted.window), wanted)),
   );
-  const result = { share: wanted.share, fresh };
+  const result = { share: wanted.share, ...read };
   if (next === undefined) return { result };
   const sightings = `${stagingPrefix(context.run)}${context.randomId()}.sightings.json`;
   await putJson(context, sightings, filter.sightings);
@@ -53,12 +54,14 @@ async function stagePages(
   tools: LoadTools,
   filter: RecordFilter,
   pages: AsyncIterable<RecordPage> | RecordPage[],
-): Promise<{ fresh: number; next?: string }> {
+): Promise<{ fresh: number; messages?: Message[]; next?: string }> {
   let [records, size, fresh] = [[] as string[], 0, 0];
   let declared: Column[] | undefined;
   let next: string | undefined;
+  let messages: Message[] | undefined;
   for await (const page of pages) {
     declared ??= page.columns;
+    messages ??= page.messages;
     const passed = filter.fresh(page);
     for (const record of passed) {
       records.push(record);
@@ -75,7 +78,7 @@ async function stagePages(
     [records, size] = [[], 0];
   }
   await stage(input, tools, records, declared);
-  return { fresh, next };
+  return { fresh, messages, next };
 }
 
 async function stage(input: WindowInput, tools: LoadTools, records: string[], declared: Column[] = []): Promise<void> {

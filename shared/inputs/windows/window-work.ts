@@ -1,3 +1,4 @@
+import type { Message } from '../../base/messages.ts';
 import type { Instant } from '../../base/scope.ts';
 import type { RecordsRef, SourceNote, WindowPosition } from '../../bookmarks/position.ts';
 import type { Window } from '../../connectors/apis/api-service.ts';
@@ -22,6 +23,7 @@ export interface WindowResult {
   share: WindowShare;
   /** How many records this Load passed on. */
   fresh: number;
+  messages?: Message[];
   /** From a share's last Load. */
   memory?: RecordsRef;
   /** The same, under a bookmark on a field, where only the records can tell the position. */

@@ -1,4 +1,5 @@
 import { Refused, Transient } from '../../../base/errors.ts';
+import { type Message, warning } from '../../../base/messages.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { climbs } from '../../files/paths.ts';
 import { ApiClient } from '../api-client.ts';
@@ -9,6 +10,7 @@ import { JsonText } from '../json-text.ts';
 import { type RequestFor, requestFor } from '../request-for.ts';
 import { endOf, recordsSkipped } from '../shifting-pages.ts';
 import { pageRequest, withParameter } from './page-request.ts';
+import { asksForSeveral, type PageAsked, withRoomForTwo } from './page-size.ts';
 import { type HttpPage, Pager } from './paging.ts';
 import { placeFrom, placeText, type ReadPlace } from './place.ts';
 import { httpSignIn } from './sign-in.ts';
@@ -37,6 +39,17 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
     return { reply, body, records: reply.status === 204 ? [] : recordsIn(body, request, action, errors) };
   }
 
+  /** A page of one record can't get past an echo, so it is asked for again with two. */
+  async function readPastEcho(asked: PageAsked, pager: Pager, action: string): Promise<[HttpPage, Message[]]> {
+    const page = await readPage(asked.url, asked.request, action);
+    if (!pager.mayBeFilledByEcho(page)) return [page, []];
+    const wider = withRoomForTwo(asked);
+    const again = wider && (await readPage(wider.url, wider.request, action));
+    // With no echo these are other records, so what looked like the page's size was a filter.
+    if (again !== undefined && pager.hasEcho(again)) return [again, []];
+    return [page, asksForSeveral(asked) ? [] : [endUnsure(context.name, action)]];
+  }
+
   /** Only an input's own request could show more, and that would read records. */
   async function reach(): Promise<void> {
     const request = async () => ({ url: base, headers: await headers() });
@@ -53,7 +66,8 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
       let place: ReadPlace | undefined = resumed ?? { url: pager.numbered(first), read: pager.read };
       while (place !== undefined) {
         const { url, before }: ReadPlace = place;
-        const page = pager.withoutEcho(await readPage(url, request, action));
+        const [given, messages] = await readPastEcho({ url, request }, pager, action);
+        const page = pager.withoutEcho(given);
         const next = pager.after(page);
         const skipped =
           before !== undefined && pager.counts(url)
@@ -66,6 +80,7 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
         place = next && { url: next, read: pager.read, before: end && { url, end } };
         const records = [...skipped, ...page.records];
         if (records.length > 0) yield { records, next: place && placeText(place, first, errors) };
+        if (messages.length > 0) yield { records: [], messages };
       }
     },
 
@@ -78,6 +93,14 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
 
     async close() {},
   };
+}
+
+/** A source of one record gives the same replies, so this can't be an error. */
+function endUnsure(connection: string, action: string): Message {
+  const text = `Connection ${connection}: could ${action} only as far as its first record, which the next page repeats. If a page holds just one record, any others were missed`;
+  const hint =
+    'Ask for at least two records a page, in "search" or "body". If records were missed, set any bookmark back to before them.';
+  return warning('PAGE_OF_ONE', text, { hint });
 }
 
 function pagesShifted(connection: string, action: string): Transient {

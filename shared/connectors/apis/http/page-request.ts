@@ -15,7 +15,7 @@ export function pageRequest(page: URL, { body, paging }: RequestFor<'http'>): Pi
 }
 
 /** A name that the object has is taken whole, though it holds dots. */
-function withMember({ members }: JsonText, path: string, value: string): string {
+export function withMember({ members }: JsonText, path: string, value: string): string {
   const [name = '', ...rest] = members.has(path) ? [path] : path.split('.');
   const text = rest.length === 0 ? value : withMember(members.get(name) ?? new JsonText('{}'), rest.join('.'), value);
   const all = new Map([...members].map(([key, member]) => [key, member.text]));

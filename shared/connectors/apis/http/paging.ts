@@ -62,12 +62,22 @@ export class Pager {
   }
 
   /** Some APIs begin a page with the very record whose id they were sent. */
-  withoutEcho(page: HttpPage): HttpPage {
+  hasEcho(page: HttpPage): boolean {
     const paging = this.#paging;
-    if (paging === undefined || !('last' in paging) || this.#pages === 0) return page;
+    if (paging === undefined || !('last' in paging) || this.#pages === 0) return false;
     const sent = page.reply.url.searchParams.get(this.#carrier(paging.parameter));
     const [first] = this.#idsIn(page.records.slice(0, 1), paging.last);
-    return first === sent ? { ...page, records: page.records.slice(1) } : page;
+    return first === sent;
+  }
+
+  withoutEcho(page: HttpPage): HttpPage {
+    return this.hasEcho(page) ? { ...page, records: page.records.slice(1) } : page;
+  }
+
+  /** Whether the echo may have taken all the room on this page, which then only looks like the end. */
+  mayBeFilledByEcho(page: HttpPage): boolean {
+    const isOneAtATime = page.records.length === 1 && this.#records === this.#pages;
+    return isOneAtATime && this.hasEcho(page) && !saysLast(signsIn(page.body, page.reply.headers));
   }
 
   after(page: HttpPage): URL | undefined {
@@ -107,7 +117,7 @@ export class Pager {
     }
     if ('next' in paging) return this.#follow(this.#pointer(body, paging.next), reply.url);
     const says = (kind: Sign['kind']): Sign | undefined => signs.find((sign) => sign.kind === kind);
-    if (says('last') && !says('more')) return undefined;
+    if (saysLast(signs)) return undefined;
     if ('parameter' in paging) {
       const token = 'last' in paging ? this.#idsIn(records, paging.last).at(-1) : this.#pointer(body, paging.cursor);
       return token === undefined ? undefined : withParameter(reply.url, this.#carrier(paging.parameter), token);
@@ -177,6 +187,10 @@ export class Pager {
   #loop(fault: string): Error {
     return this.#errors.failed('PAGING_LOOP', `couldn't ${this.#action}: ${fault}`, CHECK_PAGING);
   }
+}
+
+function saysLast(signs: Sign[]): boolean {
+  return signs.some(({ kind }) => kind === 'last') && !signs.some(({ kind }) => kind === 'more');
 }
 
 function isAddress(text: string | undefined): boolean {
