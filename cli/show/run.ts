@@ -3,7 +3,7 @@ import type { InputForecast, RunView } from '../../shared/admin/operations.ts';
 import { counted } from '../../shared/base/messages.ts';
 import type { Sample } from '../../shared/staging/staged.ts';
 import { bold, dim, durationText, indented, positionText, table, valuesText, verdict } from './text.ts';
-import { verdictLines } from './verdicts.ts';
+import { findingOf, verdictLines } from './verdicts.ts';
 
 const SAMPLE_ROWS = 5;
 const WIDEST_CELL = 32;
@@ -47,7 +47,7 @@ export function runLines(run: RunView): string[] {
   ].filter(Boolean);
   const status = [
     ...(run.job === undefined ? [] : [run.job]),
-    verdict(run.refused ? 'refused' : run.status),
+    run.job === 'verify' && succeeded ? findingOf(run) : verdict(run.refused ? 'refused' : run.status),
     ...notes,
   ].join(' ');
   const detail = [`run ${run.id}`, run.session && `session ${run.session}`, took].filter(Boolean).join(', ');

@@ -90,6 +90,24 @@ describe('a new project', () => {
   });
 });
 
+describe('a verify that finds a difference', () => {
+  const { dogear, sql } = workspace();
+
+  it('says so in its heading, and its repair puts the difference in the past', async () => {
+    await dogear('init');
+    await dogear('run orders');
+    sql('DELETE FROM orders WHERE id = 2');
+    expect(await dogear('verify orders')).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^orders in staging: verify found differences .*\n +order_table +differs /),
+    });
+    const { code, stdout } = await dogear('verify orders --repair --yes');
+    expect(code).toBe(0);
+    expect(stdout).toMatch(/repair succeeded .*\n +order_table +differed /);
+    expect(stdout).toMatch(/verify found no differences .*\n +order_table +equal /);
+  });
+});
+
 describe('the tour', () => {
   const { folder } = workspace();
 
@@ -97,7 +115,7 @@ describe('the tour', () => {
     const tour = join(import.meta.dirname, '../../scripts/tour.mjs');
     const { stdout } = await promisify(execFile)(process.execPath, [tour], { env: { ...process.env, TMPDIR: folder } });
     const last = stdout.slice(stdout.lastIndexOf('$ dogear '));
-    expect(last).toMatch(/^\$ dogear verify orders\n.*verify succeeded/);
+    expect(last).toMatch(/^\$ dogear verify orders\n.*verify found no differences/);
     expect(last).toMatch(/order_table +equal +6 rows/);
     expect(last).toMatch(/invoice_files +equal +5 rows/);
   });
