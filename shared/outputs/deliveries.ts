@@ -1,7 +1,9 @@
 import { asDogearError, atNode } from '../base/errors.ts';
 import { own } from '../base/maps.ts';
 import { counted, type Message, warning } from '../base/messages.ts';
-import type { Output } from '../project/model.ts';
+import { followsLog, traitsOf } from '../project/input-traits.ts';
+import { type Input, isBookmarked, type Output } from '../project/model.ts';
+import { sourceOf } from '../project/templates.ts';
 import { rowsInAll } from '../staging/compare/workbench.ts';
 import type { BatchContext, Staged } from '../staging/staged.ts';
 import { locateOutput, OUTPUT_KINDS, outputKind, outputNamed } from './kinds.ts';
@@ -60,15 +62,25 @@ async function prepare(context: BatchContext, output: Output, request: DeliveryR
   const earlier = request.replaces.find((one) => one.output === name);
   const delivery = await outputKind(output).prepare(context, output, draft, earlier);
   if (delivery === undefined || rejected.length === 0) return delivery;
-  return { ...delivery, messages: [...(delivery.messages ?? []), rejection(output, delivery)] };
+  return { ...delivery, messages: [...(delivery.messages ?? []), rejection(context, output, delivery)] };
 }
 
-function rejection(output: Output, { location, rejected }: Delivery): Message {
+function rejection({ pipeline }: BatchContext, output: Output, { location, rejected }: Delivery): Message {
   const rows = counted(rowsInAll(rejected), 'row was', 'rows were');
   return warning('ROWS_REJECTED', `${rows} rejected, and went to ${outputKind(output).locateRejected(location)}`, {
     node: output.name,
-    hint: 'Each has its file, line and reason. To load them, correct them and drop them in a file of their own.',
+    hint: wayToLoadRejected(sourceOf(pipeline, output.from) as Input),
   });
+}
+
+function wayToLoadRejected(input: Input): string {
+  if (traitsOf(input).files !== undefined)
+    return 'Each has its file, line and reason. To load them, correct them and drop them in a file of their own.';
+  const correct = 'Each has its values and reason. To load them, correct them in the source';
+  if (followsLog(input)) return `${correct}: the log brings each correction as a change.`;
+  return isBookmarked(input)
+    ? `${correct}. If the bookmark doesn't see that, "dogear verify --repair" adds them.`
+    : `${correct}, and run again.`;
 }
 
 /** Gives one output its share of a batch. It may be repeated, run late, or run twice at once. */

@@ -2,7 +2,8 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { openDuckDb } from '../../shared/formats/duckdb.ts';
-import { codesIn, inbox, jsonl, messageIn } from '../support/scenario.ts';
+import { codesIn, inbox, jsonl, messageIn, scenario } from '../support/scenario.ts';
+import { command } from '../support/scenario-command.ts';
 import { postgresShop, table } from '../support/scenario-postgres.ts';
 import { needs } from '../support/servers/needs.ts';
 import { project, rowsOf } from './support.ts';
@@ -94,6 +95,17 @@ it('takes a decimal that loses its declared size into text files', async () => {
   expect(lake.records().map(({ a }) => a)).toEqual([1.25, 1.5, 1.125, 1.125]);
 });
 
+it('says how to load the rejected rows of a file, and of a table with no bookmark', async () => {
+  const app = await scenario({ inputs: { rows: inbox({ onBadRow: 'reject' }) }, outputs: { out: jsonl('out') } });
+  app.put('a.csv', 'id\n1\n2,3\n');
+  expect(messageIn(await app.load(), 'ROWS_REJECTED').hint).toContain('drop them in a file of their own');
+  const lake = declaring('integer');
+  lake.pipeline.inputs.source.onBadRow = 'reject';
+  expect(messageIn(await lake.run([rowsOf({ a: 'text' }, ['1'], ['x'])]), 'ROWS_REJECTED').hint).toBe(
+    'Each has its values and reason. To load them, correct them in the source, and run again.',
+  );
+});
+
 needs('postgres')('with PostgreSQL', () => {
   const shop = postgresShop();
   const into = (more = {}) => ({ connection: 'shop', table: 'target', ...more });
@@ -118,6 +130,18 @@ needs('postgres')('with PostgreSQL', () => {
     const read = await db.all(`SELECT sum(total) FROM '${app.folder}/lake/out/*.parquet'`).finally(() => db.close());
     expect(read).toEqual([['0.123456789']]);
     expect(Object.values(app.files('lake/out/_rejected')).join()).toContain('1.0000000001');
+  });
+
+  it('names a repair for a rejected row behind the bookmark, which loads it once it is corrected', async () => {
+    const app = await shop.scenario("create table orders as select 1 as id, 'x' as n union all select 2, '7'", {
+      inputs: { rows: { ...table({ column: 'id' }), columns: { n: 'integer' }, onBadRow: 'reject' } },
+      outputs: { out: jsonl('out') },
+    });
+    const { hint } = messageIn(await app.load(), 'ROWS_REJECTED');
+    expect(hint).toMatch(/correct them in the source.*"dogear verify --repair"/);
+    await shop.sql("update orders set n = '3' where id = 1");
+    await command(app, 'dogear verify load --repair');
+    expect(app.ids().toSorted()).toEqual([1, 2]);
   });
 
   it.each(['xmin', 'я'.repeat(41)])('stops before sealing at a column named %s, and loads it renamed', async (name) => {

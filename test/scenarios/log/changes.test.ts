@@ -109,6 +109,19 @@ needs('postgres')('a log bookmark', () => {
     expect(await app.verified()).toEqual([1, 1]);
   });
 
+  it('says that a rejected row comes again once it is corrected, and it does', async () => {
+    const app = await shop('create table orders (id int primary key, note text)', {
+      ...BOTH,
+      inputs: { orders: logged('orders', { columns: { note: 'integer' }, onBadRow: 'reject' }) },
+    });
+    await app.load();
+    await app.sql("insert into orders values (1, 'x')");
+    expect(messageIn(await app.load(), 'ROWS_REJECTED').hint).toContain('the log brings each correction');
+    await app.sql("update orders set note = '7'");
+    await app.load();
+    expect([app.changes(), await heldBy(app, 'merged')]).toEqual([['update 1 7'], ['["1","7"]']]);
+  });
+
   it.each(['default', 'full'])(
     'keeps large values that an update left alone, with the identity %s',
     async (identity) => {
