@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { requireMatchingCdk } from '../../cli/deploy/cdk.ts';
 import { lookFirst } from '../../cli/deploy/look-first.ts';
@@ -69,7 +70,6 @@ async function refusalOf(project, ...words) {
   return JSON.parse(stdout).messages[0];
 }
 
-// scripts/check-package.mjs takes the command through a whole synth.
 describe('dogear deploy', () => {
   it.each([
     ['NO_STACK', projectWith(undefined)],
@@ -89,6 +89,14 @@ describe('dogear deploy', () => {
       code: 'CONFIRMATION_NEEDED',
       text: expect.stringContaining(`no stack Loader in the account ${ACCOUNT}, in eu-west-1`),
     });
+  });
+
+  it("writes the templates with no word of the CDK's feature flags", async () => {
+    const cwd = temporaryFolder();
+    writeIn(cwd, 'dogear.yaml', projectWith({}));
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, [BUILT, 'deploy', '--synth'], { cwd });
+    expect(stdout).toContain('Wrote the template of Loader.');
+    expect(stderr).not.toMatch(/feature flag/i);
   });
 
   it('refuses context that it would ignore', async () => {

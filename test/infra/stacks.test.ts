@@ -6,6 +6,7 @@ import { UserPool } from 'aws-cdk-lib/aws-cognito';
 import { omit } from 'es-toolkit';
 import { afterAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { flagsAsUnset } from '../../infra/feature-flags.ts';
 import { Dogear } from '../../infra/index.ts';
 import { addStacks } from '../../infra/stacks.ts';
 import { cognitoCaller } from '../../shared/api/aws-callers.ts';
@@ -68,6 +69,11 @@ describe("the first release's stack", () => {
     );
     for (const [id, resource] of Object.entries(before))
       expect(Resources[id] && fixed(Resources[id]), id).toEqual(fixed(resource));
+  });
+
+  it('is the same with the feature flags that the command sets as with none', () => {
+    const templateWith = (flags) => synthesized(appFor(join(FIRST, 'dogear.yaml'), flags)).template;
+    expect(templateWith(flagsAsUnset())).toEqual(templateWith({}));
   });
 
   it('keeps its MFA optional, and takes its settings from context as before', () => {
