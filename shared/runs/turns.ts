@@ -1,20 +1,12 @@
 import { own } from '../base/maps.ts';
-import { later } from '../base/scope.ts';
+import { later, type Scope } from '../base/scope.ts';
 import { hasLapsed } from '../bookmarks/claim.ts';
 import { placeText } from '../project/connection-place.ts';
 import { connectionUses } from '../project/connections/connection-uses.ts';
 import { maxRunsOf } from '../project/connections/max-runs.ts';
 import { updateHead } from '../state/heads.ts';
 import { joinLine, leaveLine } from '../state/lines.ts';
-import {
-  findRun,
-  getRun,
-  hasEnded,
-  listOpenRuns,
-  type RunFacts,
-  type RunRecord,
-  updateRun,
-} from '../state/run-records.ts';
+import { findRun, getRun, hasEnded, type RunFacts, type RunRecord, updateRun } from '../state/run-records.ts';
 import { keyHash } from '../state/stored.ts';
 import type { Services } from './host.ts';
 import { firstState } from './step-table.ts';
@@ -100,11 +92,8 @@ export async function startInTurn(services: Services, run: RunRecord): Promise<v
   );
 }
 
-/** Keeps deferred runs alive, and starts any whose turn was passed by a process that then died. */
-export async function tendDeferredRuns(services: Services): Promise<void> {
-  if (!services.limits.defersStarts) return;
-  for await (const { sort: id, value: scope } of listOpenRuns(services)) {
-    const run = await getRun(services, scope, id);
-    if (run?.waitingFor !== undefined && isUnstarted(run)) await startInTurn(services, run);
-  }
+/** Keeps the run alive if it is deferred, and starts it if its turn was passed by a process that then died. */
+export async function tendIfDeferred(services: Services, scope: Scope, id: string): Promise<void> {
+  const run = await getRun(services, scope, id);
+  if (run?.waitingFor !== undefined && isUnstarted(run)) await startInTurn(services, run);
 }

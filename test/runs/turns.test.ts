@@ -135,3 +135,31 @@ describe('a run whose start is deferred', () => {
     expect([run.status, codesIn(run)]).toEqual(['succeeded', []]);
   });
 });
+
+describe('a sweep that finds two deferred runs whose turns have come', () => {
+  /** `started` lists the runs that the sweep tries to start. Each try calls `onStart` in place of a workflow. */
+  async function stranded(onStart) {
+    const app = await sharing({ a: ['shop', 'crm'], b: ['shop'], c: ['crm'] }, { maxRuns: 1, defersStarts: true });
+    const held = await app.hold('Plan', { pipeline: 'a' });
+    const ids = [await app.queue('b')];
+    app.pass(0.001);
+    ids.push(await app.queue('c', 'crm'));
+    const start = vi.spyOn(app.services, 'startWorkflow').mockResolvedValue();
+    await held.release();
+    start.mockClear().mockImplementation(onStart);
+    return { app, ids, started: () => start.mock.calls.map(([{ run }]) => run) };
+  }
+
+  it("tries the second though the first can't be started, and then fails", async () => {
+    const { app, ids, started } = await stranded(() => Promise.reject(new Error('Down')));
+    await expect(sweep(app.services, ['staging'])).rejects.toThrow('Down');
+    expect(started()).toEqual(ids);
+  });
+
+  it('leaves the second once it is out of time', async () => {
+    const { app, ids, started } = await stranded(async () => {});
+    app.services.outOfTime = () => started().length > 0;
+    await sweep(app.services, ['staging']);
+    expect(started()).toEqual([ids[0]]);
+  });
+});

@@ -10,7 +10,7 @@ import { getGate } from '../../state/heads.ts';
 import { type HealthRecord, updateHealth } from '../../state/health.ts';
 import { headKey } from '../../state/keys.ts';
 import { findPipelineIds, registerPipeline } from '../../state/pipeline-ids.ts';
-import { getRun, hasEnded } from '../../state/run-records.ts';
+import { getRun, hasEnded, listOpenRuns } from '../../state/run-records.ts';
 import { getJson } from '../../state/stored.ts';
 import type { Batch } from '../batch.ts';
 import { advanceChanges } from '../changes/change-queue.ts';
@@ -19,23 +19,26 @@ import { listPendingActions, performPendingActions } from '../delivery/pending-a
 import type { Services } from '../host.ts';
 import { startOwedRuns } from '../triggers/followers.ts';
 import { startAll, startTriggered } from '../triggers/triggers.ts';
-import { tendDeferredRuns } from '../turns.ts';
+import { tendIfDeferred } from '../turns.ts';
 import { alertsIn, sendAlerts } from './alerts.ts';
 import { cleanUpIfDue, cleanUpLeftovers } from './clean-up.ts';
 import { endDeadRuns, tidyHeads } from './dead-runs.ts';
 import { tendSlots } from './held-logs.ts';
 import { listForDrops } from './hourly-listing.ts';
 
+/** Does the work, and keeps its failure for the end of the sweep. */
+type SweepAttempt = (what: string, work: () => Promise<unknown>) => Promise<unknown>;
+
 /** Finishes whatever was left half done, so that nothing waits on a person. Safe to run at any time, and twice at once. */
 export async function sweep(services: Services, environments: Environment[]): Promise<void> {
   const errors: unknown[] = [];
-  const attempt = (what: string, work: () => Promise<unknown>): Promise<unknown> =>
+  const attempt: SweepAttempt = (what, work) =>
     work().catch((error: unknown) => {
       services.log('sweep failed', { what, code: asDogearError(error).code });
       errors.push(error);
     });
   await attempt('runs', () => endDeadRuns(services));
-  await attempt('turns', () => tendDeferredRuns(services));
+  await attempt('turns', () => tendDeferredRuns(services, attempt));
   await attempt('slots', () => tendSlots(services));
   // Start at a random pipeline, so that sweeps that run out of time don't always miss the same ones.
   const pipelines = Object.values(services.project.pipelines);
@@ -47,6 +50,14 @@ export async function sweep(services: Services, environments: Environment[]): Pr
   }
   await attempt('leftovers', () => cleanUpLeftovers(services));
   if (errors.length > 0) throw errors[0];
+}
+
+async function tendDeferredRuns(services: Services, attempt: SweepAttempt): Promise<void> {
+  if (!services.limits.defersStarts) return;
+  for await (const { sort: id, value: scope } of listOpenRuns(services)) {
+    if (services.outOfTime()) return;
+    await attempt(`run ${id}`, () => tendIfDeferred(services, scope, id));
+  }
 }
 
 async function sweepPipeline(services: Services, pipeline: Pipeline, environment: Environment): Promise<void> {
