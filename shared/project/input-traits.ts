@@ -1,5 +1,5 @@
 import type { ColumnType } from '../base/columns.ts';
-import type { FilesInput, Input, RowsInput } from './model.ts';
+import type { FilesInput, Input, Pipeline, RowsInput } from './model.ts';
 
 /** What an input's settings mean for the code around it, which needn't know its kind. */
 export interface InputTraits {
@@ -61,4 +61,8 @@ export function traitsOf(input: Input): InputTraits {
 
 export function followsLog(input: Input): boolean {
   return input.kind === 'log';
+}
+
+export function hasLogInput(pipeline: Pipeline | undefined): boolean {
+  return Object.values(pipeline?.inputs ?? {}).some(followsLog);
 }

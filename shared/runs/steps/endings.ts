@@ -1,4 +1,6 @@
+import { hasLogInput } from '../../project/input-traits.ts';
 import { getHead } from '../../state/heads.ts';
+import { findPipeline } from '../definition.ts';
 import { noteTooSlow } from '../delivery/batch-size.ts';
 import { recordCommits } from '../delivery/follow-ups.ts';
 import { performPendingActions } from '../delivery/pending-actions.ts';
@@ -29,7 +31,7 @@ export const release: Step = async ({ services, state, run }) => {
 
 /** Frees the claim and records why. A sealed batch stays on the head for the next run. */
 export const abandon: Step = async (context) => {
-  const { services, state } = context;
+  const { services, state, run } = context;
   const error = state.error ?? { Error: 'an unknown error' };
   const tooSlow = state.next === 'Deliver' && isTimeOut(error) ? await noteTooSlow(context) : [];
   await endRun(services, state, state.run, {
@@ -38,6 +40,6 @@ export const abandon: Step = async (context) => {
     refused: error.Error === 'Refused',
   });
   // A first run that fails has no use for the slot that it made.
-  await tendSlots(services, state);
+  if (hasLogInput(findPipeline(services.project, run.pipeline))) await tendSlots(services, state);
   return { next: 'End' };
 };

@@ -1,3 +1,4 @@
+import { memoize } from 'es-toolkit';
 import { atNode } from '../../base/errors.ts';
 import { info, type Message } from '../../base/messages.ts';
 import { pick } from '../../base/scope.ts';
@@ -45,7 +46,8 @@ export async function makePlan(
   const chosen = Object.values(pipeline.inputs).filter((input) =>
     run.job === undefined ? isRead(input, run, session) : isReadByJob(run.job, pipeline, input),
   );
-  const standings = chosen.map((input) => memory && standingOf(services, pipeline, run, input, memory));
+  const standingFor = memoize((input: Input) => memory && standingOf(services, pipeline, run, input, memory));
+  const standings = chosen.map(standingFor);
   const plan: Plan = {
     id: `${run.id}-${services.randomId().slice(-5)}`,
     at: services.clock.now(),
@@ -83,8 +85,7 @@ export async function makePlan(
     requireSameKind(context, request.before);
     return { context, request, standing };
   });
-  const positionOf = (input: Input): Position | undefined =>
-    (memory && standingOf(services, pipeline, run, input, memory)?.bookmark?.position) ?? undefined;
+  const positionOf = (input: Input): Position | undefined => standingFor(input)?.bookmark?.position ?? undefined;
   const plans = run.job?.kind === 'undo' ? undefined : await planInputs(pipeline, asked, positionOf, isForecast);
   for (const {
     context: { input },

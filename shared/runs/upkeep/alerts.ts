@@ -1,8 +1,8 @@
-import { compact } from 'es-toolkit';
+import { compact, omit } from 'es-toolkit';
 import { asDogearError } from '../../base/errors.ts';
 import { asFlags, type Instant, later, type Scope } from '../../base/scope.ts';
 import { clientSettings } from '../../connectors/aws-call.ts';
-import { followsLog } from '../../project/input-traits.ts';
+import { hasLogInput } from '../../project/input-traits.ts';
 import type { Alert, Pipeline } from '../../project/model.ts';
 import { getGate } from '../../state/heads.ts';
 import { getHealth, type HealthRecord, type Incident, updateHealth } from '../../state/health.ts';
@@ -60,8 +60,7 @@ export async function sendAlerts(services: Services, pipeline: Pipeline, scope: 
   const silences = silenceNotices(about, alerts, health, services.clock.now());
   const paused = silences.length > 0 && (await getGate(services, scope))?.paused === true;
   const notices = [...health.incidents.map((one) => incidentNotice(about, alerts, one)), ...(paused ? [] : silences)];
-  if (Object.values(pipeline.inputs).some(followsLog))
-    notices.push(...(await heldLogNotices(services, scope, about, alerts, health.lastSuccessAt ?? health.since)));
+  if (hasLogInput(pipeline)) notices.push(...(await heldLogNotices(services, scope, about, alerts, health)));
   for (const notice of notices) await sendOnce(services, scope, notice);
 }
 
@@ -71,8 +70,9 @@ async function heldLogNotices(
   scope: Scope,
   { title, flags }: AlertWording,
   alerts: Alert[],
-  since: Instant,
+  health: HealthRecord,
 ): Promise<Notice[]> {
+  const since = health.lastSuccessAt ?? health.since;
   const slots = await listSlots(services, scope);
   const notices = alerts.flatMap((alert, index) =>
     slots
@@ -91,10 +91,9 @@ async function heldLogNotices(
       }),
   );
   const isOver = (key: string): boolean => key.startsWith('log/') && notices.every((notice) => notice.key !== key);
-  const health = await updateHealth(services, scope, (known) => ({
-    ...known,
-    alerted: Object.fromEntries(Object.entries(known.alerted).filter(([key]) => !isOver(key))),
-  }));
+  const over = Object.keys(health.alerted).filter(isOver);
+  if (over.length > 0)
+    await updateHealth(services, scope, (known) => ({ ...known, alerted: omit(known.alerted, over) }));
   return notices.filter((notice) => notice.isDue(health));
 }
 

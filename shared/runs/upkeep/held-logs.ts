@@ -6,7 +6,7 @@ import { currentSplit, matchInputs } from '../../bookmarks/gate.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import { using } from '../../connectors/connectors.ts';
 import { dropSlot, logPositions, releaseLog } from '../../inputs/log/release-slot.ts';
-import { followsLog } from '../../project/input-traits.ts';
+import { hasLogInput } from '../../project/input-traits.ts';
 import type { Alert, Pipeline } from '../../project/model.ts';
 import { getGate, listHeads } from '../../state/heads.ts';
 import { forgetSlot, listSlots, type SlotRecord, updateSlot } from '../../state/slots.ts';
@@ -45,10 +45,10 @@ export async function tendSlots(services: Services, scope?: Scope, occasion: Occ
 /** After a run's last use of the head. */
 export async function tendSlotsAfter(context: StepContext, head: Head | undefined): Promise<void> {
   const { services, run } = context;
-  const inputs = Object.values(findPipeline(services.project, run.pipeline)?.inputs ?? {});
+  const pipeline = findPipeline(services.project, run.pipeline);
   const positions = Object.values(head?.slots ?? {}).map(({ position }) => position);
   // A refresh may just have put another kind of position in a log's place.
-  const mayHaveSlot = inputs.some(followsLog) || logPositions(positions).length > 0 || run.job?.kind === 'refresh';
+  const mayHaveSlot = hasLogInput(pipeline) || logPositions(positions).length > 0 || run.job?.kind === 'refresh';
   if (head?.claim?.run === run.id && mayHaveSlot)
     await tendSlots(services, run, { meant: await pipelineOf(context), run: run.id });
 }

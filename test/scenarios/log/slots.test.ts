@@ -1,8 +1,13 @@
 import pg from 'pg';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { locate, snapshot } from '../../../shared/admin/lookup.ts';
+import { foreseenMemory } from '../../../shared/admin/plan.ts';
 import { later } from '../../../shared/base/scope.ts';
+import { makePlan } from '../../../shared/runs/steps/make-plan.ts';
+import { factsOf } from '../../../shared/runs/triggers/start-run.ts';
+import { sendAlerts } from '../../../shared/runs/upkeep/alerts.ts';
 import { sweep } from '../../../shared/runs/upkeep/sweeper.ts';
-import { codesIn, here, messageIn } from '../../support/scenario.ts';
+import { codesIn, here, inbox, messageIn, scenario } from '../../support/scenario.ts';
 import { command } from '../../support/scenario-command.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { freshPostgres, startPostgres } from '../../support/servers/postgres.ts';
@@ -345,4 +350,39 @@ needs('postgres')('the log that a slot holds back', () => {
     await sweep(app.services, ['staging']);
     expect(await app.slots()).toEqual([]);
   });
+});
+
+needs('postgres')('a log that is in order', () => {
+  const shop = loggedShop();
+
+  async function loaded() {
+    const app = await shop(ORDERS);
+    await app.load();
+    return { services: app.services, state: await snapshot(app.services, await locate(app.services, here)) };
+  }
+
+  it('costs its alerts one read of the health record', async () => {
+    const { services, state } = await loaded();
+    const get = vi.spyOn(services.items, 'get');
+    await sendAlerts(services, state.pipeline, state.scope);
+    expect(get.mock.calls.filter(([{ sort }]) => sort === 'pulse')).toHaveLength(1);
+  });
+
+  it('has its bookmark looked up once for a plan', async () => {
+    const { services, state } = await loaded();
+    const run = factsOf(services, { ...here, pipeline: state.pipeline, trigger: 'manual' }, state.scope.pipelineId);
+    const memory = await foreseenMemory(services, state, {});
+    const find = vi.spyOn(memory, 'find');
+    await makePlan(services, state.pipeline, run, memory, true);
+    expect(find).toHaveBeenCalledTimes(1);
+  });
+});
+
+it('lists no slots for a failed run that follows no log', async () => {
+  const app = await scenario({ inputs: { rows: inbox() }, outputs: { out: appended() } });
+  app.put('bad.csv', 'id\n1,2\n');
+  const list = vi.spyOn(app.services.items, 'list');
+  await app.stopped('BAD_FILE');
+  await app.idle();
+  expect(list.mock.calls.map(([partition]) => partition)).not.toContain('slots');
 });
