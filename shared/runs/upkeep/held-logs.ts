@@ -1,33 +1,26 @@
 import { asDogearError } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
 import { sizeText } from '../../base/messages.ts';
-import { DAY_MS, later, type Scope } from '../../base/scope.ts';
-import { currentSplit, matchInputs } from '../../bookmarks/gate.ts';
+import { later, type Scope } from '../../base/scope.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import { using } from '../../connectors/connectors.ts';
 import { dropSlot, logPositions, releaseLog } from '../../inputs/log/release-slot.ts';
 import { hasLogInput } from '../../project/input-traits.ts';
-import type { Alert, Pipeline } from '../../project/model.ts';
+import type { Alert } from '../../project/model.ts';
 import { getGate, listHeads } from '../../state/heads.ts';
 import { forgetSlot, listSlots, type SlotRecord, updateSlot } from '../../state/slots.ts';
-import { endpointOf, findPipeline, shapeOf } from '../definition.ts';
+import { endpointOf, findPipeline } from '../definition.ts';
 import type { Services } from '../host.ts';
 import { pipelineOf, type StepContext } from '../step.ts';
+import { slotUse, type Vouched } from './slot-use.ts';
 
 // A slot keeps the source's log on its disk. Here each is moved up to its bookmarks, measured, or dropped.
 
 const USUAL_LIMIT = 2 ** 30;
 
-/** An input or pipeline may be missing by mistake, so without a run or a person's word its slot is kept this long. */
-const GRACE_MS = DAY_MS;
-
 const RECENT_MS = 60_000;
 
-interface Occasion {
-  /** The pipeline's inputs are known to be the ones that are meant. */
-  meant?: Pipeline;
-  /** The run that holds the claim, and has nothing more to read. */
-  run?: string;
+interface Occasion extends Vouched {
   /** The caller asks again and again, and can do with a recent figure. */
   isPoll?: boolean;
 }
@@ -63,25 +56,9 @@ async function tendSlot(services: Services, record: SlotRecord, { meant, run, is
   // The record was read before these, so a run that noted it still has its claim, or has left a batch or a bookmark.
   const heads = await listHeads(services, record);
   const gate = await getGate(services, record);
-  const pipeline = meant ?? findPipeline(services.project, record.pipeline);
-  // Nothing will finish the batch of a pipeline that is gone.
-  const isBusy = heads.some(({ claim, batch }) => (pipeline && batch) || (claim !== undefined && claim.run !== run));
-  const used = gate && pipeline ? Object.values(matchInputs(gate, shapeOf(pipeline)).ids) : [];
-  const kept = heads
-    .filter(({ split }) => gate !== undefined && split === currentSplit(gate))
-    .flatMap(({ slots }) => Object.entries(slots))
-    .filter(([id, { generation }]) => generation === gate?.inputs[id]?.generation);
-  const positionsOf = (some: typeof kept): ReturnType<typeof logPositions> =>
-    logPositions(
-      some.map(([, { position }]) => position),
-      record.slot,
-    );
-  const hasErrors = own(services.project.invalid ?? {}, record.pipeline) !== undefined;
-  const needed = positionsOf(kept.filter(([id]) => hasErrors || used.includes(id)));
   const now = services.clock.now();
-  const unusedSince = needed.length > 0 || isBusy ? undefined : (record.unusedSince ?? now);
-  const isPastGrace = unusedSince !== undefined && later(unusedSince, GRACE_MS) <= now;
-  const positions = meant !== undefined || isPastGrace ? needed : positionsOf(kept);
+  const facts = { project: services.project, gate, heads, now, meant, run };
+  const { positions, isBusy, unusedSince, isPastGrace } = slotUse(record, facts);
   if (unusedSince !== record.unusedSince) await updateSlot(services, record, { unusedSince });
   if (isPastGrace && !own(services.project.connections, record.connection)) return forgetSlot(services, record);
 
