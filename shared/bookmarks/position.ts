@@ -124,6 +124,17 @@ export interface LookBack {
   listedOn?: string;
   /** Days that drops have named since the last listing. */
   named?: string[];
+  /** If a number, boolean or date parameter stands in the path: its values, the last to run at the end. */
+  values?: ValueDays[];
+}
+
+/** How far the folders of one value of a parameter have been listed. */
+export interface ValueDays {
+  key: string;
+  /** The first day that its next listing must take in. */
+  from: string;
+  /** As in `LookBack`, for this value. */
+  listedOn?: string;
 }
 
 export interface FilesPosition {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { codesIn, here, inbox, jsonl, messageIn, refusalOf, scenario } from '../support/scenario.ts';
-import { follow } from '../support/scenario-command.ts';
+import { command, follow } from '../support/scenario-command.ts';
 import { postgresShop } from '../support/scenario-postgres.ts';
 import { startHttpApi } from '../support/servers/http-api.ts';
 import { startMarketingCloud } from '../support/servers/marketing-cloud.ts';
@@ -177,14 +177,67 @@ describe('a parameter that says what an input reads', () => {
       return app;
     }
 
-    it('stops if the folder is dated, as the values would share the days left to list', async () => {
-      const app = await folders();
-      await follow(app, await app.stopped(CODE, on(2)), /reset/);
+    const put = (app, value, day, id) => app.put(`${value}/${day}/${id}.csv`, `id\n${id}\n`);
+    const load = (app, value, date) => app.load({ ...tenant(value), date });
+    async function upTo(date, more = {}) {
+      const app = await folders({}, more);
       await app.load(on(2));
+      put(app, 2, '2026-03-02', 3);
+      await load(app, 1, date);
+      return app;
+    }
+
+    it('finds the late files of values that take turns, and advises no Reset', async () => {
+      const app = await upTo('2026-03-10');
+      expect(messageIn(await load(app, 2, '2026-03-10'), 'SOURCE_CHANGED').hint).toBeUndefined();
+      put(app, 1, '2026-03-04', 4);
+      put(app, 2, '2026-03-04', 5);
+      for (const value of [1, 2, 1, 2]) await load(app, value, '2026-03-11');
+      expect(app.ids()).toEqual([1, 2, 3, 4, 5]);
+    });
+
+    it.each([{}, { triggers: [{ drop: 'files' }] }])('catches up a value after months, with %j', async (more) => {
+      const app = await upTo('2026-07-01', more);
+      for (const value of [2, 1, 2]) await load(app, value, '2026-07-01');
+      expect(app.ids()).toEqual([1, 2, 3]);
+    });
+
+    it('reads a value that is first seen late from the day on which the bookmark began', async () => {
+      const app = await folders();
+      for (const value of [1, 2]) await load(app, value, '2026-07-01');
       expect(app.ids()).toEqual([1, 2]);
     });
 
+    it('keeps the days of a value whose file had to wait', async () => {
+      const app = await folders({ minAge: '1h' });
+      for (const value of [2, 1]) await load(app, value, '2026-07-01');
+      expect(app.ids()).toEqual([]);
+      for (const id of [1, 2]) app.put(`${id}/${DAY}/a.csv`, `id\n${id}\n`, '2020-01-01');
+      for (const value of [1, 2]) await load(app, value, '2026-07-01');
+      expect(app.ids()).toEqual([1, 2]);
+    });
+
+    it('keeps the days of a value when another is started from now', async () => {
+      const app = await upTo('2026-07-01');
+      await command(app, 'dogear bookmark set load files --latest --param tenant=1');
+      await load(app, 2, '2026-07-01');
+      expect(app.ids()).toEqual([1, 2, 3]);
+    });
+
     it.each([
+      ['with', (lookBack) => lookBack],
+      ['without', ({ values: _, ...older }) => older],
+    ])("catches up from a stored bookmark %s each value's days", async (_, stored) => {
+      const app = await upTo('2026-07-01');
+      const { bookmarks } = await app.operations.exportBookmarks(here);
+      bookmarks[0].position.lookBack = stored(bookmarks[0].position.lookBack);
+      await app.change({ kind: 'import', bookmarks });
+      for (const value of [2, 1]) await load(app, value, '2026-07-01');
+      expect(app.ids()).toEqual([1, 2, 3]);
+    });
+
+    it.each([
+      ['is dated', {}, {}],
       ['has no date', { folder: '${tenant}' }, {}],
       ['never catches up', { catchUp: false }, {}],
       ['is watched', {}, { triggers: [{ drop: 'files' }] }],

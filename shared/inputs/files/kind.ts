@@ -16,7 +16,7 @@ import { settingsMark } from './file-fate.ts';
 import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork } from './files-work.ts';
 import { filledPlace, listMatching } from './find-files.ts';
 import { loadFiles } from './load-files.ts';
-import { lookedBack } from './look-back.ts';
+import { lookBackOnceSet, lookedBack } from './look-back.ts';
 import { deferredMessages, noFiles, planFiles } from './plan-files.ts';
 import { unsettledFiles, withRowsKept } from './read-back.ts';
 import { hasReadMore, withRowsAsDelivered } from './rewind.ts';
@@ -79,7 +79,8 @@ export const filesInput: InputKind<FilesInput, FilesPosition, FilesWork, FilesSh
   async positionOnceSet({ position }, before, state, scope) {
     // A file that was really read keeps the run that read it, so the old ledger comes last.
     const united = await unite(state, scope, before === undefined ? [position] : [position, before]);
-    return { ...united, source: position.source, days: position.days, lookBack: position.lookBack };
+    const lookBack = lookBackOnceSet(position.lookBack, before?.lookBack);
+    return { ...united, source: position.source, days: position.days, lookBack };
   },
 
   positionOnceRewound: withRowsAsDelivered,
@@ -151,6 +152,6 @@ async function positionOnceRead(
       gone.length,
     source,
     days: days && (complete && allFetched ? daysLeft(days) : days),
-    lookBack: lookBack && (complete && allFetched ? lookedBack(context, lookBack) : lookBack),
+    lookBack: lookBack && days && complete && allFetched ? lookedBack(context, lookBack, days) : lookBack,
   };
 }

@@ -1,19 +1,42 @@
 import { addDays } from '../../base/time-text.ts';
-import { eachDay } from '../../bookmarks/days.ts';
+import { daysLeft, eachDay } from '../../bookmarks/days.ts';
 import type { Days, FilesPosition, LookBack, SourceNote } from '../../bookmarks/position.ts';
 import { pathMatcher } from '../../project/file-match.ts';
 import { Ledger } from '../../state/ledger/ledger.ts';
 import { wasEdited } from '../source-note.ts';
 import type { FilesContext } from './files-work.ts';
+import { daysOfValue, valueKey, withValueDays } from './value-days.ts';
 
 const DAYS_BACK = 31;
 const MOST_NAMED_DAYS = 200;
 
-/** Which days before `days` may hold late files, including the days of the `dropped` paths. */
+interface Listing {
+  days: Days;
+  source: SourceNote;
+  dropped?: string[];
+}
+
+/** Which days before `days` may hold files that are late, or whose value hasn't been run since. */
 export async function lookBackFrom(
   context: FilesContext,
   before: FilesPosition | undefined,
-  { days, source, dropped = [] }: { days: Days; source: SourceNote; dropped?: string[] },
+  listing: Listing,
+): Promise<LookBack> {
+  const late = await lateDays(context, before, listing);
+  const key = valueKey(context);
+  if (key === undefined) return late;
+  const values = before?.lookBack?.values;
+  const { from: left = late.since, listedOn } = daysOfValue(context, values) ?? {};
+  // Another value's run may close `days` and clear `named` before this one has read them all.
+  const [from = left] = [left, listing.days.from, ...(late.named ?? [])].sort();
+  return { since: late.since, listedOn, values: withValueDays(values, { key, from, listedOn }) };
+}
+
+/** Which days before `days` may hold late files, including the days of the `dropped` paths. */
+async function lateDays(
+  context: FilesContext,
+  before: FilesPosition | undefined,
+  { days, source, dropped = [] }: Listing,
 ): Promise<LookBack> {
   // The earlier days of another folder were never this bookmark's.
   if (before?.days === undefined || wasEdited(before.source, source)) return { since: days.from };
@@ -26,16 +49,34 @@ export async function lookBackFrom(
   return { since, listedOn: kept.listedOn, named: named.length > 0 ? named : undefined };
 }
 
-/** The days before `days` that a listing takes in: those that drops named, and once a day the last month's. */
-export function earlierDays(context: FilesContext, { since, listedOn, named = [] }: LookBack, days: Days): string[] {
+/**
+ * The days before `days` that a listing takes in: those that drops named, those that only other values have listed,
+ * and once a day the last month's.
+ */
+export function earlierDays(context: FilesContext, lookBack: LookBack, days: Days): string[] {
+  const { since, listedOn, named = [], values } = lookBack;
+  const daysFrom = (from: string): string[] => eachDay({ from, to: addDays(days.from, -1) });
   const [, from = since] = [since, addDays(days.to, -DAYS_BACK)].sort();
-  const recent = listedOn === today(context) ? [] : eachDay({ from, to: addDays(days.from, -1) });
-  return [...new Set([...named, ...recent])];
+  const recent = listedOn === today(context) ? [] : daysFrom(from);
+  return [...new Set([...named, ...daysFrom(daysOfValue(context, values)?.from ?? days.from), ...recent])];
 }
 
-/** The look-back after a listing whose files were all read. */
-export function lookedBack(context: FilesContext, { since }: LookBack): LookBack {
-  return { since, listedOn: today(context) };
+/** The look-back after a listing of `days` whose files were all read. */
+export function lookedBack(context: FilesContext, { since, values }: LookBack, days: Days): LookBack {
+  const [key, listedOn] = [valueKey(context), today(context)];
+  if (key === undefined) return { since, listedOn };
+  return { since, listedOn, values: withValueDays(values, { key, from: daysLeft(days).from, listedOn }) };
+}
+
+/** The look-back of a start from now, which has listed `days`. */
+export function lookBackFromNow(context: FilesContext, { from }: Days): LookBack {
+  const key = valueKey(context);
+  return { since: from, values: key === undefined ? undefined : [{ key, from }] };
+}
+
+/** A start from now skips one value's files. The others keep the days that they have yet to list. */
+export function lookBackOnceSet(set: LookBack | undefined, before: LookBack | undefined): LookBack | undefined {
+  return set?.values === undefined ? set : { ...set, values: set.values.reduce(withValueDays, before?.values ?? []) };
 }
 
 /** A run may be given any date, so the clock counts too. */

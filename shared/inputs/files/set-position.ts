@@ -12,6 +12,7 @@ import { trustedTag } from './file-fate.ts';
 import type { FilesContext } from './files-work.ts';
 import { daysToList, listMatching } from './find-files.ts';
 import { inOrder } from './in-order.ts';
+import { lookBackFromNow } from './look-back.ts';
 import { filesSource } from './plan-files.ts';
 
 /** A union of more segments than this is merged, to keep heads small and look-ups quick. */
@@ -45,7 +46,7 @@ export function filesNow(context: FilesContext, left?: Days, modifiedBefore?: In
       files: entries.length,
       source: filesSource(context),
       days: days && (modifiedBefore === undefined ? daysLeft(days) : days),
-      lookBack: days && { since: days.from },
+      lookBack: days && lookBackFromNow(context, days),
     };
   });
 }

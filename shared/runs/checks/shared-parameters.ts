@@ -6,9 +6,7 @@ import type { Values } from '../../base/scope.ts';
 import type { Position } from '../../bookmarks/position.ts';
 import { resetCommand, setCommand } from '../../bookmarks/refusals.ts';
 import type { InputContext } from '../../inputs/input.ts';
-import { mentionsDate } from '../../project/dated.ts';
 import { traitsOf } from '../../project/input-traits.ts';
-import type { Template } from '../../project/model.ts';
 import { comparisonsIn } from '../../project/sql/equality.ts';
 import { type SqlSyntax, sqlSyntax } from '../../project/sql/syntax.ts';
 import { listed } from '../../project/suggest.ts';
@@ -47,7 +45,11 @@ export function checkSharedValues(context: InputContext, before: Position | unde
   const show = (values: Values = {}): string => named.map((name) => `${name}=${values[name]}`).join(', ');
   const change = `${context.input.name} was last read with ${show(before.readWith)}, and this run has ${show(now.readWith)}`;
   if (picking.length > 0) throw sharesBookmark(context, change, picking, now.readWith);
-  const hint = 'To read from the beginning with the new value, reset the bookmark.';
+  // Files are remembered by their paths, so there a Reset would only repeat rows.
+  const elsewhere = namesIn(...templatesOf(context).flatMap((use) => (roleOf(use) === 'files' ? [] : use.template)));
+  const hint = changed.some((name) => elsewhere.has(name))
+    ? 'To read from the beginning with the new value, reset the bookmark.'
+    : undefined;
   return [warning('SOURCE_CHANGED', `${change}. The bookmark carries on`, { node: context.input.name, hint })];
 }
 
@@ -67,16 +69,8 @@ function pickingParameters(context: InputContext): string[] {
     ({ name, test }) => test === 'equal' || (test === 'unequal' && isBoolean(name)),
   );
   // Another table has other rows, and what an API makes of a value can't be known.
-  const choosing = namesIn(...templatesFor(context.input, 'table', 'request'), ...pathsSharingDays(context));
+  const choosing = namesIn(...templatesFor(context.input, 'table', 'request'));
   return [...new Set([...picking.map(({ name }) => name), ...choosing])];
-}
-
-/** Files are remembered by their paths, but the days left to list are shared. A drop brings in its file on any day. */
-function pathsSharingDays({ pipeline, input, subject }: InputContext): Template[] {
-  const isWatched = pipeline.triggers.some(
-    (trigger) => trigger.kind === 'drop' && trigger.input === input.name && trigger.environment === subject.environment,
-  );
-  return mentionsDate(input) && input.catchUp && !isWatched ? templatesFor(input, 'files') : [];
 }
 
 function sharesBookmark(
