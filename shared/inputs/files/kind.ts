@@ -4,6 +4,7 @@ import type { FilesPosition } from '../../bookmarks/position.ts';
 import { resetCommand, setCommand } from '../../bookmarks/refusals.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { FilesInput } from '../../project/model.ts';
+import { templatesFor } from '../../project/templates.ts';
 import { mentions } from '../../project/variables.ts';
 import { takesFilesAway } from '../../staging/flow.ts';
 import { appendToLedger, Ledger } from '../../state/ledger/ledger.ts';
@@ -111,9 +112,9 @@ export const filesInput: InputKind<FilesInput, FilesPosition, FilesWork, FilesSh
 };
 
 /** With no bookmark, files that are named for a session or its day are looked at by no later run. */
-function isReadOnce({ bookmark, folder, pattern, file }: FilesInput): boolean {
+function isReadOnce(input: FilesInput): boolean {
   const names = ['session_time', 'last_session_time', 'date'];
-  return !bookmark && names.some((name) => [folder, pattern, file].some((path) => mentions(path, name)));
+  return !input.bookmark && names.some((name) => templatesFor(input, 'files').some((path) => mentions(path, name)));
 }
 
 async function positionOnceRead(
