@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { uniq } from 'es-toolkit';
 import { asDogearError, atNode, Refused } from '../../base/errors.ts';
 import { own } from '../../base/maps.ts';
-import { warning } from '../../base/messages.ts';
 import { asFlags, pick, type Values } from '../../base/scope.ts';
 import { type Gate, matchInputs } from '../../bookmarks/gate.ts';
 import { refreshCommand, repairCommand } from '../../bookmarks/refusals.ts';
@@ -18,6 +17,7 @@ import type { Batch } from '../batch.ts';
 import { batchContext } from '../contexts.ts';
 import { inputNamed, shapeOf } from '../definition.ts';
 import type { Services } from '../host.ts';
+import { actionsStay } from './actions-stay.ts';
 import type { Compared } from './compared.ts';
 
 /** What takes a run, and the later ones of its bookmarks, back. */
@@ -76,15 +76,10 @@ export async function planUndo(services: Services, context: BatchContext, target
     }
   }
 
-  const moved = past.some(({ batch }) => batch.files !== undefined);
-  const messages = moved
-    ? [
-        warning(
-          'ACTIONS_STAY',
-          'Its actions stay done: a file that was moved or deleted is loaded again only once it is put back',
-        ),
-      ]
-    : [];
+  const hadActions = past.some(({ batch }) => batch.files !== undefined);
+  // A job's own pipeline is stripped of its actions.
+  const whole = own(services.project.pipelines, pipeline.name) ?? pipeline;
+  const messages = hadActions ? actionsStay(whole, scope.environment) : [];
   return { amendments, positions, batches: past.map(({ batch }) => batch.id), values: subject.values, messages };
 }
 
