@@ -19,6 +19,7 @@ import { type PartitionRule, partitionRule } from '../../../project/partition-ru
 import { newColumnMessages, newColumnNames, untypedMessages } from '../../../staging/column-changes.ts';
 import { converted, isAmong, lossIn, named, widerType } from '../../../staging/column-types.ts';
 import type { OutputColumn } from '../../../staging/staged.ts';
+import { LOAD_AGAIN } from '../table/load-again.ts';
 import type { FileLayout } from '../table/write-files.ts';
 
 /** The table as it must be to take some rows. `fields` are those that the rows have values for. */
@@ -138,7 +139,7 @@ function numericMessages({ name: node }: IcebergOutput, added: OutputColumn[]): 
         `Column ${name} is a number of no declared size, which Iceberg has no type for, so ${node} holds it as text`,
         {
           node,
-          hint: `For a decimal, give the input a size that holds its values, as in columns: { ${name}: "decimal(38,9)" }. Then delete the table and reset the bookmark.`,
+          hint: `For a decimal, give the input a size that holds its values, as in columns: { ${name}: "decimal(38,9)" }. Then delete the table and ${LOAD_AGAIN}.`,
         },
       ),
     );

@@ -4,6 +4,7 @@ import { uploadOf } from '../../../connectors/files/file-store.ts';
 import { currentSchema, type Metadata, metadataBytes } from '../../../formats/iceberg/metadata.ts';
 import { type CatalogEntry, createTable, findTable, isGlueError } from '../../folders/glue.ts';
 import { listVersions } from './hint-pointer.ts';
+import { LOAD_AGAIN } from './load-again.ts';
 import { type Pointer, requireEmpty, type Version } from './pointer.ts';
 import { type TableFolder, timeInName } from './table-folder.ts';
 
@@ -39,7 +40,7 @@ export function gluePointer(folder: TableFolder, { database, name, label, call }
       if (made !== undefined) return versionIn(made);
       throw conflict(
         `doesn't exist, but ${folder.location} holds a catalog's Iceberg table`,
-        `Name the Glue table that has it, or register ${other} in Glue again. To start afresh, empty the folder and reset the bookmark.`,
+        `Name the Glue table that has it, or register ${other} in Glue again. To start afresh, empty the folder and ${LOAD_AGAIN}.`,
       );
     },
 

@@ -7,6 +7,7 @@ import type { FileEntry, FileStore, Upload } from '../../../connectors/files/fil
 import { TableFault } from '../../../formats/iceberg/faults.ts';
 import type { BatchContext } from '../../../staging/staged.ts';
 import { copyOut, joinPath, pathsBelow, withEntry } from '../../folders/paths.ts';
+import { LOAD_AGAIN } from './load-again.ts';
 
 /** Some engines insist on a UUID in a name. Dogear's start alike, and hold the time at which their work began. */
 const OWN_ID = /(?:^|[/-])d09ea2ed-([\da-f]{4})-([\da-f]{4})-([\da-f]{4})-[\da-f]{12}\.[\w.]+$/;
@@ -44,7 +45,7 @@ export class TableFolder {
     const real = this.store.isLocal && (await realpath(stated).catch(() => undefined));
     if (!real || real !== (await this.store.realPath?.(this.path))) {
       throw new Failed('TABLE_MOVED', `The Iceberg table in ${this.location} was made at ${stated}`, {
-        hint: 'Iceberg names files by their full addresses. Move the table back, or delete it and reset the bookmark to load it again.',
+        hint: `Iceberg names files by their full addresses. Move the table back, or delete it and ${LOAD_AGAIN}.`,
       });
     }
     this.location = stated;

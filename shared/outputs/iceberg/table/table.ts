@@ -19,6 +19,7 @@ import { catalogEntry } from '../../folders/glue.ts';
 import { folderOf, locateFolder } from '../../folders/paths.ts';
 import { gluePointer } from './glue-pointer.ts';
 import { hintPointer } from './hint-pointer.ts';
+import { LOAD_AGAIN } from './load-again.ts';
 import type { Pointer, Version } from './pointer.ts';
 import { TableFolder } from './table-folder.ts';
 
@@ -174,6 +175,6 @@ function explained({ kind, message, cause }: TableFault, location: string): Fail
   }
   return new Failed('TABLE_DAMAGED', `The Iceberg table ${location} is damaged: ${message}`, {
     cause,
-    hint: 'The table was left as it was. Restore the file, or delete the table and reset the bookmark to load it again.',
+    hint: `The table was left as it was. Restore the file, or delete the table and ${LOAD_AGAIN}.`,
   });
 }
