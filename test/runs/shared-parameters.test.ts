@@ -236,6 +236,14 @@ describe('a parameter that says what an input reads', () => {
       expect(app.ids()).toEqual([1, 2, 3]);
     });
 
+    it.each(['${tenant}/${date}', '${tenant}'])("keeps other values' files of %s through a refresh", async (folder) => {
+      const app = await folders({ folder }, { outputs: { out: jsonl('out/${tenant}') } });
+      await app.load(on(2));
+      expect(codesIn(await command(app, 'dogear refresh load --param tenant=1'))).not.toContain('FILES_GONE');
+      for (const id of [2, 1]) await app.load(on(id));
+      expect([app.ids(), await app.positions()]).toEqual([[1, 2], [2]]);
+    });
+
     it.each([
       ['is dated', {}, {}],
       ['has no date', { folder: '${tenant}' }, {}],

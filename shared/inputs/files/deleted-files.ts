@@ -11,6 +11,7 @@ import type { FilesContext, FilesWork } from './files-work.ts';
 import { nameOf } from './find-files.ts';
 import { inOrder } from './in-order.ts';
 import { dayReader } from './look-back.ts';
+import { ofOtherValues } from './other-values.ts';
 
 /** Whether a file that is gone may have been taken by Dogear itself. */
 export function wasMoved(context: FilesContext, versions: LedgerEntry[]): boolean {
@@ -42,15 +43,16 @@ export async function findDeleted(
   return { files, isEmptied: seen.size === 0 };
 }
 
-/** Each path whose rows were delivered, and whether a File Action may have taken it away. */
+/** Each path whose rows were delivered for the run's values, and whether a File Action may have taken it away. */
 export async function pathsRead(
   context: FilesContext,
   position: FilesPosition | undefined,
 ): Promise<Map<string, boolean>> {
   const paths = new Map<string, boolean>();
+  const isOthers = ofOtherValues(context);
   for await (const versions of new Ledger(context, position?.segments ?? []).paths()) {
     const read = readVersions(versions).filter(({ skipped }) => !skipped);
-    if (read[0] !== undefined) paths.set(read[0].path, wasMoved(context, read));
+    if (read[0] !== undefined && !isOthers(read[0].path)) paths.set(read[0].path, wasMoved(context, read));
   }
   return paths;
 }

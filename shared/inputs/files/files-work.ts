@@ -37,6 +37,8 @@ export interface FilesWork {
   deleted?: Pick<Leaving, 'isEmptied'> & { files: KeptFile[] };
   /** What is read takes the place of all that the outputs hold. */
   isWhole?: boolean;
+  /** The position that a refresh replaces. */
+  replaced?: FilesPosition;
   /** Set if the files have been delivered before: those that can't be read back, and those that are in doubt. */
   readBack?: Pick<Unsettled, 'files'> & { doubtful: PlannedFile[] };
 }

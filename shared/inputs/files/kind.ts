@@ -18,6 +18,7 @@ import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork } fr
 import { filledPlace, listMatching } from './find-files.ts';
 import { loadFiles } from './load-files.ts';
 import { lookBackOnceSet, lookedBack } from './look-back.ts';
+import { otherValuesFiles } from './other-values.ts';
 import { deferredMessages, noFiles, planFiles } from './plan-files.ts';
 import { unsettledFiles, withRowsKept } from './read-back.ts';
 import { hasReadMore, withRowsAsDelivered } from './rewind.ts';
@@ -119,11 +120,12 @@ function isReadOnce(input: FilesInput): boolean {
 
 async function positionOnceRead(
   context: FilesContext,
-  { before, source, days, lookBack, complete, retagged, deleted }: FilesWork,
+  { before, source, days, lookBack, complete, retagged, deleted, replaced }: FilesWork,
   fetched: FetchedFile[],
   allFetched: boolean,
 ): Promise<FilesPosition | undefined> {
-  if (before === undefined && days === undefined && fetched.length === 0) return undefined;
+  const others = await otherValuesFiles(context, replaced);
+  if (before === undefined && days === undefined && fetched.length + others.entries.length === 0) return undefined;
   const settings = settingsMark(context.input);
   const taken = takesFilesAway(context) || undefined;
   const gone = (deleted?.files ?? []).map(
@@ -146,9 +148,14 @@ async function positionOnceRead(
   );
   return {
     kind: 'files',
-    segments: await appendToLedger(context, context.scope, before?.segments ?? [], [...retagged, ...entries, ...gone]),
+    segments: await appendToLedger(context, context.scope, before?.segments ?? [], [
+      ...others.entries,
+      ...retagged,
+      ...entries,
+      ...gone,
+    ]),
     files:
-      (before?.files ?? 0) +
+      (before?.files ?? others.files) +
       fetched.filter((file) => file.bad === undefined && file.again !== true).length -
       gone.length,
     source,

@@ -100,6 +100,7 @@ export function planFiles(
         deferred,
         deleted,
         isWhole: refresh && true,
+        replaced: refresh?.replaces,
       },
       shares,
       more: found.more,

@@ -10,12 +10,16 @@ import type { FilesContext } from './files-work.ts';
 /** Heads must stay small. A value that is forgotten loses nothing, as it is listed from the beginning again. */
 const MOST_VALUES = 200;
 
-/** Stands for the run's values of such parameters. Undefined if the path has none. */
-export function valueKey({ pipeline, input, variables }: FilesContext): string | undefined {
-  const shared = [...namesIn(...templatesFor(input, 'files'))]
+/** The parameters in the path whose values share the bookmark. */
+export function sharedNames({ pipeline, input }: FilesContext): string[] {
+  return [...namesIn(...templatesFor(input, 'files'))]
     .filter((name) => (own(pipeline.parameters, name)?.type ?? 'text') !== 'text')
-    .sort()
-    .map((name) => [name, own(variables, name)?.text]);
+    .sort();
+}
+
+/** Stands for the run's values of such parameters. Undefined if the path has none. */
+export function valueKey(context: FilesContext): string | undefined {
+  const shared = sharedNames(context).map((name) => [name, own(context.variables, name)?.text]);
   return shared.length === 0 ? undefined : keyHash(JSON.stringify(shared)).slice(0, 16);
 }
 
