@@ -7,18 +7,27 @@ import { findProgram } from '../support/servers/programs.ts';
 import { printSummary } from './report.ts';
 import { bundles } from './workloads/bundles.ts';
 import { deletes, deletesTenTimes, verify, verifyTenTimes } from './workloads/comparing.ts';
-import { bigFile, smallFiles, tenTimesFiles } from './workloads/files.ts';
+import { bigFile, jsonLines, mixedPartitions, narrowFiles, partitions, smallFiles } from './workloads/files.ts';
 import { icebergLoad, icebergManyMerges, icebergMerge, icebergTenTimes } from './workloads/iceberg.ts';
 import { ledger } from './workloads/ledger.ts';
 import { log, logInOne } from './workloads/log.ts';
+import { mysqlRows } from './workloads/mysql.ts';
 import { s3 } from './workloads/s3.ts';
-import { idle, idleTables, merge, rows, tenTimesRows } from './workloads/tables.ts';
+import { idle, idleTables, merge, rows } from './workloads/tables.ts';
 
-const usual = {
+const sized = Object.entries({
   rows,
+  mysql: mysqlRows,
   'small-files': smallFiles,
+  'narrow-files': narrowFiles,
   'big-file': bigFile,
+  'json-lines': jsonLines,
+  partitions,
+  'mixed-partitions': mixedPartitions,
   merge,
+});
+const usual = {
+  ...Object.fromEntries(sized.map(([name, sizes]) => [name, sizes.usual])),
   iceberg: icebergLoad,
   'iceberg-merge': icebergMerge,
   verify,
@@ -33,10 +42,9 @@ const usual = {
 };
 const workloads = {
   ...usual,
-  'rows-10x': tenTimesRows,
+  ...Object.fromEntries(sized.map(([name, sizes]) => [`${name}-10x`, sizes.tenTimes])),
   'verify-10x': verifyTenTimes,
   'deletes-10x': deletesTenTimes,
-  'files-10x': tenTimesFiles,
   'iceberg-10x': icebergTenTimes,
   'iceberg-1000': icebergManyMerges,
 };

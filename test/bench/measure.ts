@@ -6,6 +6,8 @@ import { findProgram } from '../support/servers/programs.ts';
 
 export const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
+export const shellLine = (command) => command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+
 /** Runs a command in a fresh process. Node can't see a child's CPU time or memory, so Python waits for it. */
 export async function measure(command, { cwd = fromRoot(''), env = {} } = {}) {
   const child = spawn(findProgram('python3'), [fromRoot('test/bench/measure.py'), ...command], {

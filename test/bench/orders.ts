@@ -36,32 +36,33 @@ export async function duck(sql) {
   }
 }
 
-function orders(rows) {
+export function orders(rows) {
   const values = columns.map(([name, [type, , value]]) => `(${value})::${type} AS ${name}`);
   return `(SELECT ${values.join(', ')} FROM range(1, ${rows + 1}) AS numbers(n))`;
 }
 
-async function digestOf(relation) {
-  const values = columns.map(([name, [type]]) => `${name}::${type}`);
+async function digestOf(relation, names) {
+  const values = names.map((name) => `${name}::${COLUMNS[name][0]}`);
   return (await duck(`SELECT count(*), sum(hash(${values.join(', ')})) FROM ${relation}`))[0].join(' rows, digest ');
 }
 
 const digests = new Map();
 
 /** Throws unless the relation holds the first `rows` orders, or those of another relation, each once and exact. */
-export async function checkOrders(relation, rows) {
-  if (!digests.has(rows)) digests.set(rows, await digestOf(typeof rows === 'number' ? orders(rows) : rows));
-  equal(await digestOf(relation), digests.get(rows));
+export async function checkOrders(relation, rows, names = columnNames) {
+  const key = `${rows} ${names}`;
+  if (!digests.has(key)) digests.set(key, await digestOf(typeof rows === 'number' ? orders(rows) : rows, names));
+  equal(await digestOf(relation, names), digests.get(key));
 }
 
-export async function writeOrders(path, rows) {
-  await duck(`COPY ${orders(rows)} TO '${path}' (FORMAT csv, HEADER)`);
+export async function writeOrders(path, rows, names = columnNames) {
+  await duck(`COPY (SELECT ${names} FROM ${orders(rows)}) TO '${path}' (FORMAT csv, HEADER)`);
 }
 
 /** Writes the first `paths.length * rowsEach` orders into `folder`, as CSV files with a header each. */
-export async function writeOrderFiles(folder, paths, rowsEach) {
+export async function writeOrderFiles(folder, paths, rowsEach, names = columnNames) {
   const whole = `${folder}.csv`;
-  await writeOrders(whole, paths.length * rowsEach);
+  await writeOrders(whole, paths.length * rowsEach, names);
   const [header, ...lines] = readFileSync(whole, 'utf8').split('\n');
   rmSync(whole);
   for (const [index, path] of paths.entries()) {

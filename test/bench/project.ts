@@ -42,12 +42,15 @@ export function benchProject(
   }
 
   /** A first run, after `prepare`. What `read` gives must hold the orders exactly, and a second run find nothing. */
-  async function firstLoad(rows, prepare = async () => {}, read = async () => `'${folder}/lake/orders/*.parquet'`) {
+  async function firstLoad(
+    rows,
+    { prepare, read = () => `'${folder}/lake/orders/*.parquet'`, names, like = rows } = {},
+  ) {
     await forget();
-    await prepare();
+    await prepare?.();
     const usage = await run(rows);
     await run(0);
-    await checkOrders(await read(), rows);
+    await checkOrders(await read(), like, names);
     return usage;
   }
 

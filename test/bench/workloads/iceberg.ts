@@ -39,7 +39,7 @@ export const icebergLoad = {
           output: mode === 'merge' ? output : { path: 'orders', format: 'iceberg' },
         });
         const read = () => asPyIcebergReadsIt(join(project.folder, 'lake/orders'), join(folder, 'read.parquet'));
-        return () => project.firstLoad(ROWS, undefined, read);
+        return () => project.firstLoad(ROWS, { read });
       };
       const ways = {
         'Plain Parquet': () => plain.firstLoad(ROWS),

@@ -60,10 +60,11 @@ async function loadOfTen(folder, known, setUp) {
   await setUp(project);
   cpSync(state, saved, { recursive: true });
   return async () => {
-    const usage = await project.firstLoad(DROPPED.length * ROWS_EACH, async () => {
+    const prepare = () => {
       rmSync(state, { recursive: true });
       cpSync(saved, state, { recursive: true });
-    });
+    };
+    const usage = await project.firstLoad(DROPPED.length * ROWS_EACH, { prepare });
     const { result } = await project.command('bookmark', 'show', 'orders');
     equal(result.bookmarks[0].files, known + DROPPED.length);
     return usage;

@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { freshPostgres, startPostgres } from '../../support/servers/postgres.ts';
 import { findProgram } from '../../support/servers/programs.ts';
-import { alternate, measure } from '../measure.ts';
+import { alternate, measure, shellLine } from '../measure.ts';
 import { checkOrders, columnNames, duck, duckColumns, sqlColumns, writeOrders } from '../orders.ts';
 import { peerPython } from '../peers.ts';
 import { benchProject, tableInput } from '../project.ts';
 import { compare } from '../report.ts';
+import { atBothSizes } from '../sizes.ts';
 
 export const ROWS = 1_000_000;
 const needs = ['postgres', 'psql'];
@@ -21,7 +22,6 @@ export const psql = (url, ...commands) => [
   url,
   ...commands.flatMap((sql) => ['-c', sql]),
 ];
-const shellLine = (command) => command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 
 /** Gives `work` a function that makes databases, on a server of its own that writes durably. */
 export async function withPostgres(work, settings = []) {
@@ -53,10 +53,10 @@ export async function fillOrders(database, folder, rows) {
 export const projectOn = ({ url }, folder, rest = {}) =>
   benchProject(folder, { source: { type: 'postgres', url }, input: tableInput, ...rest });
 
-export async function copyOut({ url }, folder) {
+export async function copyOut({ url }, folder, rows = ROWS) {
   const csv = join(folder, 'copied.csv');
   const usage = await measure(psql(url, `\\copy (select * from orders) to '${csv}' (format csv)`));
-  await checkOrders(`read_csv('${csv}', header = false, columns = ${duckColumns})`, ROWS);
+  await checkOrders(`read_csv('${csv}', header = false, columns = ${duckColumns})`, rows);
   rmSync(csv);
   return usage;
 }
@@ -72,81 +72,67 @@ pyarrow.parquet.write_table(connectorx.read_sql('${url}', 'select * from orders'
   return usage;
 }
 
-export const rows = {
+export const rows = atBothSizes({
   title: '1M PostgreSQL rows to Parquet',
-  reach: 2,
-  aim: 1.2,
+  reach: 1.4,
+  aim: 1.1,
+  rounds: 9,
   needs,
-  run: (folder) =>
-    withPostgres(async (newDatabase) => {
-      const python = peerPython();
-      if (python === undefined) console.log("  connectorx is left out: micromamba couldn't install it.");
-      const source = await fillOrders(await newDatabase(), folder, ROWS);
-      const project = projectOn(source, folder);
-      const ways = { 'psql \\copy to CSV': () => copyOut(source, folder), Dogear: () => project.firstLoad(ROWS) };
-      if (python !== undefined) ways['connectorx + pyarrow'] = () => connectorx(python, source, folder);
-      return compare(await alternate(5, ways));
-    }),
-};
-
-export const tenTimesRows = {
-  title: 'Ten times the rows',
-  reach: 11,
-  needs,
-  run: (folder) =>
-    withPostgres(async (newDatabase) => {
-      const ways = {};
-      for (const count of [ROWS, 10 * ROWS]) {
-        const project = projectOn(await fillOrders(await newDatabase(), folder, count), join(folder, String(count)));
-        ways[`${count / 1e6}M rows`] = () => project.firstLoad(count);
-      }
-      return compare(await alternate(3, ways));
-    }),
-};
+  withServer: withPostgres,
+  async ways(folder, times, newDatabase) {
+    const python = peerPython();
+    if (python === undefined) console.log("  connectorx is left out: micromamba couldn't install it.");
+    const source = await fillOrders(await newDatabase(), folder, times * ROWS);
+    const project = projectOn(source, folder);
+    return {
+      'psql \\copy to CSV': () => copyOut(source, folder, times * ROWS),
+      Dogear: () => project.firstLoad(times * ROWS),
+      ...(python && { 'connectorx + pyarrow': () => connectorx(python, source, folder) }),
+    };
+  },
+});
 
 const digestOf = ({ query }) => query('select count(*), sum(hashtextextended(orders::text, 0)) from orders');
 
 /** The target holds older versions of half the rows. */
-export const merge = {
+export const merge = atBothSizes({
   title: '1M rows merged into PostgreSQL',
-  reach: 2,
-  aim: 1.3,
+  reach: 1.3,
+  aim: 1.1,
   needs,
-  run: (folder) =>
-    withPostgres(async (newDatabase) => {
-      const source = await fillOrders(await newDatabase(), folder, ROWS);
-      const target = await fillOrders(await newDatabase(), folder, ROWS / 2);
-      await target.query("update orders set status = 'old'; alter table orders rename to earlier");
-      const wanted = await digestOf(source);
-      const project = projectOn(source, folder, {
-        target: { type: 'postgres', url: target.url },
-        output: { table: 'orders', mode: 'merge', key: ['id'] },
-      });
-      const updates = columnNames.slice(1).map((name) => `${name} = excluded.${name}`);
-      const upsert = psql(
-        target.url,
-        'create temporary table incoming (like orders)',
-        'copy incoming from stdin',
-        `insert into orders select * from incoming on conflict (id) do update set ${updates.join(', ')}`,
-      );
-      const piped = [psql(source.url, 'copy orders to stdout'), upsert].map(shellLine).join(' | ');
-      const merging = (work) => async () => {
-        await target.query('drop table if exists orders; create table orders as table earlier');
-        await target.query('alter table orders add primary key (id)');
-        await target.query('vacuum analyze orders');
-        await target.query('checkpoint');
-        const usage = await work();
-        deepEqual(await digestOf(target), wanted);
-        return usage;
-      };
-      return compare(
-        await alternate(3, {
-          'psql COPY and one upsert': merging(() => measure(['sh', '-c', piped])),
-          Dogear: merging(() => project.forget().then(() => project.run(ROWS))),
-        }),
-      );
-    }),
-};
+  withServer: withPostgres,
+  async ways(folder, times, newDatabase) {
+    const source = await fillOrders(await newDatabase(), folder, times * ROWS);
+    const target = await fillOrders(await newDatabase(), folder, (times * ROWS) / 2);
+    await target.query("update orders set status = 'old'; alter table orders rename to earlier");
+    const wanted = await digestOf(source);
+    const project = projectOn(source, folder, {
+      target: { type: 'postgres', url: target.url },
+      output: { table: 'orders', mode: 'merge', key: ['id'] },
+    });
+    const updates = columnNames.slice(1).map((name) => `${name} = excluded.${name}`);
+    const upsert = psql(
+      target.url,
+      'create temporary table incoming (like orders)',
+      'copy incoming from stdin',
+      `insert into orders select * from incoming on conflict (id) do update set ${updates.join(', ')}`,
+    );
+    const piped = [psql(source.url, 'copy orders to stdout'), upsert].map(shellLine).join(' | ');
+    const merging = (work) => async () => {
+      await target.query('drop table if exists orders; create table orders as table earlier');
+      await target.query('alter table orders add primary key (id)');
+      await target.query('vacuum analyze orders');
+      await target.query('checkpoint');
+      const usage = await work();
+      deepEqual(await digestOf(target), wanted);
+      return usage;
+    };
+    return {
+      'psql COPY and one upsert': merging(() => measure(['sh', '-c', piped])),
+      Dogear: merging(() => project.forget().then(() => project.run(times * ROWS))),
+    };
+  },
+});
 
 export const idle = {
   title: 'Nothing new in a table',
