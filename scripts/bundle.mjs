@@ -112,6 +112,16 @@ export async function bundleCommonJs(name, { define, ...options }) {
       define: { 'import.meta.url': '__chunkUrl' },
       banner: `'use strict';${modern.includes('import.meta.url') ? CHUNK_URL : ''}`,
     });
-    writeFileSync(file, code);
+    writeFileSync(file, withOwnGetters(code, file));
   }
+}
+
+/**
+ * esbuild hands a module's exports on through one getter that they all share, which the engine can't inline. A loop
+ * over bytes that uses a constant from another chunk then takes twice as long.
+ */
+function withOwnGetters(code, file) {
+  const shared = /module\.exports=__toCommonJS\d*\(stdin_exports\)/;
+  if (code.includes('stdin_exports') && !shared.test(code)) throw new Error(`The exports of ${file} have a new form`);
+  return code.replace(shared, 'module.exports=Object.defineProperty(stdin_exports,"__esModule",{value:true})');
 }

@@ -28,7 +28,7 @@ export async function jsonRecordsTable(records: string[], options: JsonTableOpti
   try {
     for (const record of records) await addRecord(record.trim(), fields, rows);
     rows.declareMissing(declarations, fields.keys);
-    if (records.length > 0 || declarations.names.length > 0) return await rows.take(options.scratch);
+    if (records.length > 0 || declarations.names.length > 0) return rows.take(options.scratch);
     return writePart(options.scratch, '', { columns: [], lineage: false });
   } catch (error) {
     if (!(error instanceof Fault)) throw error;

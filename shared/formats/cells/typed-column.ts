@@ -16,6 +16,7 @@ const SHORTENED = /^\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)$/;
 export class TypedColumn {
   readonly name: string;
   readonly type: ColumnType;
+  readonly isText: boolean;
   /** The setting that says how its values are written. */
   readonly setting: keyof CellSettings | undefined;
   /** The conventions that its unambiguous values have shown. */
@@ -29,6 +30,7 @@ export class TypedColumn {
   constructor(name: string, type: ColumnType, settings: CellSettings) {
     this.name = name;
     this.type = type;
+    this.isText = type === 'text';
     if (/^(integer|double|decimal)/.test(type)) this.setting = 'decimal';
     else if (/^(date|timestamp)/.test(type)) this.setting = 'dateOrder';
     this.#convention = this.setting && settings[this.setting];
@@ -37,7 +39,7 @@ export class TypedColumn {
 
   /** Null for a blank. An `exact` value was stored as a number, so no convention applies to it. */
   spell(cell: string, exact: boolean): Spelling | null {
-    if (this.type === 'text') return quoteCell(cell);
+    if (this.isText) return quoteCell(cell);
     const text = cell.trim();
     if (text === '') return null;
     let spelling = this.#spell(text, exact && this.setting === 'decimal' ? '.' : this.#convention, exact);

@@ -9,7 +9,7 @@ import { quoteCell } from '../read/part-table.ts';
 import type { JsonField } from './json-rows.ts';
 import { compact, holdsNotFinite, recordTextProblem } from './json-text.ts';
 
-interface JsonKey {
+export interface JsonKey {
   name: string;
   excluded: boolean;
   typed: TypedColumn | undefined;
@@ -50,12 +50,22 @@ export class JsonFields {
       if (key.record === this.#records) return { reason: `the record has "${name}" twice`, hint: 'Remove one.' };
       key.record = this.#records;
       const { typed } = key;
-      const spelling = this.#isNull(value) ? null : typed ? spell(typed, value) : value;
+      const spelling = this.valueOf(key, value);
       if (typed && isAmbiguous(spelling) && !typed.decided) return typed;
       if (spelling !== null && typeof spelling !== 'string') return spelling;
       fields.push({ key: name, value: spelling, declared: typed?.type });
     }
     return fields;
+  }
+
+  /** A key that an earlier record of the file had. */
+  known(name: string): JsonKey | undefined {
+    return this.#keys.get(name);
+  }
+
+  /** A valid JSON value as `JsonField` has it, or what is wrong with it. */
+  valueOf({ typed }: JsonKey, value: string): ReturnType<TypedColumn['spell']> {
+    return this.#isNull(value) ? null : typed ? spell(typed, value) : value;
   }
 
   observe(record: string): void {

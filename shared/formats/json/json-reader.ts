@@ -5,12 +5,26 @@ import { nothingLeft } from '../read/names.ts';
 import type { Joiner } from '../read/outbox.ts';
 import { quoteCell } from '../read/part-table.ts';
 import type { Reading } from '../read/reading.ts';
-import { JSON_PART_CHARACTERS } from '../table.ts';
 import { JsonFields } from './json-fields.ts';
 import { type JsonRecord, recordsByLine, recordsByValue } from './json-records.ts';
 import { type JsonField, JsonRows } from './json-rows.ts';
 import { recordTextProblem } from './json-text.ts';
+import { LineCopier } from './line-copier.ts';
+import { LineCursor } from './line-cursor.ts';
 import { pathToList } from './record-list.ts';
+
+/** How far the reading of one file has got. */
+interface JsonFile {
+  fields: JsonFields;
+  /** Earlier lines were delivered by an earlier run. */
+  firstLine: number;
+  byLine: boolean;
+  /** How many records were met, which is kept up only if they aren't `byLine`, and how many became rows. */
+  seen: number;
+  count: number;
+  /** The last record that was taken apart. */
+  last: JsonField[];
+}
 
 /** Reads JSON and JSON Lines. */
 export class JsonReader implements Joiner {
@@ -33,38 +47,20 @@ export class JsonReader implements Joiner {
       for await (const batch of batches()) yield batch.map(({ text }) => fields.observe(text));
     });
     const firstLine = (await this.#reading.growth?.firstNewRecord(chunks, byLine)) ?? 1;
-    let [seen, count, last]: [number, number, JsonField[]] = [0, 0, []];
-    for await (const batch of batches()) {
-      for (const record of batch) {
-        seen++;
-        if (record.line < firstLine) continue;
-        let read = fields.read(record.text);
-        for (; read instanceof TypedColumn; read = fields.read(record.text)) await fields.survey.decide(read);
-        if (!Array.isArray(read)) {
-          const reason = byLine ? read.reason : `${read.reason} (record ${seen})`;
-          this.#reading.badRow({ ...read, reason, line: record.line }, () => fields.shown(record.text));
-          continue;
-        }
-        [count, last] = [count + 1, read];
-        this.#rows.add(read, this.#origin(record));
-        if (this.#rows.size < JSON_PART_CHARACTERS) continue;
-        // A filter may need a declared key that only later records have.
-        this.#rows.declareMissing(declarations, fields.keys);
-        await this.cut();
-      }
-      await outbox.flushRejects();
-    }
-    if (count === 0) return;
+    const file: JsonFile = { fields, firstLine, byLine, seen: 0, count: 0, last: [] };
+    if (byLine) await this.#readLines(chunks, file);
+    else await this.#readBatches(batches(), file);
+    if (file.count === 0) return;
     if (fields.keys.every((key) => declarations.excludes(key))) throw nothingLeft();
-    if (count === 1 && format === 'json' && path.length === 0) this.#noticeListIn(last, fields.keys);
+    if (file.count === 1 && format === 'json' && path.length === 0) this.#noticeListIn(file.last, fields.keys);
     this.#declareMissing(fields.keys);
   }
 
   async cut(): Promise<void> {
     const { outbox, scratch } = this.#reading;
-    const committed = await this.#rows.takeCommitted(scratch);
+    const committed = this.#rows.takeCommitted(scratch);
     if (committed !== undefined) await outbox.send(committed);
-    if (this.#rows.count > 0) await outbox.sendIfGood(await this.#rows.take(scratch));
+    if (this.#rows.count > 0) await outbox.sendIfGood(this.#rows.take(scratch));
   }
 
   commit(): void {
@@ -75,8 +71,57 @@ export class JsonReader implements Joiner {
     this.#rows.rollBack();
   }
 
-  #origin({ line }: JsonRecord): string {
-    return this.#reading.lineage ? `,${quoteCell(this.#reading.label)},${line}` : '';
+  async #readLines(chunks: Chunks, file: JsonFile): Promise<void> {
+    const { settings, outbox } = this.#reading;
+    const cursor = new LineCursor();
+    const copier = new LineCopier(file.fields, this.#rows, settings.nullValues ?? [], this.#originOf());
+    for await (const _ of cursor.over(chunks)) {
+      while (cursor.hasMore) {
+        // Before the first record, no key has a column.
+        const copied = file.count > 0 ? copier.copy(cursor) : 0;
+        file.count += copied;
+        if (copied === 0) await this.#readRecord(cursor.take(), file);
+        if (this.#rows.isFull) await this.#cutWithin(file);
+      }
+      await outbox.flushRejects();
+    }
+  }
+
+  async #readBatches(batches: AsyncIterable<JsonRecord[]>, file: JsonFile): Promise<void> {
+    for await (const batch of batches) {
+      for (const record of batch) {
+        await this.#readRecord(record, file);
+        if (this.#rows.isFull) await this.#cutWithin(file);
+      }
+      await this.#reading.outbox.flushRejects();
+    }
+  }
+
+  async #readRecord({ text, line }: JsonRecord, file: JsonFile): Promise<void> {
+    const { fields } = file;
+    file.seen++;
+    if (line < file.firstLine || text === '') return;
+    let read = fields.read(text);
+    for (; read instanceof TypedColumn; read = fields.read(text)) await fields.survey.decide(read);
+    if (!Array.isArray(read)) {
+      const reason = file.byLine ? read.reason : `${read.reason} (record ${file.seen})`;
+      return this.#reading.badRow({ ...read, reason, line }, () => fields.shown(text));
+    }
+    file.count++;
+    file.last = read;
+    this.#rows.add(read, this.#originOf()?.(line));
+  }
+
+  async #cutWithin({ fields }: JsonFile): Promise<void> {
+    // A filter may need a declared key that only later records have.
+    this.#rows.declareMissing(this.#reading.declarations, fields.keys);
+    await this.cut();
+  }
+
+  #originOf(): ((line: number) => string) | undefined {
+    if (!this.#reading.lineage) return undefined;
+    const label = quoteCell(this.#reading.label);
+    return (line) => `,${label},${line}`;
   }
 
   /** Many writers leave out a key whose value is null, so a file may well lack a declared one. */

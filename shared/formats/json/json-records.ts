@@ -1,9 +1,10 @@
 import { stringOf } from '../../base/split-json.ts';
 import type { Chunks } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
-import { MOST_ROW_BYTES, rowTooLong } from '../read/limits.ts';
+import { MOST_ROW_BYTES } from '../read/limits.ts';
 import { JsonCursor } from './json-cursor.ts';
 import { recordTextProblem } from './json-text.ts';
+import { LineCursor } from './line-cursor.ts';
 
 export interface JsonRecord {
   /** Not yet known to be valid. */
@@ -15,16 +16,12 @@ const RECORDS_AT_ONCE = 1000;
 
 /** One record to a line, so a line that is not JSON spoils no other. */
 export async function* recordsByLine(chunks: Chunks): AsyncGenerator<JsonRecord[]> {
-  let [rest, line] = ['', 1];
-  for await (const chunk of chunks()) {
-    const text = rest + chunk.toString();
-    // A carriage return at the very end may be the first half of a line end.
-    const lines = text.includes('\r') ? text.split(/\r\n|\n|\r(?!$)/) : text.split('\n');
-    if (Buffer.byteLength(lines[0] ?? '') > MOST_ROW_BYTES) throw rowTooLong(line);
-    rest = lines.pop() ?? '';
-    yield lines.map((each) => ({ text: each.trim(), line: line++ })).filter((record) => record.text !== '');
+  const cursor = new LineCursor();
+  for await (const _ of cursor.over(chunks)) {
+    const records: JsonRecord[] = [];
+    while (cursor.hasMore) records.push(cursor.take());
+    yield records.filter(({ text }) => text !== '');
   }
-  if (rest.trim() !== '') yield [{ text: rest.trim(), line }];
 }
 
 /** The items of each top-level list, or of the list at `path`. Any other value there is one record. */

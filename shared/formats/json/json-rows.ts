@@ -1,8 +1,12 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { GrowingBytes } from '../../base/bytes.ts';
 import type { ColumnType } from '../../base/columns.ts';
-import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
+import { LF } from '../read/ascii.ts';
+import { scratchPath } from '../read/content.ts';
+import { MEGABYTE, MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import { type Declarations, freeName, nothingLeft, refuseLineageName } from '../read/names.ts';
-import { writePart } from '../read/part-table.ts';
-import type { Table } from '../table.ts';
+import { partTable } from '../read/part-table.ts';
+import { JSON_PART_CHARACTERS, type Table } from '../table.ts';
 import { admit, type JsonShape, NO_VALUES, typeOfShape } from './json-shape.ts';
 
 /** A declared field's value is already spelled for its type. Any other's is JSON text. */
@@ -18,16 +22,22 @@ interface JsonColumn {
   shape: JsonShape;
 }
 
+const FIRST_ROOM = 1 << 16;
+/** What is remembered of each row. */
+const ROW_OVERHEAD = 16;
+
 /** Rows from JSON records, whose columns and types are known only once all have been seen. */
 export class JsonRows {
-  /** About how many characters the rows will take. */
-  size = 0;
+  /** The rows so far, as CSV. A row's cells are written here, one for each column, and then `endRow` is called. */
+  readonly text = new GrowingBytes(FIRST_ROOM);
+  /** Goes up whenever a key is given a column. */
+  placings = 0;
   readonly #lineage: boolean;
   #columns: JsonColumn[] = [];
   #placeOfKey = new Map<string, number>();
-  #lines: string[] = [];
+  /** For each row, where its cells end and how many it has. A column that comes later needs a cell put there. */
+  #ends: number[] = [];
   #widths: number[] = [];
-  #origins: string[] = [];
   #committed = { count: 0, size: 0, columns: [] as JsonColumn[] };
 
   constructor(lineage: boolean) {
@@ -35,11 +45,24 @@ export class JsonRows {
   }
 
   get count(): number {
-    return this.#lines.length;
+    return this.#ends.length;
   }
 
-  /** The keys must differ. `origin` is the cells of `_file` and `_line`, with the comma before them. */
-  add(fields: JsonField[], origin = ''): void {
+  get width(): number {
+    return this.#columns.length;
+  }
+
+  get isFull(): boolean {
+    return this.text.length + this.count * ROW_OVERHEAD >= JSON_PART_CHARACTERS;
+  }
+
+  columnOf(key: string): { place: number; shape: JsonShape } | undefined {
+    const place = this.#placeOfKey.get(key);
+    return place === undefined ? undefined : { place, shape: (this.#columns[place] as JsonColumn).shape };
+  }
+
+  /** The keys must differ. */
+  add(fields: JsonField[], origin?: string): void {
     const cells: string[] = [];
     for (const field of fields) {
       let place = this.#placeOfKey.get(field.key);
@@ -47,11 +70,19 @@ export class JsonRows {
       const { shape } = this.#columns[place] as JsonColumn;
       cells[place] = field.value === null ? '' : field.declared ? field.value : admit(shape, field.value);
     }
-    const line = cells.join(',');
-    this.#lines.push(line);
-    this.#widths.push(Math.max(1, cells.length));
-    if (this.#lineage) this.#origins.push(origin);
-    this.size += line.length + origin.length + this.#columns.length + 32;
+    cells.length = this.width;
+    this.text.append(cells.join(','));
+    this.endRow(origin);
+  }
+
+  /** `origin` is the cells of `_file` and `_line`, with the comma before them. */
+  endRow(origin?: string): void {
+    const { text } = this;
+    this.#ends.push(text.length);
+    this.#widths.push(this.width || 1);
+    if (origin !== undefined) text.append(origin);
+    text.reserve(1);
+    text.bytes[text.length++] = LF;
   }
 
   /** Gives a column to each declared name that is not among `keys`, and says which those were. */
@@ -63,32 +94,34 @@ export class JsonRows {
 
   /** Marks the point that `rollBack` returns to. */
   commit(): void {
-    this.#committed = { count: this.count, size: this.size, columns: copyOf(this.#columns) };
+    this.#committed = { count: this.count, size: this.text.length, columns: copyOf(this.#columns) };
   }
 
   rollBack(): void {
-    this.#drop(this.#committed.count, Number.POSITIVE_INFINITY);
-    [this.size, this.#columns] = [this.#committed.size, copyOf(this.#committed.columns)];
+    const { count, size, columns } = this.#committed;
+    [this.#ends.length, this.#widths.length, this.text.length] = [count, count, size];
+    this.#columns = copyOf(columns);
     for (const [key, place] of this.#placeOfKey) if (place >= this.#columns.length) this.#placeOfKey.delete(key);
   }
 
   /** Removes the committed rows, if any, as a table that shows nothing of the later ones. */
-  async takeCommitted(scratch: string): Promise<Table | undefined> {
-    const { count, columns } = this.#committed;
-    this.#committed = { count: 0, size: 0, columns };
-    return count === 0 ? undefined : this.take(scratch, count, columns);
+  takeCommitted(scratch: string): Table | undefined {
+    const committed = this.#committed;
+    this.#committed = { ...committed, count: 0, size: 0 };
+    return committed.count === 0 ? undefined : this.take(scratch, committed);
   }
 
   /** Removes rows as a table. The columns stay, so later tables are never narrower. */
-  async take(scratch: string, count = this.count, columns = this.#columns): Promise<Table> {
-    const width = columns.length;
-    if (width === 0) throw nothingLeft();
-    const padded = (line: string, row: number): string =>
-      `${line}${','.repeat(width - (this.#widths[row] as number))}${this.#origins[row] ?? ''}\n`;
-    const text = this.#lines.slice(0, count).map(padded).join('');
-    this.#drop(0, count);
-    this.size = 0;
-    return writePart(scratch, text, {
+  take(
+    scratch: string,
+    { count, size, columns } = { count: this.count, size: this.text.length, columns: this.#columns },
+  ): Table {
+    if (columns.length === 0) throw nothingLeft();
+    const path = scratchPath(scratch, 'csv');
+    const written = this.#write(path, count, size, columns.length);
+    this.#dropFirst(count, size);
+    return partTable(path, written.size, {
+      longestRow: written.longestRow,
       columns: columns.map(({ name, declared, shape }) => ({ name, type: declared ?? typeOfShape(shape) })),
       lineage: this.#lineage,
       untyped: columns.filter(({ declared, shape }) => !declared && shape.kind === 'none').map(({ name }) => name),
@@ -96,8 +129,35 @@ export class JsonRows {
     });
   }
 
-  #drop(start: number, count: number): void {
-    for (const list of [this.#lines, this.#widths, this.#origins]) list.splice(start, count);
+  /** Writes the first `count` rows, which take `size` bytes, with `width` cells in each. */
+  #write(path: string, count: number, size: number, width: number): { size: number; longestRow: number } {
+    const { bytes } = this.text;
+    const padded = new GrowingBytes(FIRST_ROOM);
+    let [start, added, longest] = [0, 0, 0];
+    writeFileSync(path, '');
+    for (let row = 0; row < count && (this.#widths[row] as number) < width; row++) {
+      const [end, commas] = [this.#ends[row] as number, width - (this.#widths[row] as number)];
+      padded.reserve(end - start + commas);
+      padded.length += bytes.copy(padded.bytes, padded.length, start, end);
+      padded.append(','.repeat(commas));
+      [start, added] = [end, added + commas];
+      if (padded.length < MEGABYTE) continue;
+      appendFileSync(path, padded.bytes.subarray(0, padded.length));
+      padded.length = 0;
+    }
+    appendFileSync(path, padded.bytes.subarray(0, padded.length));
+    appendFileSync(path, bytes.subarray(start, size));
+    // A row lies between the cells of its neighbours.
+    for (let row = 0; row < count; row++)
+      longest = Math.max(longest, (this.#ends[row + 1] ?? size) - (row === 0 ? 0 : (this.#ends[row - 1] as number)));
+    return { size: size + added, longestRow: longest + width };
+  }
+
+  #dropFirst(count: number, size: number): void {
+    this.text.bytes.copyWithin(0, size, this.text.length);
+    this.text.length -= size;
+    this.#ends = this.#ends.slice(count).map((end) => end - size);
+    this.#widths = this.#widths.slice(count);
   }
 
   /** Keys that differ only in case share a column, as they must in DuckDB, unless one record has both. */
@@ -112,6 +172,7 @@ export class JsonRows {
       place = this.#columns.push({ name, declared, shape: { ...NO_VALUES } }) - 1;
     }
     this.#placeOfKey.set(key, place);
+    this.placings++;
     return place;
   }
 }

@@ -13,6 +13,9 @@ export interface JsonShape {
   fitsDouble: boolean;
 }
 
+/** A number of up to this many characters, with no exponent, fits an integer if it is whole, and a double. */
+export const SHORT_NUMBER = 15;
+
 export const NO_VALUES: JsonShape = { kind: 'none', whole: 0, places: 0, fitsInteger: true, fitsDouble: true };
 
 /** Widens `shape` to hold a value that is not null, and spells it so that any wider type can read it too. */
@@ -26,11 +29,15 @@ export function admit(shape: JsonShape, value: string): string {
         : first === 't' || first === 'f'
           ? 'boolean'
           : 'number';
-  shape.kind = shape.kind === 'none' || shape.kind === kind ? kind : 'text';
+  admitKind(shape, kind);
   if (kind === 'text') return value.includes('\\') ? quoteCell(stringOf(value)) : value;
   if (kind === 'json' && holdsNotFinite(value)) shape.kind = 'text';
   if (kind === 'json') return quoteCell(compact(value));
   return kind === 'boolean' ? value : admitNumber(shape, value);
+}
+
+export function admitKind(shape: JsonShape, kind: JsonShape['kind']): void {
+  if (shape.kind !== kind) shape.kind = shape.kind === 'none' ? kind : 'text';
 }
 
 function admitNumber(shape: JsonShape, value: string): string {
@@ -39,8 +46,11 @@ function admitNumber(shape: JsonShape, value: string): string {
     [shape.whole, shape.fitsInteger] = [Number.POSITIVE_INFINITY, false];
     return value;
   }
-  const digits = value.length <= 15 && !/e/i.test(value) ? undefined : digitsOf(value);
-  if (digits === undefined) return admitShortNumber(shape, value);
+  const digits = value.length <= SHORT_NUMBER && !/e/i.test(value) ? undefined : digitsOf(value);
+  if (digits === undefined) {
+    admitShortNumber(shape, value.length, value.includes('.') ? value.length - value.indexOf('.') - 1 : 0);
+    return value;
+  }
   shape.whole = Math.max(shape.whole, digits.point);
   shape.places = Math.max(shape.places, digits.scale);
   shape.fitsInteger &&= digits.scale === 0 && fitsInteger(digits);
@@ -49,13 +59,11 @@ function admitNumber(shape: JsonShape, value: string): string {
   return expands ? plainText(digits, digits.scale) : value;
 }
 
-function admitShortNumber(shape: JsonShape, value: string): string {
-  const point = value.indexOf('.');
-  shape.whole = Math.max(shape.whole, point < 0 ? value.length : point);
-  if (point < 0) return value;
-  shape.places = Math.max(shape.places, value.length - point - 1);
-  shape.fitsInteger = false;
-  return value;
+export function admitShortNumber(shape: JsonShape, length: number, places: number): void {
+  const whole = places === 0 ? length : length - places - 1;
+  if (whole > shape.whole) shape.whole = whole;
+  if (places > shape.places) shape.places = places;
+  if (places > 0) shape.fitsInteger = false;
 }
 
 export function typeOfShape(shape: JsonShape): ColumnType {
