@@ -1,6 +1,6 @@
+import { awaitedLater } from '../../shared/base/awaited-later.ts';
 import { asDogearError } from '../../shared/base/errors.ts';
 import { own } from '../../shared/base/maps.ts';
-import { awaitedLater } from '../../shared/connectors/awaited-later.ts';
 import type { Services } from '../../shared/runs/host.ts';
 import { runStep } from '../../shared/runs/run-step.ts';
 import type { RunState } from '../../shared/runs/step-table.ts';

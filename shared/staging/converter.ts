@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { sumBy } from 'es-toolkit';
+import { awaitedLater } from '../base/awaited-later.ts';
 import { atNode } from '../base/errors.ts';
-import { awaitedLater } from '../connectors/awaited-later.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { PART_BYTES, type Table } from '../formats/table.ts';

@@ -1,8 +1,5 @@
 import { rename } from 'node:fs/promises';
-import { Failed } from '../base/errors.ts';
-import { counted } from '../base/messages.ts';
-import type { DuckDb } from '../formats/duckdb.ts';
-import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
+import { quoteName } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf, type FileFormat } from '../formats/write/copy-statement.ts';
 import { asTextSql } from '../formats/write/spelling.ts';
 import type { Output } from '../project/model.ts';
@@ -10,11 +7,9 @@ import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
 import type { PartStore } from './part-store.ts';
+import { PLACE, writeEachPartition } from './partitions.ts';
 import type { DuckRelation } from './relation.ts';
 import type { OutputColumn, Part, PartRules, PartWriter } from './staged.ts';
-
-const MOST_PARTITIONS = 10_000;
-const PLACE = '"dogear partition"';
 
 /** One output's share of staging. */
 export interface OutputStage {
@@ -66,18 +61,11 @@ export async function openOutputStage(
     return staged === undefined ? [] : [{ ...staged, columns, ...(place === undefined ? {} : { place }) }];
   }
 
-  /** DuckDB's own partitioned writer doesn't keep the order of rows. */
   async function writePartitions(file: FileFormat, { sql, columns }: DuckRelation): Promise<Part[]> {
-    // Parts are written side by side, so each needs a table of its own.
-    const placed = quoteName(`placed ${context.randomId()}`);
-    await db.runBeside(`CREATE TABLE ${placed} AS ${sql}`);
-    const parts: Part[] = [];
-    for (const place of await partitionsIn(db, placed, PLACE, node)) {
-      const folder = rules.partitions?.place(JSON.parse(place) as (string | null)[]);
-      parts.push(...(await writeOne(file, `FROM ${placed} WHERE ${PLACE} = ${quoteText(place)}`, columns, folder)));
-    }
-    await db.run(`DROP TABLE ${placed}`);
-    return parts;
+    const rows = { node, id: context.randomId(), sql, columns: columns.map(({ name }) => quoteName(name)) };
+    const write = (some: string, values: (string | null)[]): Promise<Part[]> =>
+      writeOne(file, some, columns, rules.partitions?.place(values));
+    return (await writeEachPartition(db, rows, write)).written;
   }
 
   async function writeOwnWay(writer: PartWriter, shaped: DuckRelation): Promise<Part[]> {
@@ -110,14 +98,4 @@ export async function openOutputStage(
       return partitions.length > 0 ? writePartitions(file, shaped) : writeOne(file, shaped.sql, shaped.columns);
     },
   };
-}
-
-/** The different values, in order, of the column that names each row's partition. Throws if there are too many. */
-export async function partitionsIn(db: DuckDb, table: string, column: string, node: string): Promise<string[]> {
-  const places = await db.all(`SELECT DISTINCT ${column} FROM ${table} ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`);
-  if (places.length <= MOST_PARTITIONS) return places.map(([text]) => text ?? '');
-  const text = `${node} would write to more than ${counted(MOST_PARTITIONS, 'partition')} at once`;
-  throw new Failed('BAD_PARTITION', text, {
-    hint: 'Partition by something coarser, such as a date in place of a time.',
-  });
 }

@@ -1,6 +1,6 @@
 import { constants, copyFile, rm, stat, writeFile } from 'node:fs/promises';
+import { awaitedLater } from '../base/awaited-later.ts';
 import { counted, type Message, warning } from '../base/messages.ts';
-import { awaitedLater } from '../connectors/awaited-later.ts';
 import { type DuckDb, openDuckDb } from '../formats/duckdb.ts';
 import type { RejectedRow } from '../formats/file-reader.ts';
 import type { Table } from '../formats/table.ts';

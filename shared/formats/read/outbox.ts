@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { appendFile, rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
-import { awaitedLater } from '../../connectors/awaited-later.ts';
+import { awaitedLater } from '../../base/awaited-later.ts';
 import type { ReadOptions, RejectedRow } from '../file-reader.ts';
 import type { Table } from '../table.ts';
 import { scratchPath } from './content.ts';

@@ -1,4 +1,5 @@
 import { Refused } from '../../base/errors.ts';
+import { inOrder } from '../../base/in-order.ts';
 import { counted, type Message, warning } from '../../base/messages.ts';
 import type { FilesPosition } from '../../bookmarks/position.ts';
 import { refreshCommand } from '../../bookmarks/refusals.ts';
@@ -9,7 +10,6 @@ import { keptIds, Ledger, readVersions } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
 import type { FilesContext, FilesWork } from './files-work.ts';
 import { nameOf } from './find-files.ts';
-import { inOrder } from './in-order.ts';
 import { dayReader } from './look-back.ts';
 import { ofOtherValues } from './other-values.ts';
 

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import { promisify } from 'node:util';
-import { awaitedLater } from '../../connectors/awaited-later.ts';
+import { awaitedLater } from '../../base/awaited-later.ts';
 import { contentHasher, hashOfBytes } from '../../connectors/files/content-hash.ts';
 import type { FileEntry, FileStore } from '../../connectors/files/file-store.ts';
 import type { SourceFile } from '../../formats/file-reader.ts';

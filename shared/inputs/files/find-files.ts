@@ -1,3 +1,4 @@
+import { inOrder } from '../../base/in-order.ts';
 import { daysToRead, eachDay } from '../../bookmarks/days.ts';
 import type { Days } from '../../bookmarks/position.ts';
 import type { FileEntry, FileStore } from '../../connectors/files/file-store.ts';
@@ -6,7 +7,6 @@ import { fileMatcher, isTemporaryName, matchPath } from '../../project/file-matc
 import { fillPath } from '../../project/variables.ts';
 import { onDay } from '../source-note.ts';
 import type { FilesContext } from './files-work.ts';
-import { inOrder } from './in-order.ts';
 
 export interface FoundFile extends FileEntry {
   /** Its path below the input's folder. */

@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { DogearError, Failed } from '../../base/errors.ts';
+import { inOrder } from '../../base/in-order.ts';
 import { type Message, warning } from '../../base/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import { FileChanged, type FileStore } from '../../connectors/files/file-store.ts';
@@ -11,7 +12,6 @@ import { type Fetched, fetchFile, IN_MEMORY_BYTES } from './fetch-file.ts';
 import { trustedTag } from './file-fate.ts';
 import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { HeaderNames } from './header-names.ts';
-import { inOrder } from './in-order.ts';
 import { inPlace } from './in-place.ts';
 
 type FetchedCopy = { planned: PlannedFile; trusted: boolean } & Fetched;

@@ -1,4 +1,5 @@
 import { Failed } from '../../base/errors.ts';
+import { inOrder } from '../../base/in-order.ts';
 import { counted, info, type Message } from '../../base/messages.ts';
 import { eachDay } from '../../bookmarks/days.ts';
 import type { FilesPosition, SourceNote } from '../../bookmarks/position.ts';
@@ -16,7 +17,6 @@ import { earlierVersions } from './earlier-versions.ts';
 import { type Fate, FateJudge, knownVersions } from './file-fate.ts';
 import type { FilesContext, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { daysToList, type FoundFile, filledPlace, listMatching, statHinted, statMatching } from './find-files.ts';
-import { inOrder } from './in-order.ts';
 import { earlierDays, lookBackFrom } from './look-back.ts';
 import { planReadBack } from './read-back.ts';
 import { cutIntoShares, oldestFirst } from './shares.ts';

@@ -1,5 +1,6 @@
 import { uniq } from 'es-toolkit';
 import { Refused } from '../../base/errors.ts';
+import { inOrder } from '../../base/in-order.ts';
 import type { Message } from '../../base/messages.ts';
 import { asFlags } from '../../base/scope.ts';
 import type { FilesPosition } from '../../bookmarks/position.ts';
@@ -14,7 +15,6 @@ import { wasMoved } from './deleted-files.ts';
 import { FateJudge } from './file-fate.ts';
 import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { listMatching, nameOf } from './find-files.ts';
-import { inOrder } from './in-order.ts';
 import { filesSource } from './plan-files.ts';
 import { cutIntoShares, oldestFirst } from './shares.ts';
 

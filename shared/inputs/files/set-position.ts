@@ -1,3 +1,4 @@
+import { inOrder } from '../../base/in-order.ts';
 import type { Instant, Scope } from '../../base/scope.ts';
 import { daysLeft } from '../../bookmarks/days.ts';
 import type { Days, FilesPosition } from '../../bookmarks/position.ts';
@@ -11,7 +12,6 @@ import { mayGrowUnseen } from './earlier-versions.ts';
 import { trustedTag } from './file-fate.ts';
 import type { FilesContext } from './files-work.ts';
 import { daysToList, listMatching } from './find-files.ts';
-import { inOrder } from './in-order.ts';
 import { lookBackFromNow } from './look-back.ts';
 import { filesSource } from './plan-files.ts';
 

@@ -1,7 +1,7 @@
 import { minBy } from 'es-toolkit';
+import { awaitedLater } from '../../base/awaited-later.ts';
 import { asDogearError, Failed } from '../../base/errors.ts';
 import type { LogPosition } from '../../bookmarks/position.ts';
-import { awaitedLater } from '../../connectors/awaited-later.ts';
 import type { FollowedTable, LogChanges, SlotState, TableChanges } from '../../connectors/databases/change-log.ts';
 import { relationName } from '../../connectors/databases/relation-sql.ts';
 import { stagingPrefix } from '../../state/keys.ts';

@@ -1,7 +1,7 @@
 import { mkdir, stat } from 'node:fs/promises';
+import { awaitedLater } from '../../base/awaited-later.ts';
 import type { Column } from '../../base/columns.ts';
 import type { Bound, Tuple } from '../../bookmarks/position.ts';
-import { awaitedLater } from '../../connectors/awaited-later.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { Database, RowSource, SourceRequest } from '../../connectors/databases/database.ts';
 import type { TargetColumn } from '../../connectors/databases/table-writer.ts';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Stats } from 'ssh2';
-import { awaitedLater } from '../../awaited-later.ts';
+import { awaitedLater } from '../../../base/awaited-later.ts';
 import type { FileEntry, Upload } from '../file-store.ts';
 import { fileChanged } from '../store-errors.ts';
 import { entryOf, pagesIn, statsOf } from './listing.ts';

@@ -1,4 +1,4 @@
-import { awaitedLater } from '../../awaited-later.ts';
+import { awaitedLater } from '../../../base/awaited-later.ts';
 import { type SftpSession, status, unless } from './session.ts';
 
 /** Every server takes packets of 32 KB. With this many under way, distance hardly slows a transfer. */

@@ -1,4 +1,4 @@
-import { awaitedLater } from '../../awaited-later.ts';
+import { awaitedLater } from '../../../base/awaited-later.ts';
 import type { Channel } from './channel.ts';
 import { type Listed, type Opened, parseCreate, parseDirectory, parseInfo, parseRead, parseWrite } from './replies.ts';
 import * as requests from './requests.ts';

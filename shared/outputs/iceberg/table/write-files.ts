@@ -1,13 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { DuckDb } from '../../../formats/duckdb.ts';
-import { quoteName, quoteText } from '../../../formats/duckdb-sql.ts';
 import { DELETED_PATH, DELETED_POSITION, type WrittenFile, writeDataFile } from '../../../formats/iceberg/data-file.ts';
 import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
-import { partitionsIn } from '../../../staging/output-stage.ts';
+import { PLACE, writeEachPartition } from '../../../staging/partitions.ts';
 import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
 
@@ -43,16 +42,16 @@ export async function writePartitioned(
   }
   if (partitions.length === 0) return { files: await write(sql, []), superseded: 0 };
 
-  const placed = quoteName(`placed ${writer.context.randomId()}`);
   const values = partitions.map((value) => `(${value})::VARCHAR`).join(', ');
-  await db.runBeside(`CREATE TABLE ${placed} AS SELECT *, to_json([${values}])::VARCHAR AS place FROM (${sql})`);
-  const latest = `SELECT max(rowid) FROM ${placed} GROUP BY ${key.map(sqlName).join(', ')}`;
-  const superseded = key.length === 0 ? 0 : await db.run(`DELETE FROM ${placed} WHERE rowid NOT IN (${latest})`);
-  const files: LocalFile[] = [];
-  for (const place of await partitionsIn(db, placed, 'place', writer.output.name))
-    files.push(...(await write(`FROM ${placed} WHERE place = ${quoteText(place)}`, JSON.parse(place) as Partition)));
-  await db.run(`DROP TABLE ${placed}`);
-  return { files, superseded };
+  const rows = {
+    node: writer.output.name,
+    id: writer.context.randomId(),
+    sql: `SELECT *, to_json([${values}])::VARCHAR AS ${PLACE} FROM (${sql})`,
+    columns: fields.map(sqlName),
+    key: key.map(sqlName),
+  };
+  const { written, superseded } = await writeEachPartition(db, rows, write);
+  return { files: written, superseded };
 }
 
 /** Moves a file into the table's folder. `time` goes into its name. */

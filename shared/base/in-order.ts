@@ -1,4 +1,4 @@
-import { awaitedLater } from '../../connectors/awaited-later.ts';
+import { awaitedLater } from './awaited-later.ts';
 
 const AT_ONCE = 16;
 
