@@ -1,12 +1,9 @@
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { openPostgres } from '../../shared/connectors/databases/postgres/database.ts';
-import { openDuckDb } from '../../shared/formats/duckdb.ts';
-import { csvQuery } from '../../shared/formats/write/csv-query.ts';
-import { RowParts } from '../../shared/staging/row-parts.ts';
-import { context, sourceOf } from '../connectors/databases/reading.ts';
+import { context } from '../connectors/databases/reading.ts';
 import { needs } from '../support/servers/needs.ts';
 import { freshPostgres } from '../support/servers/postgres.ts';
-import { temporaryFolder } from '../support/surroundings.ts';
+import { readBothWays } from './both-ways.ts';
 
 // The server's own spelling of a value, parsed by DuckDB, is the check on our reading of its bytes.
 
@@ -69,36 +66,7 @@ needs('postgres')("PostgreSQL's packed rows", () => {
     await server.close();
   });
 
-  /** Reads a relation in both ways, after `meanwhile`. Gives each way's rows as DuckDB spells them, in order. */
-  async function readBoth(relation, meanwhile = async () => {}) {
-    const { columns } = await database.describe(relation);
-    const source = await sourceOf(database, relation, [columns[0].name]);
-    await meanwhile();
-    const request = { selection: [], columns: columns.map(({ name }) => name), ordered: true };
-    const scratch = temporaryFolder();
-    const db = await openDuckDb(scratch);
-    onTestFinished(() => db.close());
-    const read = { packed: [], csv: [], counted: 0, spelt: undefined };
-    let rows = read.packed;
-    const add = async (table) => {
-      for (const row of await db.all(table.sql ?? csvQuery(table, 2 ** 25))) rows.push(row);
-    };
-    async function* groups() {
-      for await (const group of source.readPacked(request)) {
-        read.spelt = group.columns.map(({ isText }) => isText);
-        yield group;
-      }
-    }
-    const parts = new RowParts({ expectTable() {}, add }, scratch, columns);
-    await parts.addPacked(groups(), (count) => {
-      read.counted += count;
-    });
-    await parts.flush();
-    rows = read.csv;
-    for await (const bytes of source.read(request).bytes) await parts.addCsv(bytes);
-    await parts.flush();
-    return read;
-  }
+  const readBoth = (relation, meanwhile) => readBothWays(database, relation, meanwhile);
 
   it.each(Object.entries({ ...PACKED, ...SPELT }))('hold the same %s values as its CSV', async (type, values) => {
     const rows = [null, ...values, null].map(

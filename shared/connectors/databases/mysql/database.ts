@@ -1,10 +1,12 @@
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
-import { csvStream, rowSpeller } from '../csv-stream.ts';
+import { csvStream } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
 import { digestIn, type SqlSystem } from '../sql-system.ts';
 import { describeMysql, mysqlIndexes } from './catalog.ts';
-import { cellSql, fingerprintSql, mysqlDialect, speller } from './dialect.ts';
+import { spelledRows } from './cells.ts';
+import { cellSql, fingerprintSql, mysqlDialect } from './dialect.ts';
+import { packedRows } from './packed-rows.ts';
 import { type MysqlSession, openSession } from './session.ts';
 import { mysqlSight } from './sight.ts';
 import { mysqlTables, mysqlTracking } from './tables.ts';
@@ -23,9 +25,10 @@ function mysqlSystem(session: MysqlSession, settings: SettingsOf<'mysql'>, conte
     describe: (relation) => describeMysql(session, relation, zeroDates),
     read(cells, fingerprints, from) {
       const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)].join(', ');
-      const spellers = cells.map((field) => speller(field, zeroDates));
-      return csvStream(session.stream(`SELECT ${list} ${from}`), rowSpeller(fingerprints.length, spellers));
+      const runs = session.stream(`SELECT ${list} ${from}`);
+      return csvStream(spelledRows(runs, fingerprints.length, cells, zeroDates), (row) => row);
     },
+    readPacked: (cells, from) => packedRows(session, cells, from, zeroDates),
     async digest(fields, from) {
       const part = `CAST(CONV(LEFT(${fingerprintSql(fields)}, 15), 16, 10) AS UNSIGNED)`;
       return digestIn(await session.reading(`SELECT COUNT(*), SUM(${part}) ${from}`));

@@ -1,8 +1,6 @@
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { cutFraction, digitsOf, numberLiteral } from '../bound-values.ts';
-import { binaryText, shortestFloat, unfitValue } from '../csv-stream.ts';
 import { type SqlDialect, type SqlField, standardLimit } from '../sql-system.ts';
-import type { MysqlValue } from './session.ts';
 
 const syntax = sqlSyntax.mysql;
 
@@ -54,29 +52,4 @@ export function fingerprintSql(fields: SqlField[]): string {
   };
   const pieces = fields.map((field) => `IFNULL(CAST(${piece(field)} AS BINARY), '-')`);
   return `LEFT(SHA2(CONCAT_WS(',', '', ${pieces.join(', ') || "''"}), 256), 32)`;
-}
-
-function isOnCalendar(text: string): boolean {
-  const [month, day] = [text.slice(5, 7), text.slice(8, 10)];
-  if (month === '00' || day === '00' || text.startsWith('0000')) return false;
-  return day <= '28' || new Date(text.slice(0, 10)).getUTCDate() === Number(day);
-}
-
-export function speller(
-  field: SqlField,
-  zeroDates: 'fail' | 'empty',
-): (value: Exclude<MysqlValue, null>) => string | null {
-  if (field.type === 'binary') return binaryText;
-  if (field.nativeType === 'float') return shortestFloat;
-  if (field.kind !== 'date-time') return String;
-  const zone = field.time === 'zoned' ? 'Z' : '';
-  return (value) => {
-    if (isOnCalendar(String(value))) return `${value}${zone}`;
-    if (zeroDates === 'empty') return null;
-    throw unfitValue(
-      field.name,
-      'a date that no calendar has, such as 0000-00-00',
-      `Set "zeroDates: empty" on the connection, or use a query that selects CAST(${syntax.quoteName(field.name)} AS CHAR).`,
-    );
-  };
 }

@@ -6,11 +6,12 @@ import { mysqlWithAnsiQuotes, type SqlSyntax, sqlSyntax } from '../../../project
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { onceCaughtUp } from '../catching-up.ts';
 import type { SourceRequest } from '../database.ts';
-import { Mailbox, sizeOf } from '../mailbox.ts';
+import { Mailbox } from '../mailbox.ts';
 import { Reconnecting } from '../reconnecting.ts';
 import { type Row, textRow } from '../sql-system.ts';
 import { connectMysql, mysqlError } from './connect.ts';
 import { hasReached, progressOf } from './progress.ts';
+import { tapRows } from './row-packets.ts';
 
 export type MysqlValue = string | number | Buffer | null;
 
@@ -122,20 +123,19 @@ export class MysqlSession {
     return rows;
   }
 
-  async *stream(sql: string): AsyncIterable<MysqlValue[][]> {
+  /** The rows as the server sends them, in runs of whole packets. */
+  async *stream(sql: string): AsyncIterable<Buffer> {
     const connection = inner(await this.#connection());
-    const rows = new Mailbox<MysqlValue[]>(connection, 1 << 20);
+    const rows = new Mailbox<Buffer>(connection, 1 << 20);
     // The driver tells only the connection, and not a streaming query, that the server has gone.
     const fail = (error: unknown): void => rows.end(error);
     connection.on('error', fail);
     this.#link.streaming = true;
     try {
-      connection
-        .query(`${READER} ${sql}`)
-        .on('result', (row) => rows.put(row as MysqlValue[], sizeOf(row as MysqlValue[])))
-        .on('error', fail)
-        .on('end', () => rows.end());
-      yield* rows;
+      const query = connection.query(`${READER} ${sql}`);
+      tapRows(query, (run) => rows.put(run, run.length));
+      query.on('error', fail).on('end', () => rows.end());
+      for await (const runs of rows) yield* runs;
     } catch (error) {
       throw await this.#failure(error);
     } finally {

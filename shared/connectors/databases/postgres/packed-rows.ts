@@ -1,5 +1,7 @@
 import pg from 'pg';
+import { viewOf } from '../../../base/bytes.ts';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
+import { type ColumnValues, MOST_DIGITS_IN_64_BITS, RowGroup } from '../row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { ColumnPacker, WIRE } from './column-packer.ts';
 import { HEADER, messageEnd, PREAMBLE } from './copy-tap.ts';
@@ -20,37 +22,23 @@ const WIRES: Record<string, [wire: number, ...types: number[]]> = {
   timestamp: [WIRE.timestamp, builtins.TIMESTAMP],
   timestamptz: [WIRE.timestamp, builtins.TIMESTAMPTZ],
 };
-const MOST_DIGITS_IN_64_BITS = 18;
-
-const GROUP_BYTES = 4 << 20;
-const GROUP_ROWS = 1 << 15;
 const NO_MORE_ROWS = -1;
 
 /**
  * Reads rows by binary COPY, which spares the server spelling them and DuckDB parsing them. A column of any other type
  * than those above, or whose type has changed since it was described, is spelled by the server after all.
  */
-export async function* packedRows(
-  session: PostgresSession,
-  cells: SqlField[],
-  from: string,
-): AsyncIterable<PackedRows> {
-  const mostRows = Math.min(GROUP_ROWS, Math.ceil(GROUP_BYTES / 8 / cells.length));
-  let rows = new RowPacker([]);
+export function packedRows(session: PostgresSession, cells: SqlField[], from: string): AsyncIterable<PackedRows> {
+  const group = new RowGroup(cells.length);
+  let rows = new RowPacker(group, []);
   const messages = session.copyBinary(`SELECT ${cells.map(({ sql }) => sql).join(', ')} ${from}`, (found) => {
     const wires = cells.map((cell, place) => wireOf(cell, found[place] as pg.FieldDef));
-    rows = new RowPacker(cells.map((cell, place) => new ColumnPacker(cell, wires[place], mostRows)));
+    const packerOf = (cell: SqlField, place: number): ColumnPacker =>
+      new ColumnPacker(cell, wires[place], group.columns[place] as ColumnValues);
+    rows = new RowPacker(group, cells.map(packerOf));
     return `SELECT ${cells.map((cell, place) => (wires[place] === undefined ? textSql(cell) : cell.sql)).join(', ')} ${from}`;
   });
-  for await (const run of messages) {
-    for (let at = 0; at < run.length; ) {
-      at = rows.add(run, at, mostRows);
-      if (rows.count < mostRows && rows.bytes < GROUP_BYTES) continue;
-      yield rows.packed();
-      rows.clear();
-    }
-  }
-  if (rows.count > 0) yield rows.packed();
+  return group.packAll(messages, (run, start) => rows.add(run, start));
 }
 
 function wireOf({ type }: SqlField, { dataTypeID, dataTypeModifier }: pg.FieldDef): number | undefined {
@@ -69,53 +57,42 @@ function textSql(cell: SqlField): string {
 }
 
 class RowPacker {
-  count = 0;
-  bytes = 0;
+  readonly #group: RowGroup;
   readonly #columns: ColumnPacker[];
   #hasBegun = false;
 
-  constructor(columns: ColumnPacker[]) {
+  constructor(group: RowGroup, columns: ColumnPacker[]) {
+    this.#group = group;
     this.#columns = columns;
   }
 
-  /** Takes messages, a row each, from `start` until it has `mostRows`, and says where it stopped. */
-  add(messages: Buffer, start: number, mostRows: number): number {
-    const view = new DataView(messages.buffer, messages.byteOffset, messages.length);
+  /** Takes messages, a row each, from `start` until the group is full, and says where it stopped. */
+  add(messages: Buffer, start: number): number {
+    const group = this.#group;
+    const view = viewOf(messages);
     let next = start;
-    while (next < messages.length && this.count < mostRows) {
+    while (next < messages.length && group.count < group.mostRows) {
       let at = next + HEADER;
       next = messageEnd(messages, next);
       if (!this.#hasBegun) at += PREAMBLE + view.getInt32(at + PREAMBLE - 4);
       this.#hasBegun = true;
       const cells = at === next ? NO_MORE_ROWS : view.getInt16(at);
       if (cells === NO_MORE_ROWS) continue;
-      if (cells !== this.#columns.length || this.#addCells(messages, view, at + 2) !== next) {
+      if (cells !== this.#columns.length || this.#addCells(group.count++, view, at + 2) !== next) {
         throw new Error('a message of COPY is not one row');
       }
-      this.count++;
     }
-    this.bytes += next - start;
     return next;
   }
 
-  packed(): PackedRows {
-    return { rows: this.count, columns: this.#columns.map((column) => column.packed(this.count)) };
-  }
-
-  clear(): void {
-    for (const column of this.#columns) column.clear();
-    this.count = 0;
-    this.bytes = 0;
-  }
-
-  #addCells(messages: Buffer, view: DataView, start: number): number {
+  #addCells(row: number, view: DataView, start: number): number {
     const columns = this.#columns;
     let at = start;
     for (let place = 0; place < columns.length; place++) {
       const size = view.getInt32(at);
       at += 4;
       if (size < 0) continue;
-      (columns[place] as ColumnPacker).add(this.count, messages, view, at, size);
+      (columns[place] as ColumnPacker).add(row, view, at, size);
       at += size;
     }
     return at;
