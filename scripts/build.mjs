@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { tsImport } from 'tsx/esm/api';
 import buildConsole from './build-console.mjs';
 import { awsModules, bundle, bundleCommonJs, manifest, root } from './bundle.mjs';
@@ -20,14 +21,36 @@ const installed = Object.keys(manifest.dependencies);
 
 /** The command and the library, which share their chunks. */
 async function buildCli() {
-  await bundleCommonJs('cli', {
-    entryPoints: { dogear: 'cli/dogear.ts', library: 'library/index.ts', middy: 'library/middy.ts' },
+  const outputs = await bundleCommonJs('cli', {
+    entryPoints: {
+      dogear: 'cli/dogear.ts',
+      start: 'cli/start.ts',
+      library: 'library/index.ts',
+      middy: 'library/middy.ts',
+    },
     external: installed,
     // With no `navigator`, as on Node 20, pg loads all of fetch just to learn which runtime it is on.
     define: { DOGEAR_BUILD: JSON.stringify(randomUUID()), navigator: '{ "userAgent": "Node.js" }' },
   });
+  await storeBytecode(Object.keys(outputs).filter((file) => isUsuallyLoaded(outputs[file])));
   const { projectJsonSchema } = await tsImport('../shared/project/schema/project-file.ts', import.meta.url);
   writeFileSync('dist/dogear.schema.json', `${JSON.stringify(projectJsonSchema(), null, 1)}\n`);
+}
+
+/** Bytecode is three times the size of its source, so the large clients of remote services get none. */
+function isUsuallyLoaded({ inputs }) {
+  return !Object.keys(inputs).some((path) =>
+    /node_modules\/(@aws|@smithy|@azure|@google|google|tedious|ssh2|nodem)/.test(path),
+  );
+}
+
+async function storeBytecode(files) {
+  const { bytecodePath, scriptOf } = await tsImport('../cli/compiled-code.ts', import.meta.url);
+  // Otherwise only the outermost functions are compiled. The flags must be the usual ones again when it is stored.
+  setFlagsFromString('--no-lazy');
+  const scripts = files.filter((file) => !file.endsWith('dogear.cjs')).map((file) => [file, scriptOf(file)]);
+  setFlagsFromString('--lazy');
+  for (const [file, script] of scripts) writeFileSync(bytecodePath(file), script.createCachedData());
 }
 
 async function buildAws() {

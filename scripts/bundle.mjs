@@ -67,7 +67,7 @@ export function licences({ inputs }) {
   return texts.join('\n\n');
 }
 
-/** Replaces dist/`name` with a bundle for Node that holds every package but the `external` ones. Gives its files. */
+/** Replaces dist/`name` with a bundle for Node that holds every package but the `external` ones. Gives its outputs. */
 export async function bundle(name, { external, define, plugins = [], ...options }) {
   const outdir = join(root, 'dist', name);
   rmSync(outdir, { recursive: true, force: true });
@@ -93,15 +93,15 @@ export async function bundle(name, { external, define, plugins = [], ...options 
     ...options,
   });
   writeFileSync(join(outdir, 'licences.txt'), licences(metafile));
-  return Object.keys(metafile.outputs);
+  return metafile.outputs;
 }
 
 /** As `bundle`, in CommonJS, whose many small chunks Node loads sooner. esbuild splits only ES modules. */
 export async function bundleCommonJs(name, { define, ...options }) {
   const outExtension = { '.js': '.cjs' };
   const asTheyAre = { __filename: '__filename', __dirname: '__dirname' };
-  const files = await bundle(name, { ...options, outExtension, banner: {}, define: { ...define, ...asTheyAre } });
-  for (const file of files.map((path) => join(root, path))) {
+  const outputs = await bundle(name, { ...options, outExtension, banner: {}, define: { ...define, ...asTheyAre } });
+  for (const file of Object.keys(outputs).map((path) => join(root, path))) {
     const modern = readFileSync(file, 'utf8');
     const { code } = transformSync(modern, {
       format: 'cjs',
@@ -114,6 +114,7 @@ export async function bundleCommonJs(name, { define, ...options }) {
     });
     writeFileSync(file, withOwnGetters(code, file));
   }
+  return outputs;
 }
 
 /**

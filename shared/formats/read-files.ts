@@ -17,7 +17,7 @@ import { ParquetReader } from './parquet/parquet-reader.ts';
 import { firstBytes } from './read/beginning.ts';
 import { asOneChunk, type Content, chunksOf } from './read/content.ts';
 import { decoded } from './read/decode.ts';
-import { isParquet, refuseBinary, textFormatOf } from './read/detect-format.ts';
+import { isParquet, namedFormat, refuseBinary, textFormatOf } from './read/detect-format.ts';
 import { Fault } from './read/fault.ts';
 import { type Covered, Growth } from './read/growth.ts';
 import { Reading } from './read/reading.ts';
@@ -45,7 +45,9 @@ class AnyFileReader implements FileReader {
   async add(file: SourceFile, earlier?: EarlierReading[]): Promise<FileNote | undefined> {
     this.#reading.growth = undefined;
     try {
-      const note = await this.#read(file, earlier);
+      const format = namedFormat(file.path, this.#reading.settings) ?? 'unknown';
+      const isTaken = 'bytes' in file && !earlier?.length && (await this.#csv.takeIfPlain(file.bytes, format));
+      const note = isTaken ? earlier && {} : await this.#read(file, earlier);
       await this.#reading.commit();
       return note;
     } catch (error) {

@@ -60,6 +60,12 @@ export class CsvParts implements Joiner {
     this.length += source.copy(buffer, this.length, start, end);
   }
 
+  /** For UTF-8 that was read as Latin-1. */
+  appendLatin1(rows: string): void {
+    const buffer = this.reserve(rows.length);
+    this.length += buffer.write(rows, this.length, 'latin1');
+  }
+
   async cut(): Promise<void> {
     this.#store();
     const { outbox, scratch, lineage } = this.#reading;

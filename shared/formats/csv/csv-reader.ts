@@ -1,3 +1,4 @@
+import type { Column } from '../../base/columns.ts';
 import { ConventionSurvey } from '../cells/survey.ts';
 import type { Chunks } from '../read/content.ts';
 import { unreadable } from '../read/detect-format.ts';
@@ -7,7 +8,7 @@ import { CsvParts } from './csv-parts.ts';
 import { findDialect, holdsDeclared, type Sampled } from './find-dialect.ts';
 import { type CsvLayout, findLayout, headerTest, isDataLine } from './layout.ts';
 import { RecordScanner } from './record-scanner.ts';
-import { layoutIfAlike, type ReusableLayout, reusableLayout } from './reusable-layout.ts';
+import { layoutIfAlike, plainRowsIn, type ReusableLayout, reusableLayout } from './reusable-layout.ts';
 import { RowCopier } from './row-copier.ts';
 import type { FileStart } from './sample.ts';
 
@@ -18,7 +19,7 @@ export class CsvReader {
   readonly #reading: Reading;
   readonly #parts: CsvParts;
   readonly #store = Buffer.allocUnsafe(2 * MEGABYTE);
-  #last: (ReusableLayout & { format: string }) | undefined;
+  #last: (ReusableLayout & { format: string; plain?: { row: RegExp | undefined; inPartOf: Column[] } }) | undefined;
 
   constructor(reading: Reading) {
     this.#reading = reading;
@@ -36,6 +37,23 @@ export class CsvReader {
     const layout = await this.readSampled(chunks, sampled);
     const reusable = layout && reusableLayout(layout, head, rows);
     this.#last = reusable && { ...reusable, format };
+  }
+
+  /** Takes a whole file in one go, if it begins like the last and all its rows are plain. Says whether it did. */
+  async takeIfPlain(bytes: Buffer, format: string): Promise<boolean> {
+    const [last, parts] = [this.#last, this.#parts];
+    const { settings, suggestions, outbox } = this.#reading;
+    const isOrdinary = settings.encoding === undefined && !settings.footer && suggestions === undefined;
+    if (last?.format !== format || !isOrdinary || parts.isFull) return false;
+    if (last.plain?.inPartOf !== parts.columns) {
+      await parts.prepareFor(last.layout.columns);
+      last.plain = { row: new RowCopier(last.layout, parts, this.#reading).patternOfRows(), inPartOf: parts.columns };
+    }
+    const rows = last.plain.row && plainRowsIn(bytes, last, last.plain.row);
+    if (rows === undefined) return false;
+    await outbox.switchTo(parts);
+    parts.appendLatin1(rows);
+    return true;
   }
 
   async readSampled(chunks: Chunks, sampled: Sampled): Promise<CsvLayout | undefined> {

@@ -74,7 +74,7 @@ export class RowCopier {
   /** Copies records until the scanner runs dry or the part is full, or stops at one that needs a column decided. */
   copy(scanner: RecordScanner, again: boolean): TypedColumn | 'full' | undefined {
     // Settling a column changes what is plain in it.
-    this.#plainRow = this.#patternOfRows();
+    this.#plainRow = this.patternOfRows();
     let stop: TypedColumn | 'full' | undefined;
     for (let pending = again; stop === undefined && (pending || scanner.next()); pending = false) {
       if (!isDataLine(this.#layout, scanner.line)) continue;
@@ -91,7 +91,8 @@ export class RowCopier {
     this.#reading.notice(info('HEADER_REPEATED', `passed over copies of the header, first on line ${line}`, { line }));
   }
 
-  #patternOfRows(): RegExp | undefined {
+  /** Matches the lines that can go into the current part as they are. */
+  patternOfRows(): RegExp | undefined {
     const { dialect, endLine, mostCells } = this.#layout;
     const isOrdinary =
       !this.#needsCommas && !dialect.fromCells && endLine === undefined && this.#nullValues.length === 0;

@@ -43,7 +43,7 @@ export function unreadable(what: string): Fault {
   });
 }
 
-function namedFormat(name: string, settings: ReadSettings): ReadSettings['format'] {
+export function namedFormat(name: string, settings: ReadSettings): ReadSettings['format'] {
   return settings.format ?? BY_EXTENSION.get(name.slice(name.lastIndexOf('.') + 1).toLowerCase());
 }
 

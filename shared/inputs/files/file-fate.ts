@@ -24,7 +24,8 @@ export function settingsMark(input: FilesInput): string {
 
 /** The tag, if a later write is sure to change it. One in the same tick of the store's clock might not. */
 export function trustedTag(store: FileStore, file: FileEntry, now: Instant): string | undefined {
-  return store.tagResolution !== undefined && later(file.modifiedAt, store.tagResolution) < now ? file.tag : undefined;
+  const age = Date.parse(now) - Date.parse(file.modifiedAt);
+  return store.tagResolution !== undefined && age > store.tagResolution ? file.tag : undefined;
 }
 
 /** The versions that aren't read again. Where new contents replace the old, older contents that come back are new. */

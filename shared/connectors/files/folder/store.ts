@@ -1,9 +1,7 @@
-import { type BigIntStats, closeSync, fstatSync, openSync, read, readSync, realpathSync } from 'node:fs';
+import { type BigIntStats, realpathSync } from 'node:fs';
 import { link, rename, unlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { promisify } from 'node:util';
-import { awaitedLater } from '../../../base/awaited-later.ts';
 import { codeOf, DogearError, succeeds } from '../../../base/errors.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { type FileEntry, type FileStore, type Upload, uploadOf } from '../file-store.ts';
@@ -12,10 +10,10 @@ import { checkPath, folderPrefix } from '../paths.ts';
 import type { RenamingStore } from '../remove-aside.ts';
 import { fileChanged } from '../store-errors.ts';
 import { entriesIn, type FolderFile, filesUnder, statsOf } from './listing.ts';
+import { PIECE_BYTES, readAtOnce, readInPieces, tagOf } from './reading.ts';
 import { renameIfFree, unlessMissing, writeWhole } from './writing.ts';
 
 const PAGE_FILES = 1000;
-const PIECE_BYTES = 1024 * 1024;
 const READS_PER_TURN = 200;
 const BAD_NAME_TAG = 'bad-name';
 /** The kernel stamps files from a clock that ticks every few milliseconds. FAT keeps only every other second. */
@@ -90,7 +88,10 @@ class FolderStore extends FileSystemStore implements FileStore, RenamingStore {
     if (entry.tag === BAD_NAME_TAG) throw this.errors.badFile(entry.path, "has a name that isn't UTF-8", 'Rename it.');
     if (++this.#reads % READS_PER_TURN === 0) await nextTurn();
     try {
-      yield* readExactly(this.at(entry.path), entry);
+      const location = this.at(entry.path);
+      const whole = entry.size < PIECE_BYTES ? readAtOnce(location, entry) : undefined;
+      if (whole === undefined) yield* readInPieces(location, entry);
+      else if (whole.length > 0) yield whole;
     } catch (error) {
       if (['ENOENT', 'ENOTDIR', 'ESTALE'].includes(codeOf(error))) throw fileChanged(entry.path);
       throw this.explain('read', entry.path, error);
@@ -172,50 +173,5 @@ class FolderStore extends FileSystemStore implements FileStore, RenamingStore {
     }
     if (['ENOENT', 'ESTALE', 'EIO', 'EBUSY', 'EMFILE'].includes(code)) return this.errors.unavailable(action, error);
     return this.errors.failed(action, error, HINTS[code]);
-  }
-}
-
-function tagOf({ size, mtimeNs, ctimeNs, ino }: BigIntStats): string {
-  return `${size.toString(36)}-${mtimeNs.toString(36)}-${ctimeNs.toString(36)}-${ino.toString(36)}`;
-}
-
-const PROBE = Buffer.alloc(1);
-
-async function* readExactly(location: string, { path, size, tag }: FileEntry): AsyncGenerator<Uint8Array> {
-  const file = openSync(location, 'r');
-  const checkUnchanged = (): void => {
-    if (tagOf(fstatSync(file, { bigint: true })) !== tag) throw fileChanged(path);
-  };
-  const pieceAt = async (position: number): Promise<Buffer> => {
-    const piece = Buffer.allocUnsafe(Math.min(PIECE_BYTES, size - position));
-    const count =
-      size <= PIECE_BYTES
-        ? readSync(file, piece, 0, piece.length, position)
-        : (await promisify(read)(file, piece, 0, piece.length, position)).bytesRead;
-    if (count === 0 || position + count === size) checkUnchanged();
-    return piece.subarray(0, count);
-  };
-  let next: Promise<Buffer> | undefined;
-  try {
-    if (size > PIECE_BYTES || size === 0) checkUnchanged();
-    for (let position = 0; position < size; ) {
-      const piece = await (next ?? pieceAt(position));
-      if (piece.length === 0) return;
-      position += piece.length;
-      // The next piece is read while the caller works on this one.
-      next = position < size ? awaitedLater(pieceAt(position)) : undefined;
-      yield piece;
-    }
-    // A mounted file system may give too small a size.
-    if (readSync(file, PROBE, 0, 1, size) === 0) return;
-    for (let position = size, count = 1; count > 0; position += count) {
-      const piece = Buffer.allocUnsafe(PIECE_BYTES);
-      count = readSync(file, piece, 0, piece.length, position);
-      checkUnchanged();
-      if (count > 0) yield piece.subarray(0, count);
-    }
-  } finally {
-    await next?.catch(() => undefined);
-    closeSync(file);
   }
 }
