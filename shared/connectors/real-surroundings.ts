@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Clock } from '../base/surroundings.ts';
 
@@ -11,6 +11,8 @@ export const systemClock: Clock = {
   },
 };
 
+/** Twenty hex digits: the wholly random ends of a UUID, which Node draws ahead of time. */
 export function systemRandomId(): string {
-  return randomBytes(10).toString('hex');
+  const id = randomUUID();
+  return id.slice(0, 8) + id.slice(-12);
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { totalmem } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { reasonOf } from '../base/errors.ts';
@@ -30,6 +30,9 @@ export interface DuckDb {
   /** Interrupts whatever is running. */
   close(): Promise<void>;
 }
+
+/** How many cores DuckDB may keep busy. More would need more memory. */
+export const CORES = Math.min(availableParallelism(), 2);
 
 /** Past this DuckDB spills to the scratch folder. It leaves room for Node and a reader within 512 MB. */
 const USUAL_MEBIBYTES = 256;
@@ -139,6 +142,8 @@ async function confinedInstance(folder: string): Promise<{ instance: DuckDBInsta
     enable_external_file_cache: 'false',
     memory_limit: `${USUAL_MEBIBYTES}MiB`,
     threads: '1',
+    // Its files are all local, and handing each read and write to another thread costs more than it saves.
+    async_threads: '0',
     // Otherwise each of Node's worker threads keeps all that its last statement freed.
     allocator_bulk_deallocation_flush_threshold: '8MB',
   });

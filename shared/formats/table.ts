@@ -2,6 +2,8 @@ import type { Column } from '../base/columns.ts';
 
 /** About how large the files of one table grow before the next is begun. Each table makes one output file. */
 export const PART_BYTES = 32 << 20;
+/** Smaller tables are gathered until they add up to a part. Larger ones are converted straight from their files. */
+export const SMALL_TABLE = 8 << 20;
 /** JSON records wait as strings, so fewer of them are gathered. */
 export const JSON_PART_CHARACTERS = PART_BYTES / 2;
 
@@ -30,6 +32,8 @@ export interface QueryTable {
   files: string[];
   columns: Column[];
   lineage: boolean;
+  /** Its files are compressed, and take far longer to convert than they did to read. It gets every core. */
+  isDense?: true;
   /** Columns with no value to tell their type by. They take whatever type an output already has for them. */
   untyped?: string[];
   /** Columns whose inferred type respells numbers, as 7.0 for 7, and a query that gives those as they were written. */

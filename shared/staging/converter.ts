@@ -1,10 +1,9 @@
-import { availableParallelism } from 'node:os';
 import { sumBy } from 'es-toolkit';
 import { awaitedLater } from '../base/awaited-later.ts';
 import { atNode } from '../base/errors.ts';
-import type { DuckDb } from '../formats/duckdb.ts';
+import { CORES, type DuckDb } from '../formats/duckdb.ts';
 import { quoteName } from '../formats/duckdb-sql.ts';
-import { PART_BYTES, type Table } from '../formats/table.ts';
+import { PART_BYTES, SMALL_TABLE, type Table } from '../formats/table.ts';
 import { csvQuery } from '../formats/write/csv-query.ts';
 import { asTextSql } from '../formats/write/spelling.ts';
 import type { Filter, Input, Output } from '../project/model.ts';
@@ -23,11 +22,6 @@ import { Spool } from './spool.ts';
 import type { OutputColumn, Part, PartRules, Staged, Trail } from './staged.ts';
 
 const SAMPLE_ROWS = 20;
-/** Smaller tables are gathered until they add up to a part. Larger ones are converted straight from their files. */
-const SMALL_TABLE = 8 * 2 ** 20;
-/** Only a Parquet file makes so large a table. Nothing follows it soon, so it has both cores to itself. */
-const LARGE_TABLE = 64 * 2 ** 20;
-const WRITTEN_AT_ONCE = Math.min(availableParallelism(), 2);
 
 interface OutputWork {
   output: Output;
@@ -66,6 +60,8 @@ export class Converter {
   /** Every column that the input has had, so that a filter still works on a file that lacks one. */
   readonly #seen: OutputColumn[] = [];
   readonly #started: Conversion[] = [];
+  /** A small table goes into an empty spool only once another follows it. Most runs have just one. */
+  #waiting: { relation: DuckRelation; size: number; release(): Promise<void> } | undefined;
 
   private constructor(work: Conforming, store: PartStore, staged: Staged) {
     this.#badRows = new BadRows(work, store, staged, () => this.#waitUntilFewerThan(1));
@@ -100,11 +96,14 @@ export class Converter {
     refuseClashes(table.columns, input);
     const relation = relationOfTable(await this.#keepingSpelling(table), size);
     const small = size < SMALL_TABLE;
+    if (small) await this.#spoolWaiting();
     if (!small || !this.#spool.accepts(relation)) await this.#startSpooled();
-    if (size >= LARGE_TABLE) return this.#convertAlone(relation, release);
-    if (!small) return this.#start(relation, release);
-    await this.#explaining(new Map([[input, relation]]), () => this.#spool.add(relation, size));
-    await release();
+    if (!small)
+      return table.kind === 'query' && table.isDense
+        ? this.#convertAlone(relation, release)
+        : this.#start(relation, release);
+    this.#waiting = { relation, size, release };
+    if (!this.#spool.isEmpty) await this.#spoolWaiting();
     if (this.#spool.bytes >= PART_BYTES) await this.#startSpooled();
   }
 
@@ -134,19 +133,28 @@ export class Converter {
 
   async #convertAlone(source: DuckRelation, release: () => Promise<void>): Promise<void> {
     await this.#waitUntilFewerThan(1);
-    await this.#db.run(`SET threads = ${WRITTEN_AT_ONCE}`);
+    await this.#db.run(`SET threads = ${CORES}`);
     await this.#start(source, release);
     await this.#waitUntilFewerThan(1);
     await this.#db.run('SET threads = 1');
   }
 
+  async #spoolWaiting(): Promise<void> {
+    if (this.#waiting === undefined) return;
+    const { relation, size, release } = this.#waiting;
+    this.#waiting = undefined;
+    await this.#explaining(new Map([[this.#work.options.input, relation]]), () => this.#spool.add(relation, size));
+    await release();
+  }
+
   async #startSpooled(): Promise<void> {
-    const gathered = this.#spool.take();
-    if (gathered !== undefined) await this.#start(gathered.relation, gathered.drop);
+    const gathered = this.#waiting ?? this.#spool.take();
+    this.#waiting = undefined;
+    if (gathered !== undefined) await this.#start(gathered.relation, gathered.release);
   }
 
   async #start(source: DuckRelation, release: () => Promise<void>): Promise<void> {
-    await this.#waitUntilFewerThan(WRITTEN_AT_ONCE);
+    await this.#waitUntilFewerThan(CORES);
     const { input, test, isRestaging } = this.#work.options;
     const { context } = this.#work;
     const relations = new Map([[input, source]]);

@@ -7,14 +7,14 @@ import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
 import type { PartStore } from './part-store.ts';
-import { PLACE, writeEachPartition } from './partitions.ts';
+import { writeEachPartition } from './partitions.ts';
 import type { DuckRelation } from './relation.ts';
 import type { OutputColumn, Part, PartRules, PartWriter } from './staged.ts';
 
 /** One output's share of staging. */
 export interface OutputStage {
   rules: PartRules;
-  /** The rows as the output is to get them. With partitions, the query has one more column that names each row's. */
+  /** The rows as the output is to get them. With partitions, the query has one more column for each. */
   shape(from: DuckRelation): Promise<DuckRelation>;
   /** May be called again before it resolves. */
   write(shaped: DuckRelation): Promise<Part[]>;
@@ -36,8 +36,10 @@ export async function openOutputStage(
     ),
   );
 
-  /** SQL for a JSON list of a row's partition values. */
-  async function placeOf(from: DuckRelation): Promise<string> {
+  const placeNames = partitions.map((_, index) => quoteName(`dogear partition ${index}`));
+
+  /** SQL that selects a row's partition values as text. */
+  async function placeOf(from: DuckRelation): Promise<string[]> {
     const values = partitions.map((expression) => `(${expression})`);
     // No condition may give several values for a row, as unnest does, and a partition that did would repeat the row.
     const clauses = {
@@ -45,8 +47,9 @@ export async function openOutputStage(
       after: `WHERE ${values.map((value) => `${value} IS NULL`).join(' OR ')}`,
     };
     const types = (await describeValues(db, node, from, clauses)).map(outputColumnOf);
-    const texts = values.map((value, index) => `(${asTextSql(value, types[index]?.type ?? 'text')})::VARCHAR`);
-    return `to_json([${texts.join(', ')}])::VARCHAR`;
+    return values.map(
+      (value, index) => `(${asTextSql(value, types[index]?.type ?? 'text')})::VARCHAR AS ${placeNames[index]}`,
+    );
   }
 
   async function writeOne(file: FileFormat, sql: string, columns: OutputColumn[], place?: string): Promise<Part[]> {
@@ -62,7 +65,13 @@ export async function openOutputStage(
   }
 
   async function writePartitions(file: FileFormat, { sql, columns }: DuckRelation): Promise<Part[]> {
-    const rows = { node, id: context.randomId(), sql, columns: columns.map(({ name }) => quoteName(name)) };
+    const rows = {
+      node,
+      id: context.randomId(),
+      sql,
+      columns: columns.map(({ name }) => quoteName(name)),
+      by: placeNames,
+    };
     const write = (some: string, values: (string | null)[]): Promise<Part[]> =>
       writeOne(file, some, columns, rules.partitions?.place(values));
     return (await writeEachPartition(db, rows, write)).written;
@@ -89,7 +98,7 @@ export async function openOutputStage(
         const value = converted(`(${conformed.values[index]})`, conformed.columns[index]?.type ?? type, type);
         return `${value} AS ${quoteName(name)}`;
       });
-      if (partitions.length > 0) values.push(`${await placeOf(from)} AS ${PLACE}`);
+      if (partitions.length > 0) values.push(...(await placeOf(from)));
       return { sql: `SELECT ${values.join(', ')} FROM (${from.sql})`, columns, lineage: false };
     },
     write(shaped) {

@@ -1,4 +1,5 @@
-import { rm, stat } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { BatchContext, Part } from './staged.ts';
 
@@ -29,7 +30,7 @@ export class PartStore {
       await rm(path, { force: true });
       return undefined;
     }
-    const { size } = await stat(path);
+    const { size } = statSync(path);
     const object = `${prefix}${String(++this.#count).padStart(6, '0')}${extension}`;
     await this.#waitUntilFewerThan(UPLOADS_AT_ONCE);
     const upload: Promise<void> = this.#context.objects

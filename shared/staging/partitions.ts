@@ -11,25 +11,25 @@ const MOST_PASSES = 20;
 /** One more than there are cores, since each also waits for its file to be stored. */
 const WRITTEN_AT_ONCE = 3;
 
-/** The column of a query that names each row's partition, as a JSON list of its values. */
-export const PLACE = '"dogear partition"';
-/** A row's number. Only a column of this name would hide it, so a table's own get other names. */
-const ROW = 'rowid';
+/** A row's number. A column of this name would hide it, and so is stored under another. */
+const [ROW, HIDING] = ['rowid', '"dogear rowid"'];
 
 export interface PartitionedRows {
   /** The output that they are for, and a name that no other table in the database has. */
   node: string;
   id: string;
-  /** A query with these columns, as SQL names them, and `PLACE`. */
+  /** A query with these columns, as SQL names them. `by` are its texts that say which partition a row is in. */
   sql: string;
   columns: string[];
+  by: string[];
   /** If given, only the last row with each value of these columns is kept. */
   key?: string[];
 }
 
 /** Where a partition's first and last rows lie. */
 interface Span {
-  place: string;
+  values: (string | null)[];
+  rows: number;
   first: number;
   last: number;
 }
@@ -40,39 +40,57 @@ interface Span {
  */
 export async function writeEachPartition<Written>(
   db: DuckDb,
-  { node, id, sql, columns, key = [] }: PartitionedRows,
+  { node, id, sql, columns, by, key = [] }: PartitionedRows,
   write: (rows: string, values: (string | null)[]) => Promise<Written[]>,
 ): Promise<{ written: Written[]; superseded: number }> {
   const [placed, sorted] = [quoteName(`placed ${id}`), quoteName(`sorted ${id}`)];
-  const stored = columns.map((name, index) => `${name} AS c${index}`);
-  await db.runBeside(`CREATE TABLE ${placed} AS SELECT ${stored}, ${PLACE} FROM (${sql})`);
-  const latest = `SELECT max(${ROW}) FROM ${placed} GROUP BY ${key.map((name) => `c${columns.indexOf(name)}`)}`;
+  const places = by.map((_, index) => quoteName(`dogear place ${index}`));
+  const hiding = columns.find((name) => name.toLowerCase() === quoteName(ROW));
+  const storedName = (name: string): string => (name === hiding ? HIDING : name);
+  const stored = [
+    ...columns.map((name) => `${name} AS ${storedName(name)}`),
+    ...by.map((text, index) => `${text} AS ${places[index]}`),
+  ];
+  await db.runBeside(`CREATE TABLE ${placed} AS SELECT ${stored} FROM (${sql})`);
+  const latest = `SELECT max(${ROW}) FROM ${placed} GROUP BY ${key.map(storedName)}`;
   const superseded = key.length === 0 ? 0 : await db.run(`DELETE FROM ${placed} WHERE ${ROW} NOT IN (${latest})`);
 
-  let [table, spans] = [placed, await spansIn(db, placed, node)];
+  let [table, spans] = [placed, await spansIn(db, placed, places, node)];
   if (areMixed(spans)) {
-    await db.runBeside(`CREATE TABLE ${sorted} AS FROM ${placed} ORDER BY ${PLACE}, ${ROW}`);
+    await db.runBeside(`CREATE TABLE ${sorted} AS FROM ${placed} ORDER BY ${places}, ${ROW}`);
     await db.run(`DROP TABLE ${placed}`);
-    [table, spans] = [sorted, await spansIn(db, sorted, node)];
+    [table, spans] = [sorted, await spansIn(db, sorted, places, node)];
   }
 
-  const values = columns.map((name, index) => `c${index} AS ${name}`);
-  const writeSpan = ({ place, first, last }: Span): Promise<Written[]> => {
-    const isIn = `${table}.${ROW} BETWEEN ${first} AND ${last} AND ${PLACE} = ${quoteText(place)}`;
-    return write(`SELECT ${values} FROM ${table} WHERE ${isIn}`, JSON.parse(place) as (string | null)[]);
+  // Parsing is much of what a small partition costs, so its query is kept short.
+  const from = `${hiding === undefined ? '' : `SELECT *, ${HIDING} AS ${hiding} `}FROM ${table} t`;
+  const writeSpan = ({ values, rows, first, last }: Span): Promise<Written[]> => {
+    const isOwn = values.map(
+      (value, index) => `${places[index]} ${value === null ? 'IS NULL' : `= ${quoteText(value)}`}`,
+    );
+    const conditions = [`t.${ROW} BETWEEN ${first} AND ${last}`, ...(rows > last - first ? [] : isOwn)];
+    return write(`${from} WHERE ${conditions.join(' AND ')}`, values);
   };
+  // Small statements that run side by side gain nothing from sharing each between threads.
+  const [[threads] = []] = await db.all("SELECT current_setting('threads')");
+  await db.run('SET threads = 1');
   const written: Written[] = [];
   for await (const some of inOrder(spans, writeSpan, () => 1 / WRITTEN_AT_ONCE)) written.push(...some);
-  await db.run(`DROP TABLE ${table}`);
+  await db.run(`DROP TABLE ${table}; SET threads = ${threads}`);
   return { written, superseded };
 }
 
-async function spansIn(db: DuckDb, table: string, node: string): Promise<Span[]> {
-  const spans = await db.all(
-    `SELECT ${PLACE}, min(${ROW}), max(${ROW}) FROM ${table} GROUP BY 1 ORDER BY 1 LIMIT ${MOST_PARTITIONS + 1}`,
-  );
-  if (spans.length <= MOST_PARTITIONS)
-    return spans.map(([place, first, last]) => ({ place: place ?? '', first: Number(first), last: Number(last) }));
+async function spansIn(db: DuckDb, table: string, places: string[], node: string): Promise<Span[]> {
+  const spans = await db.all(`SELECT count(*), min(${ROW}), max(${ROW}), ${places} FROM ${table}
+    GROUP BY ${places} ORDER BY ${places} LIMIT ${MOST_PARTITIONS + 1}`);
+  if (spans.length <= MOST_PARTITIONS) {
+    return spans.map(([rows, first, last, ...values]) => ({
+      values,
+      rows: Number(rows),
+      first: Number(first),
+      last: Number(last),
+    }));
+  }
   const text = `${node} would write to more than ${counted(MOST_PARTITIONS, 'partition')} at once`;
   throw new Failed('BAD_PARTITION', text, {
     hint: 'Partition by something coarser, such as a date in place of a time.',

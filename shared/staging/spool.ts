@@ -18,13 +18,17 @@ export class Spool {
     this.#db = db;
   }
 
+  get isEmpty(): boolean {
+    return this.#lineage === undefined;
+  }
+
   /** False if no type holds both a column's new values and those already gathered. */
   accepts({ columns, lineage }: DuckRelation): boolean {
     return (this.#lineage ?? lineage) === lineage && columns.every((column) => this.#typeFor(column) !== undefined);
   }
 
   async add(relation: DuckRelation, bytes: number): Promise<void> {
-    const first = this.#lineage === undefined;
+    const first = this.isEmpty;
     if (first) this.#columns = relation.columns.map((column) => ({ ...column }));
     else for (const column of relation.columns) await this.#makeRoomFor(column);
     const values = relation.columns.map((column) => {
@@ -38,7 +42,7 @@ export class Spool {
   }
 
   /** Hands over whatever has been gathered, and starts again. */
-  take(): { relation: DuckRelation; drop(): Promise<void> } | undefined {
+  take(): { relation: DuckRelation; release(): Promise<void> } | undefined {
     if (this.#lineage === undefined) return undefined;
     const table = this.#table;
     const relation = relationOf(table, this.#columns, { lineage: this.#lineage });
@@ -46,7 +50,7 @@ export class Spool {
     this.#columns = [];
     this.#lineage = undefined;
     this.bytes = 0;
-    return { relation, drop: async () => void (await this.#db.run(`DROP TABLE ${table}`)) };
+    return { relation, release: async () => void (await this.#db.run(`DROP TABLE ${table}`)) };
   }
 
   get #table(): string {

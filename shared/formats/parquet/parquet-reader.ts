@@ -1,13 +1,15 @@
 import { link, rm, stat, writeFile } from 'node:fs/promises';
+import { awaitedLater } from '../../base/awaited-later.ts';
 import { info } from '../../base/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
-import { type DuckDb, openDuckDb } from '../duckdb.ts';
+import { CORES, type DuckDb, openDuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { type Content, chunksOf, scratchPath } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_ROW_BYTES, mostUnpackedBytes } from '../read/limits.ts';
 import { refuseLineageName } from '../read/names.ts';
 import type { Reading } from '../read/reading.ts';
+import { SMALL_TABLE } from '../table.ts';
 import { type ParquetColumn, parquetColumn } from './parquet-columns.ts';
 import { parquetFault } from './parquet-faults.ts';
 import { examine, type ParquetFile } from './parquet-file.ts';
@@ -32,9 +34,12 @@ export class ParquetReader {
     const path = scratchPath(this.#reading.scratch, 'parquet');
     let isHandedOn = false;
     try {
+      // It opens while the file is copied.
+      const opening = awaitedLater(this.#open());
       const { stored } = content;
       const copy = (): Promise<void> => writeFile(path, content.chunks());
-      await (stored !== undefined && 'localPath' in stored ? link(stored.localPath, path).catch(copy) : copy());
+      const copying = stored !== undefined && 'localPath' in stored ? link(stored.localPath, path).catch(copy) : copy();
+      await copying.finally(() => opening);
       isHandedOn = await this.#readFile(path);
     } finally {
       if (!isHandedOn) await rm(path, { force: true });
@@ -48,8 +53,12 @@ export class ParquetReader {
 
   async #readFile(path: string): Promise<boolean> {
     const { declarations, lineage } = this.#reading;
-    this.#mostBytes = mostUnpackedBytes((await stat(path)).size);
-    const file = await this.#ask((duckDb) => examine(duckDb, path, declarations, this.#mostBytes));
+    const { size } = await stat(path);
+    this.#mostBytes = mostUnpackedBytes(size);
+    const file = await this.#ask(async (duckDb) => {
+      await duckDb.run(`SET threads = ${size < SMALL_TABLE ? 1 : CORES}`);
+      return examine(duckDb, path, declarations, this.#mostBytes);
+    });
     if (file === undefined) return false;
     const columns = await this.#fitted(file);
     declarations.requireIn(columns.map(({ name }) => name));

@@ -1,7 +1,9 @@
-import { randomBytes } from 'node:crypto';
-import { copyFile, type FileHandle, mkdir, open, readdir, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, statSync } from 'node:fs';
+import { copyFile, type FileHandle, open, readdir, rename, rm, rmdir, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { codeOf, Failed, ifPossible, reasonOf } from '../../base/errors.ts';
+import { inGroups } from '../../base/in-groups.ts';
 import { flush, flushFolder } from '../../connectors/files/folder/writing.ts';
 import { type ObjectStore, objectMissing } from './object-store.ts';
 
@@ -11,7 +13,7 @@ const isGone = (error: unknown): boolean => codeOf(error) === 'ENOENT';
 export function folderObjects(root: string): ObjectStore {
   async function place(key: string, fill: (temporary: string) => Promise<void>): Promise<void> {
     const path = join(root, key);
-    const temporary = `${path}.${randomBytes(4).toString('hex')}.tmp`;
+    const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
     try {
       await inFolder(dirname(path), () => fill(temporary));
       await flush(temporary);
@@ -50,13 +52,13 @@ export function folderObjects(root: string): ObjectStore {
     locate: (key) => join(root, key),
     async *list(prefix) {
       for await (const path of filesIn(join(root, prefix))) {
-        const facts = await ifPossible(stat(path), isGone);
+        const facts = statSync(path, { throwIfNoEntry: false });
         const key = relative(root, path).replaceAll(sep, '/');
         if (facts !== undefined) yield { key, size: facts.size, modifiedAt: facts.mtime.toISOString() };
       }
     },
     async delete(keys) {
-      for (const key of keys) await rm(join(root, key), { force: true });
+      await inGroups(keys, (key) => ifPossible(unlink(join(root, key)), isGone));
       for (const folder of new Set(keys.map(dirname))) await removeEmpty(root, folder);
     },
   };
@@ -73,7 +75,7 @@ async function* filesIn(folder: string): AsyncGenerator<string> {
 /** Another process may remove the folder, as empty, between making it and using it. */
 async function inFolder(folder: string, work: () => Promise<void>, attempts = 3): Promise<void> {
   try {
-    await mkdir(folder, { recursive: true });
+    mkdirSync(folder, { recursive: true });
     await work();
   } catch (error) {
     if (!isGone(error) || attempts === 1) throw error;

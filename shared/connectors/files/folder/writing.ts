@@ -1,16 +1,25 @@
-import { constants } from 'node:fs';
-import { copyFile, link, mkdir, open, rename, rm, unlink, utimes, writeFile } from 'node:fs/promises';
+import { closeSync, constants, fsync, mkdirSync, openSync, rmSync, utimesSync } from 'node:fs';
+import { copyFile, link, rename, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { attempt } from 'es-toolkit';
 import { codeOf, ifPossible, succeeds } from '../../../base/errors.ts';
 import type { Upload } from '../file-store.ts';
 import { statsOf } from './listing.ts';
 
+const synced = promisify(fsync);
+/** For each folder, the flush that hasn't begun yet. */
+const comingFlushes = new Map<string, Promise<void>>();
+
 const SET_GROUP = 0o2000n;
 const READ_BY_ANYONE = 0o4n;
+/** From Windows, some network file systems, and folders that may not be listed. */
+const NO_FOLDER_FLUSH = ['EPERM', 'EACCES', 'EISDIR', 'EINVAL', 'ENOTSUP'];
 
 /** Fills `temporary` and renames it, so that `target` is whole and survives a power cut, or is untouched. */
 export async function writeWhole(target: string, temporary: string, upload: Upload, publish = rename): Promise<void> {
-  const firstMade = await mkdir(dirname(target), { recursive: true });
+  const firstMade = mkdirSync(dirname(target), { recursive: true });
   try {
     if (!(await linkedOrCopied(upload.localPath, temporary)))
       await writeFile(temporary, await upload.open(), { flag: 'wx' });
@@ -18,13 +27,12 @@ export async function writeWhole(target: string, temporary: string, upload: Uplo
     await publish(temporary, target);
   } finally {
     // Renaming does nothing if an earlier attempt has linked `target` to the same file.
-    await rm(temporary, { force: true }).catch(() => undefined);
+    attempt(() => rmSync(temporary, { force: true }));
   }
   const top = dirname(firstMade ?? target);
-  for (let folder = dirname(target); ; folder = dirname(folder)) {
-    await flushFolder(folder);
-    if (folder.length <= top.length) return;
-  }
+  const folders = [dirname(target)];
+  for (let folder = dirname(target); folder.length > top.length; folders.push(folder)) folder = dirname(folder);
+  await Promise.all(folders.map(flushFolder));
 }
 
 /** False if the source is gone, which the upload's own `open` then reports. */
@@ -32,7 +40,7 @@ async function linkedOrCopied(source: string | undefined, target: string): Promi
   if (source === undefined) return false;
   const copy = (): Promise<void> => copyFile(source, target, constants.COPYFILE_FICLONE);
   // Other programs find new files by their time.
-  const touch = (): Promise<void> => utimes(target, new Date(), new Date());
+  const touch = (): void => utimesSync(target, new Date(), new Date());
   return unlessMissing(mayLink(source, dirname(target)) ? link(source, target).then(touch, copy) : copy());
 }
 
@@ -47,15 +55,22 @@ export function unlessMissing(work: Promise<void>): Promise<boolean> {
   return succeeds(work, (error) => codeOf(error) === 'ENOENT');
 }
 
+/** Only the wait for the disk goes to the thread pool. For the other calls the trip would cost more than they do. */
 export async function flush(location: string, flags = 'r+'): Promise<void> {
-  const handle = await open(location, flags);
-  await handle.sync().finally(() => handle.close());
+  const file = openSync(location, flags);
+  await synced(file).finally(() => closeSync(file));
 }
 
-/** Windows, some network file systems and folders that may not be listed have no way to do this. */
-export async function flushFolder(location: string): Promise<void> {
-  const unsupported = ['EPERM', 'EACCES', 'EISDIR', 'EINVAL', 'ENOTSUP'];
-  await ifPossible(flush(location, 'r'), (error) => unsupported.includes(codeOf(error)));
+/** Those who ask within one turn of the event loop share a flush. */
+export function flushFolder(location: string): Promise<void> {
+  const flushSoon = async (): Promise<void> => {
+    await nextTurn();
+    comingFlushes.delete(location);
+    await ifPossible(flush(location, 'r'), (error) => NO_FOLDER_FLUSH.includes(codeOf(error)));
+  };
+  const coming = comingFlushes.get(location) ?? flushSoon();
+  comingFlushes.set(location, coming);
+  return coming;
 }
 
 /** A hard link fails if the name is taken, which a rename doesn't. Without hard links, looking first has to do. */

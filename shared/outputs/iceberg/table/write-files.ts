@@ -6,7 +6,7 @@ import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
-import { PLACE, writeEachPartition } from '../../../staging/partitions.ts';
+import { writeEachPartition } from '../../../staging/partitions.ts';
 import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
 
@@ -42,11 +42,11 @@ export async function writePartitioned(
   }
   if (partitions.length === 0) return { files: await write(sql, []), superseded: 0 };
 
-  const values = partitions.map((value) => `(${value})::VARCHAR`).join(', ');
   const rows = {
     node: writer.output.name,
     id: writer.context.randomId(),
-    sql: `SELECT *, to_json([${values}])::VARCHAR AS ${PLACE} FROM (${sql})`,
+    sql,
+    by: partitions.map((value) => `(${value})::VARCHAR`),
     columns: fields.map(sqlName),
     key: key.map(sqlName),
   };
