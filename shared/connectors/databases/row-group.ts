@@ -1,7 +1,6 @@
 import { copyBytes, GrowingBytes } from '../../base/bytes.ts';
 import type { PackedColumn, PackedRows } from '../../base/columns.ts';
 
-export const HALF = 2 ** 32;
 export const MOST_DIGITS_IN_64_BITS = 18;
 
 const GROUP_BYTES = 4 << 20;

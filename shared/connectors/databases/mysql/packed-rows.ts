@@ -2,7 +2,7 @@ import { viewOf } from '../../../base/bytes.ts';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
 import { Failed } from '../../../base/errors.ts';
 import { shortestFloat } from '../csv-stream.ts';
-import { type ColumnValues, HALF, MOST_DIGITS_IN_64_BITS, RowGroup } from '../row-group.ts';
+import { type ColumnValues, MOST_DIGITS_IN_64_BITS, RowGroup } from '../row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { digitsAt, holdsDate, requireText, type ZeroDates } from './cells.ts';
 import { cellSql } from './dialect.ts';
@@ -14,6 +14,7 @@ const [TEXT, FLOAT, BINARY, NUMBER, DATE, TIMESTAMP] = [0, 1, 2, 3, 4, 5];
 const [MINUS, POINT, ZERO] = [45, 46, 48];
 /** Of `2026-01-31` and `2026-01-31 12:00:00`. */
 const [DATE_LENGTH, SECONDS_LENGTH] = [10, 19];
+const HALF = 2 ** 32;
 const DAY_SECONDS = 86_400;
 /** From the first of March of the year 0. */
 const DAYS_TO_1970 = 719_468;

@@ -1,11 +1,12 @@
 import { decimalSize } from '../../../base/columns.ts';
-import { type ColumnValues, HALF } from '../row-group.ts';
+import type { ColumnValues } from '../row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { unfitCell } from './unfit.ts';
 
 /** How a column's cells arrive in a binary COPY. */
 export const WIRE = { bytes: 0, integer: 1, double: 2, decimal: 3, boolean: 4, date: 5, time: 6, timestamp: 7 };
 
+const HALF = 2 ** 32;
 /** The server counts from the year 2000, and Parquet from 1970. */
 const EPOCH_DAYS = 10_957;
 const EPOCH_MICROSECONDS = BigInt(EPOCH_DAYS) * 86_400_000_000n;
@@ -87,10 +88,12 @@ export class ColumnPacker {
     for (let group = 0, digits = (view.getInt16(at + 2) + 1) * 4 + this.#places; digits > 0; group++, digits -= 4) {
       const four = group < groups ? view.getInt16(at + 8 + group * 2) : 0;
       const times = digits > 3 ? 10_000 : digits === 3 ? 1000 : digits === 2 ? 100 : 10;
-      const sum = low * times + (four * times) / 10_000;
-      const carry = Math.floor(sum / HALF);
-      high = high * times + carry;
-      low = sum - carry * HALF;
+      high *= times;
+      low = low * times + (times === 10_000 ? four : ((four * times) / 10_000) | 0);
+      if (low < HALF) continue;
+      const carry = Math.floor(low / HALF);
+      high += carry;
+      low -= carry * HALF;
     }
     this.#values.addSigned(sign === NEGATIVE, high, low);
   }
