@@ -32,8 +32,8 @@ export interface QueryTable {
   files: string[];
   columns: Column[];
   lineage: boolean;
-  /** Its files are compressed, and take far longer to convert than they did to read. It gets every core. */
-  isDense?: true;
+  /** Reading what follows it, if anything does, won't keep a core busy. */
+  takesEveryCore?: boolean;
   /** Columns with no value to tell their type by. They take whatever type an output already has for them. */
   untyped?: string[];
   /** Columns whose inferred type respells numbers, as 7.0 for 7, and a query that gives those as they were written. */

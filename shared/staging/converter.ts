@@ -98,10 +98,8 @@ export class Converter {
     const small = size < SMALL_TABLE;
     if (small) await this.#spoolWaiting();
     if (!small || !this.#spool.accepts(relation)) await this.#startSpooled();
-    if (!small)
-      return table.kind === 'query' && table.isDense
-        ? this.#convertAlone(relation, release)
-        : this.#start(relation, release);
+    if (!small && table.kind === 'query' && table.takesEveryCore) return this.#convertAlone(relation, release);
+    if (!small) return this.#start(relation, release);
     this.#waiting = { relation, size, release };
     if (!this.#spool.isEmpty) await this.#spoolWaiting();
     if (this.#spool.bytes >= PART_BYTES) await this.#startSpooled();

@@ -59,10 +59,9 @@ export class RowParts {
     }
   }
 
-  async flush(): Promise<void> {
-    this.#finishFile();
-    const files = this.#files.splice(0);
-    if (files.length > 0) await this.#stager.add(this.#tableOf(files));
+  /** Hands over the last rows. Nothing is read meanwhile, so they may have every core. */
+  flush(): Promise<void> {
+    return this.#handOver(true);
   }
 
   close(): void {
@@ -84,16 +83,22 @@ export class RowParts {
     this.close();
   }
 
-  async #flushIfFull(): Promise<void> {
-    if (this.#files.reduce((sum, { size }) => sum + size, 0) >= PART_BYTES) await this.flush();
+  async #handOver(takesEveryCore: boolean): Promise<void> {
+    this.#finishFile();
+    const files = this.#files.splice(0);
+    if (files.length > 0) await this.#stager.add(this.#tableOf(files, takesEveryCore));
   }
 
-  #tableOf(files: (CsvFile | PackedFile)[]): Table {
+  async #flushIfFull(): Promise<void> {
+    if (this.#files.reduce((sum, { size }) => sum + size, 0) >= PART_BYTES) await this.#handOver(false);
+  }
+
+  #tableOf(files: (CsvFile | PackedFile)[], takesEveryCore: boolean): Table {
     const [first] = files;
     const columns = this.#columns;
     if (files.length === 1 && first instanceof CsvFile) return first.table;
     const sql = files.map((file) => file.sql).join(' UNION ALL ');
-    return { kind: 'query', sql, files: files.map(({ path }) => path), columns, lineage: false };
+    return { kind: 'query', sql, files: files.map(({ path }) => path), columns, lineage: false, takesEveryCore };
   }
 }
 

@@ -67,7 +67,7 @@ export class ParquetParts implements Joiner {
       files: files.map(({ path }) => path),
       columns: columns.map(({ name, type }) => ({ name, type })),
       lineage,
-      isDense: true,
+      takesEveryCore: true,
       untyped,
     };
   }

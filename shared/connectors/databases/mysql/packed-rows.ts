@@ -30,7 +30,9 @@ export function packedRows(
 ): AsyncIterable<PackedRows> {
   const group = new RowGroup(fields.length);
   const packers = group.columns.map((values, place) => new CellPacker(fields[place] as SqlField, values, zeroDates));
-  return group.packAll(session.stream(`SELECT ${fields.map(cellSql).join(', ')} ${from}`), (run, start) => {
+  // Adding zero turns bits into a number. The server spells a number sooner than it casts one.
+  const cells = fields.map((field) => (formOf(field) === NUMBER ? `${field.sql} + 0` : cellSql(field)));
+  return group.packAll(session.stream(`SELECT ${cells.join(', ')} ${from}`), (run, start) => {
     const cell = new CellCursor(run, start);
     for (; group.count < group.mostRows && cell.nextRow(); group.count++) {
       for (let place = 0; place < packers.length; place++) {

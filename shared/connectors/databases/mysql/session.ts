@@ -12,11 +12,9 @@ import { type Row, textRow } from '../sql-system.ts';
 import { connectMysql, mysqlError } from './connect.ts';
 import { hasReached, progressOf } from './progress.ts';
 import { tapRows } from './row-packets.ts';
+import { READER } from './transactions.ts';
 
 export type MysqlValue = string | number | Buffer | null;
-
-/** Starts each statement, so that Dogear's reads can be told from statements that may write. */
-export const READER = '/* dogear-read */';
 
 /** The server's modes that decide what a person's query means. The rest would refuse or alter values. */
 const MEANINGFUL = /^(ANSI_QUOTES|PIPES_AS_CONCAT|HIGH_NOT_PRECEDENCE|IGNORE_SPACE|NO_UNSIGNED_SUBTRACTION)$/;

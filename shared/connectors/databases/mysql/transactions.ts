@@ -3,7 +3,10 @@ import type { Surroundings } from '../../../base/surroundings.ts';
 import type { OpenTransactions } from '../database.ts';
 import { databaseError } from '../database-errors.ts';
 import type { Row } from '../sql-system.ts';
-import { type MysqlSession, READER } from './session.ts';
+import type { MysqlSession } from './session.ts';
+
+/** Starts each statement, so that Dogear's reads can be told from statements that may write. */
+export const READER = '/* dogear-read */';
 
 /** InnoDB makes up ids from here on for transactions that have not yet written or locked anything. */
 const MADE_UP_IDS = 2n ** 48n;

@@ -25,6 +25,9 @@ const syntax: CheckSyntax = {
 const SPECIAL = /[\\\t\n\r]/g;
 const ORDINARY = String.raw`[^\\\t\n\r]*`;
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+/** With the usual 4 MB a large merge's joins spill to disk, and come back in an order that scatters its writes. */
+const ROOM_TO_JOIN = `SELECT set_config('work_mem', '32MB', true)
+  WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')`;
 
 /** Copies the rows into a temporary table with the target's own types. It goes when the transaction ends. */
 export async function fillHidden(client: pg.Client, hidden: string, load: TableLoad): Promise<void> {
@@ -34,11 +37,14 @@ export async function fillHidden(client: pg.Client, hidden: string, load: TableL
   await client.query(
     `CREATE TEMPORARY TABLE ${hidden} ON COMMIT DROP AS SELECT ${selected} FROM ${target} WITH NO DATA`,
   );
-  if (load.mode === 'merge') await client.query(`ALTER TABLE ${hidden} ADD ${ROW_ORDER} bigserial`);
-  await pipeline(copyText(load), client.query(copyStreams.from(`COPY ${hidden} (${names}) FROM STDIN`)));
+  const isNumbered = load.mode === 'merge';
+  if (isNumbered) await client.query(`ALTER TABLE ${hidden} ADD ${ROW_ORDER} bigint`);
+  const copy = copyStreams.from(`COPY ${hidden} (${names}${isNumbered ? `, ${ROW_ORDER}` : ''}) FROM STDIN`);
+  await pipeline(copyText(load, isNumbered), client.query(copy));
 }
 
-async function* copyText({ columns, rows }: TableLoad): AsyncIterable<string> {
+/** The server reads a row's number sooner than it draws one from a sequence. */
+async function* copyText({ columns, rows }: TableLoad, isNumbered: boolean): AsyncIterable<string> {
   const prefixes = columns.map(({ capacity }) => (capacity.kind === 'binary' ? '\\\\x' : ''));
   const cell = (text: string | null, index: number): string =>
     text === null ? '\\N' : prefixes[index] + text.replace(SPECIAL, (character) => ESCAPES[character] ?? '');
@@ -50,7 +56,10 @@ async function* copyText({ columns, rows }: TableLoad): AsyncIterable<string> {
     if (line === undefined || !plain.test(line)) return cells.map(cell).join('\t');
     return cells.includes(null) ? cells.map((text) => text ?? '\\N').join('\t') : line;
   }
-  for await (const page of rows) if (page.length > 0) yield `${page.map(lineOf).join('\n')}\n`;
+  let count = 0;
+  const numberedLineOf = (cells: Cells): string => `${lineOf(cells)}\t${++count}`;
+  for await (const page of rows)
+    if (page.length > 0) yield `${page.map(isNumbered ? numberedLineOf : lineOf).join('\n')}\n`;
 }
 
 /** A merge needs no unique index on the key, because writers to one table take turns. */
@@ -70,12 +79,13 @@ export function applyStatements(hidden: string, load: TableLoad): LoadStep[] {
   ];
   const identities = load.columns.filter(({ name, insertOnly }) => insertOnly && !load.key.includes(name));
   return [
+    ROOM_TO_JOIN,
     ...generatedChecks(syntax, hidden, load),
     ...clashes.batch,
     `DELETE FROM ${hidden} WHERE ${ROW_ORDER} IN (SELECT ${ROW_ORDER} FROM (
        SELECT ${ROW_ORDER}, row_number() OVER (PARTITION BY ${keys} ORDER BY ${ROW_ORDER} DESC) AS age FROM ${hidden}
      ) ranked WHERE age > 1)`,
-    `ANALYZE ${hidden}`,
+    `ANALYZE ${hidden} (${keys})`,
     ...(load.isWhole ? others : []),
     ...clashes.table,
     ...identities.map(({ name }) => ({
