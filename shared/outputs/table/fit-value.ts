@@ -28,13 +28,14 @@ export function fitFor(type: ColumnType, capacity: Capacity): Fit | undefined {
     case 'date':
       return unlessNotFinite(fitDate);
     case 'date-time':
-      return unlessNotFinite((text) => fitDateTime(text, capacity.digits, capacity.zoned));
+      return (text) => fitDateTime(text, capacity.digits, capacity.zoned);
     case 'time':
       return (text) => (TIME.test(text) && places(TIME.exec(text)?.[1]) <= capacity.digits ? text : undefined);
     case 'year':
       return fitYear;
     case 'text': {
       const { length = Number.POSITIVE_INFINITY, padded } = capacity;
+      if (capacity.length === undefined && !padded) return undefined;
       // A value that is padded to the column's own length comes from a column like it, and loses nothing.
       const keepsEnd = (text: string): boolean => !padded || !text.endsWith(' ') || [...text].length === length;
       return (text) => ((text.length <= length || [...text].length <= length) && keepsEnd(text) ? text : undefined);
@@ -121,6 +122,7 @@ export function fitDate(text: string): string | undefined {
 function fitDateTime(text: string, digits: number, zoned: boolean): string | undefined {
   if (digits >= 6 && STAGED_TIME.test(text))
     return `${text.slice(0, 10)} ${text.slice(11, text.endsWith('Z') ? -1 : undefined)}`;
+  if (NOT_FINITE.test(text)) return text;
   const [, day, time = '00:00:00', fraction = '', zone = ''] = DATE_TIME.exec(text) ?? [];
   const offset = /[1-9]/.test(zone) ? zone : '';
   if (day === undefined || places(fraction) > digits || (offset !== '' && !zoned)) return undefined;

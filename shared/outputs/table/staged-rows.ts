@@ -15,8 +15,12 @@ export async function* stagedRows(
   const keyChecks = columns.map((column) => (key.includes(column.name) ? keyCheck(column) : undefined));
   for (const part of parts) {
     const readers = columns.map((column, index) => cellReader<never>(part, column, keyChecks[index]));
+    const rowOf = (line: string): Cells => {
+      const cells = cellsOf(line);
+      return readers.map((read) => read(cells));
+    };
     for await (const lines of linesOf(await objects.upload(part.object, part.size).open())) {
-      yield lines.map(cellsOf).map((cells) => readers.map((read) => read(cells)));
+      yield lines.map(rowOf);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import copyStreams from 'pg-copy-streams';
-import type { Cells, TableLoad } from '../table-writer.ts';
+import type { TableLoad } from '../table-writer.ts';
 import {
   type CheckSyntax,
   exactlySameKey,
@@ -15,6 +15,7 @@ import {
   ROW_ORDER,
   repeatedKeys,
 } from '../writer-statements.ts';
+import { copyText } from './copy-text.ts';
 
 const quote = pg.escapeIdentifier;
 const syntax: CheckSyntax = {
@@ -22,9 +23,7 @@ const syntax: CheckSyntax = {
   exact: (value) => `(${value}::text COLLATE "C")`,
   differ: (a, b) => `${a} IS DISTINCT FROM ${b}`,
 };
-const SPECIAL = /[\\\t\n\r]/g;
-const ORDINARY = String.raw`[^\\\t\n\r]*`;
-const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+
 /** With the usual 4 MB a large merge's joins spill to disk, and come back in an order that scatters its writes. */
 const ROOM_TO_JOIN = `SELECT set_config('work_mem', '32MB', true)
   WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')`;
@@ -43,25 +42,6 @@ export async function fillHidden(client: pg.Client, hidden: string, load: TableL
   await pipeline(copyText(load, isNumbered), client.query(copy));
 }
 
-/** The server reads a row's number sooner than it draws one from a sequence. */
-async function* copyText({ columns, rows }: TableLoad, isNumbered: boolean): AsyncIterable<string> {
-  const prefixes = columns.map(({ capacity }) => (capacity.kind === 'binary' ? '\\\\x' : ''));
-  const cell = (text: string | null, index: number): string =>
-    text === null ? '\\N' : prefixes[index] + text.replace(SPECIAL, (character) => ESCAPES[character] ?? '');
-  const hasBinary = prefixes.some((prefix) => prefix !== '');
-  // Most rows need no escape, which one look at the whole line can tell: its only tabs are those between cells.
-  const plain = new RegExp(`^${ORDINARY}(?:\\t${ORDINARY}){${columns.length - 1}}$`);
-  function lineOf(cells: Cells): string {
-    const line = hasBinary ? undefined : cells.join('\t');
-    if (line === undefined || !plain.test(line)) return cells.map(cell).join('\t');
-    return cells.includes(null) ? cells.map((text) => text ?? '\\N').join('\t') : line;
-  }
-  let count = 0;
-  const numberedLineOf = (cells: Cells): string => `${lineOf(cells)}\t${++count}`;
-  for await (const page of rows)
-    if (page.length > 0) yield `${page.map(isNumbered ? numberedLineOf : lineOf).join('\n')}\n`;
-}
-
 /** A merge needs no unique index on the key, because writers to one table take turns. */
 export function applyStatements(hidden: string, load: TableLoad): LoadStep[] {
   if (load.mode === 'remove' || load.mode === 'evict') return [`ANALYZE ${hidden}`, removal(hidden, load)];
@@ -77,14 +57,18 @@ export function applyStatements(hidden: string, load: TableLoad): LoadStep[] {
     `DELETE FROM ${target} t WHERE NOT EXISTS (SELECT 1 FROM ${hidden} l WHERE ${exactlySameKey(syntax, keysOnly(load))})`,
     `DELETE FROM ${target} t USING ${repeatedKeys(quote, load)} WHERE ${sameKey}`,
   ];
+  const dropEarlier = `DELETE FROM ${hidden} WHERE ${ROW_ORDER} IN (SELECT ${ROW_ORDER} FROM (
+       SELECT ${ROW_ORDER}, row_number() OVER (PARTITION BY ${keys} ORDER BY ${ROW_ORDER} DESC) AS age FROM ${hidden}
+     ) ranked WHERE age > 1)`;
   const identities = load.columns.filter(({ name, insertOnly }) => insertOnly && !load.key.includes(name));
   return [
     ROOM_TO_JOIN,
     ...generatedChecks(syntax, hidden, load),
     ...clashes.batch,
-    `DELETE FROM ${hidden} WHERE ${ROW_ORDER} IN (SELECT ${ROW_ORDER} FROM (
-       SELECT ${ROW_ORDER}, row_number() OVER (PARTITION BY ${keys} ORDER BY ${ROW_ORDER} DESC) AS age FROM ${hidden}
-     ) ranked WHERE age > 1)`,
+    // Few batches have a key twice, and a key of one column is counted several times sooner than it is ranked.
+    load.key.length > 1
+      ? dropEarlier
+      : { finds: `SELECT 1 FROM ${hidden} HAVING count(*) > count(DISTINCT ${keys})`, run: dropEarlier },
     `ANALYZE ${hidden} (${keys})`,
     ...(load.isWhole ? others : []),
     ...clashes.table,
