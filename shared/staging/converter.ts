@@ -60,6 +60,8 @@ export class Converter {
   /** Every column that the input has had, so that a filter still works on a file that lacks one. */
   readonly #seen: OutputColumn[] = [];
   readonly #started: Conversion[] = [];
+  /** How many of them are still being written. */
+  #writing = 0;
   /** A small table goes into an empty spool only once another follows it. Most runs have just one. */
   #waiting: { relation: DuckRelation; size: number; release(): Promise<void> } | undefined;
 
@@ -98,8 +100,8 @@ export class Converter {
     const small = size < SMALL_TABLE;
     if (small) await this.#spoolWaiting();
     if (!small || !this.#spool.accepts(relation)) await this.#startSpooled();
-    if (!small && table.kind === 'query' && table.takesEveryCore) return this.#convertAlone(relation, release);
-    if (!small) return this.#start(relation, release);
+    const isAlone = table.kind === 'query' && table.takesEveryCore === true && this.#writing === 0;
+    if (!small) return isAlone ? this.#convertAlone(relation, release) : this.#start(relation, release);
     this.#waiting = { relation, size, release };
     if (!this.#spool.isEmpty) await this.#spoolWaiting();
     if (this.#spool.bytes >= PART_BYTES) await this.#startSpooled();
@@ -189,10 +191,12 @@ export class Converter {
     trails: Map<string, () => Promise<Trail | undefined>>,
   ): Promise<WrittenTable[]> {
     const written: WrittenTable[] = [];
+    this.#writing++;
     for (const { output, stage } of this.#outputs) {
       const parts = this.#writesParts ? await stage.write(rowsOf(output.name)) : undefined;
       written.push({ output, parts, trail: await trails.get(output.name)?.() });
     }
+    this.#writing--;
     return written;
   }
 

@@ -8,9 +8,8 @@ import type { LedgerEntry } from '../../state/ledger/segment.ts';
 import type { ExplainedFate } from '../input.ts';
 import { FateJudge } from './file-fate.ts';
 import type { FilesContext } from './files-work.ts';
-import { daysToList, listMatching, nameOf } from './find-files.ts';
+import { daysToList, filesSource, listMatching, nameOf } from './find-files.ts';
 import { earlierDays, lookBackFrom } from './look-back.ts';
-import { filesSource } from './plan-files.ts';
 
 const no = (reason: string, text: string): ExplainedFate => ({ delivered: false, reason, text });
 

@@ -1,11 +1,11 @@
 import { inOrder } from '../../base/in-order.ts';
 import { daysToRead, eachDay } from '../../bookmarks/days.ts';
-import type { Days } from '../../bookmarks/position.ts';
+import type { Days, SourceNote } from '../../bookmarks/position.ts';
 import type { FileEntry, FileStore } from '../../connectors/files/file-store.ts';
 import { mentionsDate } from '../../project/dated.ts';
 import { fileMatcher, isTemporaryName, matchPath } from '../../project/file-match.ts';
 import { fillPath } from '../../project/variables.ts';
-import { onDay } from '../source-note.ts';
+import { onDay, sourceNote } from '../source-note.ts';
 import type { FilesContext } from './files-work.ts';
 
 export interface FoundFile extends FileEntry {
@@ -115,4 +115,9 @@ function below(folder: string, path: string): string {
 
 function join(folder: string, name: string): string {
   return folder === '' ? name : `${folder}/${name}`;
+}
+
+export function filesSource(context: FilesContext): SourceNote {
+  const { folder, file, pattern } = context.input;
+  return sourceNote(context, `files ${[folder, file ?? pattern ?? '**'].filter((part) => part !== '').join('/')}`);
 }

@@ -2,7 +2,7 @@ import { Failed } from '../../base/errors.ts';
 import { inOrder } from '../../base/in-order.ts';
 import { counted, info, type Message } from '../../base/messages.ts';
 import { eachDay } from '../../bookmarks/days.ts';
-import type { FilesPosition, SourceNote } from '../../bookmarks/position.ts';
+import type { FilesPosition } from '../../bookmarks/position.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { FileStore } from '../../connectors/files/file-store.ts';
 import type { FilesInput } from '../../project/model.ts';
@@ -10,13 +10,21 @@ import { fillPath } from '../../project/variables.ts';
 import { keptIds, Ledger, readVersions } from '../../state/ledger/ledger.ts';
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
 import type { InputPlan, PlanRequest } from '../input.ts';
-import { sourceMessages, sourceNote, wasEdited } from '../source-note.ts';
+import { sourceMessages, wasEdited } from '../source-note.ts';
 import { gapIn } from './changed-files.ts';
 import { findDeleted, noteLostFiles, pathsRead } from './deleted-files.ts';
 import { earlierVersions } from './earlier-versions.ts';
 import { type Fate, FateJudge, knownVersions } from './file-fate.ts';
 import type { FilesContext, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
-import { daysToList, type FoundFile, filledPlace, listMatching, statHinted, statMatching } from './find-files.ts';
+import {
+  daysToList,
+  type FoundFile,
+  filesSource,
+  filledPlace,
+  listMatching,
+  statHinted,
+  statMatching,
+} from './find-files.ts';
 import { earlierDays, lookBackFrom } from './look-back.ts';
 import { planReadBack } from './read-back.ts';
 import { cutIntoShares, oldestFirst } from './shares.ts';
@@ -127,11 +135,6 @@ async function* withDropped(
 export function noFiles({ input, variables }: FilesContext, store: FileStore): Message {
   const folder = store.locate(fillPath(input.folder, variables));
   return info('NO_FILES', `No file in ${folder} matches`, { hint: 'If some should, check "folder" and "pattern".' });
-}
-
-export function filesSource(context: FilesContext): SourceNote {
-  const { folder, file, pattern } = context.input;
-  return sourceNote(context, `files ${[folder, file ?? pattern ?? '**'].filter((part) => part !== '').join('/')}`);
 }
 
 export function deferredMessages(paths: string[], why: string): Message[] {

@@ -14,8 +14,7 @@ import type { InputPlan, ReadBackRequest, Unsettled } from '../input.ts';
 import { wasMoved } from './deleted-files.ts';
 import { FateJudge } from './file-fate.ts';
 import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
-import { listMatching, nameOf } from './find-files.ts';
-import { filesSource } from './plan-files.ts';
+import { filesSource, listMatching, nameOf } from './find-files.ts';
 import { cutIntoShares, oldestFirst } from './shares.ts';
 
 type ReadBackWork = NonNullable<FilesWork['readBack']>;

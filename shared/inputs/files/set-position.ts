@@ -11,9 +11,8 @@ import type { State } from '../../state/state.ts';
 import { mayGrowUnseen } from './earlier-versions.ts';
 import { trustedTag } from './file-fate.ts';
 import type { FilesContext } from './files-work.ts';
-import { daysToList, listMatching } from './find-files.ts';
+import { daysToList, filesSource, listMatching } from './find-files.ts';
 import { lookBackFromNow } from './look-back.ts';
-import { filesSource } from './plan-files.ts';
 
 /** A union of more segments than this is merged, to keep heads small and look-ups quick. */
 const MOST_SEGMENTS = 12;

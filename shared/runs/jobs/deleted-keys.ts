@@ -14,7 +14,7 @@ import { placeTag } from '../../staging/compare/kept-rows.ts';
 import { addedUp, keysNotInSource } from '../../staging/compare/live-keys.ts';
 import { type HeldRows, type Piece, storedPiece } from '../../staging/compare/pieces.ts';
 import { type OutputIdentity, Tracer } from '../../staging/compare/tracing.ts';
-import { LEAVES } from '../../staging/compare/trail.ts';
+import { LEAVES } from '../../staging/compare/trail-columns.ts';
 import { rowsInAll, type StoredFile, type Workbench } from '../../staging/compare/workbench.ts';
 import type { OutputColumn, Part, RowIdentity, Trail } from '../../staging/staged.ts';
 import { keyHash } from '../../state/stored.ts';

@@ -23,7 +23,7 @@ import {
 } from '../../staging/compare/fingerprints.ts';
 import { type KeptFile, type KeptTrail, keptTrails } from '../../staging/compare/kept-rows.ts';
 import { type Piece, saveRowsAt, storedPiece } from '../../staging/compare/pieces.ts';
-import { LEAVES } from '../../staging/compare/trail.ts';
+import { LEAVES } from '../../staging/compare/trail-columns.ts';
 import { countOf, type Workbench } from '../../staging/compare/workbench.ts';
 import { BATCH_LINEAGE } from '../../staging/relation.ts';
 import type { OutputColumn, Part } from '../../staging/staged.ts';

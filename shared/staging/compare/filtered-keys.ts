@@ -9,7 +9,7 @@ import type { Conforming } from '../conform.ts';
 import { onFilteredOf } from '../flow.ts';
 import { POSITION, withPosition } from './pieces.ts';
 import { dependsOnClock, type Tracer } from './tracing.ts';
-import { FROM_FILE, LEAVES } from './trail.ts';
+import { FROM_FILE, LEAVES } from './trail-columns.ts';
 
 /**
  * The input's columns that make a merge's key, if a row that a filter leaves out is to take that key out of the

@@ -5,7 +5,7 @@ import { named, plainColumn } from '../column-types.ts';
 import type { Part } from '../staged.ts';
 import { type CommonColumn, CommonRow, type Side } from './common-form.ts';
 import { type Piece, type PieceRows, placeSql } from './pieces.ts';
-import { LEAVES } from './trail.ts';
+import { LEAVES } from './trail-columns.ts';
 import { rowsInAll, type StoredFile, type Workbench } from './workbench.ts';
 
 /** What a row stands for in a comparison. */

@@ -8,7 +8,7 @@ import { placeOf } from '../../project/output-place.ts';
 import { keptPrefix, timePrefix } from '../../state/keys.ts';
 import { getJson, keyHash, putJson } from '../../state/stored.ts';
 import type { BatchContext, Trail } from '../staged.ts';
-import { FROM_FILE } from './trail.ts';
+import { FROM_FILE } from './trail-columns.ts';
 
 // Once a file has changed or gone, only a copy of the rows that it delivered can say which rows are its own.
 

@@ -15,12 +15,8 @@ import type { OutputColumn, RowIdentity, Trail } from '../staged.ts';
 import { refuseMixedKeys, sourcesOfFilteredKeys } from './filtered-keys.ts';
 import { requireLoggedKey } from './logged-keys.ts';
 import { Tracer } from './tracing.ts';
+import { FROM_FILE, LEAVES } from './trail-columns.ts';
 import { countOf, parquetOf, scanOf } from './workbench.ts';
-
-/** In a trail: true for a row whose key is to leave the output. */
-export const LEAVES = 'dogear leaves';
-/** In a trail of a file's rows: the file, or a member of it after a slash. */
-export const FROM_FILE = 'dogear file';
 
 const ORDER = 'dogear order';
 const [LOGGED_CHANGE, ...LOGGED_ORDER] = LOGGED.map(({ name }) => quoteName(name));

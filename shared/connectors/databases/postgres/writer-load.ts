@@ -69,7 +69,8 @@ export function applyStatements(hidden: string, load: TableLoad): LoadStep[] {
     load.key.length > 1
       ? dropEarlier
       : { finds: `SELECT 1 FROM ${hidden} HAVING count(*) > count(DISTINCT ${keys})`, run: dropEarlier },
-    `ANALYZE ${hidden} (${keys})`,
+    // The planner needs only to know how many rows there are, and that their keys differ.
+    `SET LOCAL default_statistics_target = 10; ANALYZE ${hidden} (${keys})`,
     ...(load.isWhole ? others : []),
     ...clashes.table,
     ...identities.map(({ name }) => ({
