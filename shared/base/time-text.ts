@@ -79,3 +79,8 @@ function era(text: string, parsed: ParsedTime | undefined): number {
 function wallText(seconds: number): string {
   return new Date(seconds * 1000).toISOString().slice(0, 19);
 }
+
+export function daysIn(year: number, month: number): number {
+  if (month === 2) return year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 29 : 28;
+  return month === 4 || month === 6 || month === 9 || month === 11 ? 30 : 31;
+}

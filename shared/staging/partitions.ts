@@ -27,7 +27,7 @@ export interface PartitionedRows {
 }
 
 /** Where a partition's first and last rows lie. */
-interface Span {
+interface PartitionSpan {
   values: (string | null)[];
   rows: number;
   first: number;
@@ -64,7 +64,7 @@ export async function writeEachPartition<Written>(
 
   // Parsing is much of what a small partition costs, so its query is kept short.
   const from = `${hiding === undefined ? '' : `SELECT *, ${HIDING} AS ${hiding} `}FROM ${table} t`;
-  const writeSpan = ({ values, rows, first, last }: Span): Promise<Written[]> => {
+  const writeSpan = ({ values, rows, first, last }: PartitionSpan): Promise<Written[]> => {
     const isOwn = values.map(
       (value, index) => `${places[index]} ${value === null ? 'IS NULL' : `= ${quoteText(value)}`}`,
     );
@@ -80,7 +80,7 @@ export async function writeEachPartition<Written>(
   return { written, superseded };
 }
 
-async function spansIn(db: DuckDb, table: string, places: string[], node: string): Promise<Span[]> {
+async function spansIn(db: DuckDb, table: string, places: string[], node: string): Promise<PartitionSpan[]> {
   const spans = await db.all(`SELECT count(*), min(${ROW}), max(${ROW}), ${places} FROM ${table}
     GROUP BY ${places} ORDER BY ${places} LIMIT ${MOST_PARTITIONS + 1}`);
   if (spans.length <= MOST_PARTITIONS) {
@@ -98,7 +98,7 @@ async function spansIn(db: DuckDb, table: string, places: string[], node: string
 }
 
 /** Whether partitions lie so much among each other that it is quicker to sort the rows first. */
-function areMixed(spans: Span[]): boolean {
+function areMixed(spans: PartitionSpan[]): boolean {
   const rows = Math.max(0, ...spans.map(({ last }) => last)) + 1;
   return sumBy(spans, ({ first, last }) => last - first + 1) > MOST_PASSES * rows;
 }

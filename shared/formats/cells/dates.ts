@@ -1,3 +1,4 @@
+import { daysIn } from '../../base/time-text.ts';
 import type { Problem } from '../read/fault.ts';
 import { type Ambiguous, type Convention, notA, type Spelling } from './spelling.ts';
 
@@ -20,11 +21,6 @@ const SERIAL_NUMBER: Problem = {
   reason: "looks like a spreadsheet's serial number, which may count from 1900 or from 1904",
   hint: 'Have the column exported as dates, or the workbook sent as xlsx.',
 };
-
-export function daysIn(year: number, month: number): number {
-  if (month === 2) return year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 29 : 28;
-  return month === 4 || month === 6 || month === 9 || month === 11 ? 30 : 31;
-}
 
 /** The order that this date can only have. */
 export function orderShownBy(text: string): Convention | undefined {

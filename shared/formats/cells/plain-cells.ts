@@ -1,6 +1,6 @@
 import { type ColumnType, decimalSize } from '../../base/columns.ts';
+import { daysIn } from '../../base/time-text.ts';
 import { COLON, MINUS, PLUS, POINT, SPACE, ZERO } from '../read/ascii.ts';
-import { daysIn } from './dates.ts';
 import { MOST_DECIMAL_DIGITS } from './digits.ts';
 import type { Convention } from './spelling.ts';
 

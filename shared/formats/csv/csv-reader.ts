@@ -39,12 +39,12 @@ export class CsvReader {
     this.#last = reusable && { ...reusable, format };
   }
 
-  /** Takes a whole file in one go, if it begins like the last and all its rows are plain. Says whether it did. */
+  /** Takes a small file in one go, if it begins like the last and all its rows are plain. Says whether it did. */
   async takeIfPlain(bytes: Buffer, format: string): Promise<boolean> {
     const [last, parts] = [this.#last, this.#parts];
     const { settings, suggestions, outbox } = this.#reading;
     const isOrdinary = settings.encoding === undefined && !settings.footer && suggestions === undefined;
-    if (last?.format !== format || !isOrdinary || parts.isFull) return false;
+    if (last?.format !== format || !isOrdinary || bytes.length > MEGABYTE || parts.isFull) return false;
     if (last.plain?.inPartOf !== parts.columns) {
       await parts.prepareFor(last.layout.columns);
       last.plain = { row: new RowCopier(last.layout, parts, this.#reading).patternOfRows(), inPartOf: parts.columns };

@@ -10,7 +10,7 @@ import type { LineCursor } from './line-cursor.ts';
 import { NULL, NUMBER, OTHER, TEXT, ValueScanner } from './value-scanner.ts';
 
 /** A column's value in the last line that had one. */
-interface Cell {
+interface FoundValue {
   line: number;
   kind: number;
   start: number;
@@ -23,7 +23,7 @@ interface Cell {
 }
 
 /** An excluded key has no cell. */
-type Member = { key: JsonKey; cell?: Cell };
+type Member = { key: JsonKey; cell?: FoundValue };
 
 /**
  * Turns lines of JSON into rows straight from their bytes, several times faster than `JsonFields` can. It takes only
@@ -36,7 +36,7 @@ export class LineCopier {
   /** The lengths, with their quotes, of texts that may stand for NULL. */
   readonly #nullLengths: number[];
   #joints: Joints<Member>;
-  #cells: (Cell | undefined)[] = [];
+  #cells: (FoundValue | undefined)[] = [];
   #placings = -1;
 
   constructor(fields: JsonFields, rows: JsonRows, nullValues: string[], origin?: (line: number) => string) {
@@ -103,7 +103,7 @@ export class LineCopier {
     }
   }
 
-  #standsAsWritten({ typed }: JsonKey, { kind, start, end }: Cell, bytes: Buffer): boolean {
+  #standsAsWritten({ typed }: JsonKey, { kind, start, end }: FoundValue, bytes: Buffer): boolean {
     if (kind === NULL || kind === OTHER) return kind === NULL;
     if (kind === TEXT && this.#nullLengths.length > 0 && this.#nullLengths.includes(end - start)) return false;
     if (typed === undefined || typed.isText) return true;
@@ -111,7 +111,7 @@ export class LineCopier {
     return isPlain(typed.plainTest, bytes, start + quotes, end - quotes);
   }
 
-  #spell(key: JsonKey, cell: Cell, bytes: Buffer): boolean {
+  #spell(key: JsonKey, cell: FoundValue, bytes: Buffer): boolean {
     const value = this.#fields.valueOf(key, bytes.toString('utf8', cell.start, cell.end));
     cell.kind = value === null ? NULL : OTHER;
     if (typeof value === 'string') cell.value = value;
@@ -148,7 +148,7 @@ function isValid(value: string): boolean {
   return recordTextProblem(`[${value}]`) === undefined;
 }
 
-function admitAsWritten(shape: JsonShape, { kind, start, end, places }: Cell): void {
+function admitAsWritten(shape: JsonShape, { kind, start, end, places }: FoundValue): void {
   admitKind(shape, kind === TEXT ? 'text' : kind === NUMBER ? 'number' : 'boolean');
   if (kind === NUMBER) admitShortNumber(shape, end - start, places);
 }

@@ -10,7 +10,7 @@ import { daysOfValue, valueKey, withValueDays } from './value-days.ts';
 const DAYS_BACK = 31;
 const MOST_NAMED_DAYS = 200;
 
-interface Listing {
+interface DaysListed {
   days: Days;
   source: SourceNote;
   dropped?: string[];
@@ -20,7 +20,7 @@ interface Listing {
 export async function lookBackFrom(
   context: FilesContext,
   before: FilesPosition | undefined,
-  listing: Listing,
+  listing: DaysListed,
 ): Promise<LookBack> {
   const late = await lateDays(context, before, listing);
   const key = valueKey(context);
@@ -36,7 +36,7 @@ export async function lookBackFrom(
 async function lateDays(
   context: FilesContext,
   before: FilesPosition | undefined,
-  { days, source, dropped = [] }: Listing,
+  { days, source, dropped = [] }: DaysListed,
 ): Promise<LookBack> {
   // The earlier days of another folder were never this bookmark's.
   if (before?.days === undefined || wasEdited(before.source, source)) return { since: days.from };

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { daysIn } from '../../../formats/cells/dates.ts';
+import { daysIn } from '../../../base/time-text.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import { binaryText, shortestFloat, unfitValue } from '../csv-stream.ts';
 import type { Row, SqlField } from '../sql-system.ts';

@@ -1,8 +1,8 @@
 import { viewOf } from '../../../base/bytes.ts';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
 import { Failed } from '../../../base/errors.ts';
+import { type ColumnValues, MOST_DIGITS_IN_64_BITS, RowGroup } from '../../../base/row-group.ts';
 import { shortestFloat } from '../csv-stream.ts';
-import { type ColumnValues, MOST_DIGITS_IN_64_BITS, RowGroup } from '../row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { digitsAt, holdsDate, requireText, type ZeroDates } from './cells.ts';
 import { cellSql } from './dialect.ts';

@@ -1,5 +1,5 @@
 import { decimalSize } from '../../../base/columns.ts';
-import type { ColumnValues } from '../row-group.ts';
+import type { ColumnValues } from '../../../base/row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { unfitCell } from './unfit.ts';
 

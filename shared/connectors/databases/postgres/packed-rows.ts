@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { viewOf } from '../../../base/bytes.ts';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
-import { type ColumnValues, MOST_DIGITS_IN_64_BITS, RowGroup } from '../row-group.ts';
+import { type ColumnValues, MOST_DIGITS_IN_64_BITS, RowGroup } from '../../../base/row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { ColumnPacker, WIRE } from './column-packer.ts';
 import { HEADER, messageEnd, PREAMBLE } from './copy-tap.ts';

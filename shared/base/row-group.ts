@@ -1,5 +1,5 @@
-import { copyBytes, GrowingBytes } from '../../base/bytes.ts';
-import type { PackedColumn, PackedRows } from '../../base/columns.ts';
+import { copyBytes, GrowingBytes } from './bytes.ts';
+import type { PackedColumn, PackedRows } from './columns.ts';
 
 export const MOST_DIGITS_IN_64_BITS = 18;
 

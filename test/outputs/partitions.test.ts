@@ -1,0 +1,50 @@
+import { groupBy, mapValues } from 'es-toolkit';
+import { expect, it, onTestFinished } from 'vitest';
+import { openDuckDb } from '../../shared/formats/duckdb.ts';
+import { writeEachPartition } from '../../shared/staging/partitions.ts';
+import { temporaryFolder } from '../support/surroundings.ts';
+
+const ROWS = 300_000;
+
+async function open() {
+  const db = await openDuckDb(temporaryFolder());
+  onTestFinished(() => db.close());
+  await db.run('SET threads = 2');
+  return db;
+}
+
+it.each([
+  ['one after another', 'n // 6000', (n) => Math.floor(n / 6000)],
+  ['a little among each other', 'n // 6000 + n % 3', (n) => Math.floor(n / 6000) + (n % 3)],
+  ['wholly among each other', '(n * 7) % 50', (n) => (n * 7) % 50],
+])("keeps each partition's rows in order when they lie %s", async (_, place, placeOf) => {
+  const db = await open();
+  // Its own column named rowid runs backwards.
+  const sql = `SELECT n, -n AS "RowId" FROM range(${ROWS}) AS numbers(n)`;
+  const rows = { node: 'out', id: 'x', sql, columns: ['"n"', '"RowId"'], by: [`(${place})::VARCHAR`] };
+  const { written } = await writeEachPartition(db, rows, async (query, [value]) => {
+    const found = await db.all(`SELECT n, "RowId" FROM (${query})`);
+    return [[value, found.join(' ')]];
+  });
+  const numbers = Array.from({ length: ROWS }, (_, n) => n);
+  const expected = mapValues(groupBy(numbers, placeOf), (some) => some.map((n) => `${n},${-n}`).join(' '));
+  expect(written).toEqual(Object.entries(expected).sort(([a], [b]) => (a < b ? -1 : 1)));
+  expect(await db.all("SELECT count(*), current_setting('threads') FROM duckdb_tables()")).toEqual([['0', '2']]);
+});
+
+it('tells NULL, empty text and odd characters apart, and keeps the last row of each key', async () => {
+  const db = await open();
+  const sql = `FROM (VALUES (1, NULL, 'x'), (2, '', 'x'), (3, 'a''' || chr(0), NULL), (4, NULL, 'x'), (5, '', 'x'),
+    (6, 'a''' || chr(0), NULL), (7, NULL, 'y'), (2, NULL, 'x')) AS given(id, a, b)`;
+  const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: ['a', 'b'], key: ['"id"'] };
+  const write = async (query, values) => [[...values, (await db.all(`SELECT id FROM (${query})`)).join()]];
+  expect(await writeEachPartition(db, rows, write)).toEqual({
+    superseded: 1,
+    written: [
+      ['', 'x', '5'],
+      ["a'\0", null, '3,6'],
+      [null, 'x', '1,4,2'],
+      [null, 'y', '7'],
+    ],
+  });
+});
