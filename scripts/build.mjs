@@ -32,13 +32,17 @@ async function buildCli() {
     // With no `navigator`, as on Node 20, pg loads all of fetch just to learn which runtime it is on.
     define: { DOGEAR_BUILD: JSON.stringify(randomUUID()), navigator: '{ "userAgent": "Node.js" }' },
   });
-  await storeBytecode(Object.keys(outputs).filter((file) => isUsuallyLoaded(outputs[file])));
+  await storeBytecode(Object.keys(outputs).filter((file) => needsBytecode(file, outputs[file])));
   const { projectJsonSchema } = await tsImport('../shared/project/schema/project-file.ts', import.meta.url);
   writeFileSync('dist/dogear.schema.json', `${JSON.stringify(projectJsonSchema(), null, 1)}\n`);
 }
 
-/** Bytecode is three times the size of its source, so the large clients of remote services get none. */
-function isUsuallyLoaded({ inputs }) {
+/**
+ * Bytecode is three times the size of its source, so the large clients of remote services get none. Nor do the files
+ * that Node itself loads.
+ */
+function needsBytecode(file, { inputs }) {
+  if (!/chunks|start/.test(file)) return false;
   return !Object.keys(inputs).some((path) =>
     /node_modules\/(@aws|@smithy|@azure|@google|google|tedious|ssh2|nodem)/.test(path),
   );
@@ -48,7 +52,7 @@ async function storeBytecode(files) {
   const { bytecodePath, scriptOf } = await tsImport('../cli/compiled-code.ts', import.meta.url);
   // Otherwise only the outermost functions are compiled. The flags must be the usual ones again when it is stored.
   setFlagsFromString('--no-lazy');
-  const scripts = files.filter((file) => !file.endsWith('dogear.cjs')).map((file) => [file, scriptOf(file)]);
+  const scripts = files.map((file) => [file, scriptOf(file)]);
   setFlagsFromString('--lazy');
   for (const [file, script] of scripts) writeFileSync(bytecodePath(file), script.createCachedData());
 }

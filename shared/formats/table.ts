@@ -4,8 +4,8 @@ import type { Column } from '../base/columns.ts';
 export const PART_BYTES = 32 << 20;
 /** Smaller tables are gathered until they add up to a part. Larger ones are converted straight from their files. */
 export const SMALL_TABLE = 8 << 20;
-/** JSON records wait as strings, so fewer of them are gathered. */
-export const JSON_PART_CHARACTERS = PART_BYTES / 2;
+/** JSON records wait in memory until their types are known, so fewer of them are gathered. */
+export const JSON_PART_BYTES = PART_BYTES / 2;
 
 /** The columns that say where a row came from. */
 export const FILE_LINEAGE: Column[] = [

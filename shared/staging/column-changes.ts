@@ -4,6 +4,7 @@ import { info, type Message, warning } from '../base/messages.ts';
 import { FILE_LINEAGE } from '../formats/table.ts';
 import type { Output } from '../project/model.ts';
 import { named, widerType } from './column-types.ts';
+import { LOAD_AGAIN } from './load-again.ts';
 import { BATCH_LINEAGE } from './relation.ts';
 import type { OutputColumn, Part } from './staged.ts';
 
@@ -49,7 +50,7 @@ export function typeChanged(output: Output, { name, type }: OutputColumn, next: 
     node: output.name,
     hint:
       `Nothing was delivered. Give ${name} one type in the input's "columns", or cast or rename it in a filter's ` +
-      '"select". To start afresh with the new type, give the output another path or empty its folder.',
+      `"select". To start afresh with the new type, give the output another path, or ${LOAD_AGAIN}.`,
   });
 }
 

@@ -7,6 +7,7 @@ import type { Output } from '../project/model.ts';
 import { isLineage, newColumnMessages, newColumnNames, typeChanged } from './column-changes.ts';
 import { inEarlierPlaces } from './column-order.ts';
 import { isAmong, lossIn, named, plainColumn, valueAs } from './column-types.ts';
+import { LOAD_AGAIN } from './load-again.ts';
 import { BATCH_LINEAGE, type DuckRelation, hasRowWhere, refuseClashes } from './relation.ts';
 import type { BatchContext, OutputColumn, PartRules, StagerOptions } from './staged.ts';
 
@@ -116,6 +117,6 @@ function numericAsText({ name: node }: Output, input: string, name: string): Mes
   const text = `Column ${name} is a number of no declared size, which Parquet has no type for, so ${node} holds it as text`;
   const hint =
     `For a decimal, give the input ${input} a size that holds its values, as in columns: { ${name}: "decimal(38,9)" }. ` +
-    'If the output has files already, also give it another path or empty its folder.';
+    `If the output has files already, then ${LOAD_AGAIN}.`;
   return warning('NUMERIC_AS_TEXT', text, { node, hint });
 }

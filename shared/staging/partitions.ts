@@ -47,9 +47,10 @@ export async function writeEachPartition<Written>(
   const places = by.map((_, index) => quoteName(`dogear place ${index}`));
   const hiding = columns.find((name) => name.toLowerCase() === quoteName(ROW));
   const storedName = (name: string): string => (name === hiding ? HIDING : name);
+  // A value may bring a collation along, under which `a` and `A` would be one partition.
   const stored = [
     ...columns.map((name) => `${name} AS ${storedName(name)}`),
-    ...by.map((text, index) => `${text} AS ${places[index]}`),
+    ...by.map((text, index) => `(${text}) COLLATE "binary" AS ${places[index]}`),
   ];
   await db.runBeside(`CREATE TABLE ${placed} AS SELECT ${stored} FROM (${sql})`);
   const latest = `SELECT max(${ROW}) FROM ${placed} GROUP BY ${key.map(storedName)}`;

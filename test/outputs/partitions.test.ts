@@ -48,3 +48,11 @@ it('tells NULL, empty text and odd characters apart, and keeps the last row of e
     ],
   });
 });
+
+it('tells values apart that their collation takes for equal', async () => {
+  const db = await open();
+  const sql = "SELECT id, k COLLATE NOCASE AS k FROM (VALUES (1, 'a'), (2, 'A'), (3, 'a')) AS given(id, k)";
+  const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: ['k::VARCHAR'] };
+  const write = async (query, values) => [`${values}: ${await db.all(`SELECT id FROM (${query})`)}`];
+  expect((await writeEachPartition(db, rows, write)).written).toEqual(['A: 2', 'a: 1,3']);
+});

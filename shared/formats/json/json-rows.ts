@@ -6,7 +6,7 @@ import { scratchPath } from '../read/content.ts';
 import { MEGABYTE, MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import { type Declarations, freeName, nothingLeft, refuseLineageName } from '../read/names.ts';
 import { partTable } from '../read/part-table.ts';
-import { JSON_PART_CHARACTERS, type Table } from '../table.ts';
+import { JSON_PART_BYTES, type Table } from '../table.ts';
 import { admit, type JsonShape, NO_VALUES, typeOfShape } from './json-shape.ts';
 
 /** A declared field's value is already spelled for its type. Any other's is JSON text. */
@@ -53,7 +53,7 @@ export class JsonRows {
   }
 
   get isFull(): boolean {
-    return this.text.length + this.count * ROW_OVERHEAD >= JSON_PART_CHARACTERS;
+    return this.text.length + this.count * ROW_OVERHEAD >= JSON_PART_BYTES;
   }
 
   columnOf(key: string): { place: number; shape: JsonShape } | undefined {

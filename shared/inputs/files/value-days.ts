@@ -7,7 +7,7 @@ import type { FilesContext } from './files-work.ts';
 // The values of a number, boolean or date parameter in a dated path share the bookmark's `days`, but a run lists only
 // its own value's folders. So the look-back keeps how far each value has got.
 
-/** Heads must stay small. A value that is forgotten loses nothing, as it is listed from the beginning again. */
+/** Heads must stay small. A value that is forgotten is listed again from the bookmark's beginning. */
 const MOST_VALUES = 200;
 
 /** The parameters in the path whose values share the bookmark. */

@@ -2,7 +2,7 @@ import type { Column } from '../../base/columns.ts';
 import type { Message } from '../../base/messages.ts';
 import type { ApiService, RecordPage, Window } from '../../connectors/apis/api-service.ts';
 import { using } from '../../connectors/connectors.ts';
-import { JSON_PART_CHARACTERS } from '../../formats/table.ts';
+import { JSON_PART_BYTES } from '../../formats/table.ts';
 import type { WindowInput } from '../../project/model.ts';
 import { stagingPrefix } from '../../state/keys.ts';
 import { putJson } from '../../state/stored.ts';
@@ -73,7 +73,7 @@ async function stagePages(
       next = page.next;
       break;
     }
-    if (size < JSON_PART_CHARACTERS) continue;
+    if (size < JSON_PART_BYTES) continue;
     await stage(input, tools, records, declared);
     [records, size] = [[], 0];
   }

@@ -18,8 +18,8 @@ import type { IcebergOutput } from '../../../project/model.ts';
 import { type PartitionRule, partitionRule } from '../../../project/partition-rule.ts';
 import { newColumnMessages, newColumnNames, untypedMessages } from '../../../staging/column-changes.ts';
 import { converted, isAmong, lossIn, named, widerType } from '../../../staging/column-types.ts';
+import { LOAD_AGAIN } from '../../../staging/load-again.ts';
 import type { OutputColumn } from '../../../staging/staged.ts';
-import { LOAD_AGAIN } from '../table/load-again.ts';
 import type { FileLayout } from '../table/write-files.ts';
 
 /** The table as it must be to take some rows. `fields` are those that the rows have values for. */

@@ -2,9 +2,9 @@ import type { Column, Table, TableInput } from '@aws-sdk/client-glue';
 import { Failed, succeeds } from '../../../base/errors.ts';
 import { uploadOf } from '../../../connectors/files/file-store.ts';
 import { currentSchema, type Metadata, metadataBytes } from '../../../formats/iceberg/metadata.ts';
+import { LOAD_AGAIN } from '../../../staging/load-again.ts';
 import { type CatalogEntry, createTable, findTable, isGlueError } from '../../folders/glue.ts';
 import { listVersions } from './hint-pointer.ts';
-import { LOAD_AGAIN } from './load-again.ts';
 import { type Pointer, requireEmpty, type Version } from './pointer.ts';
 import { type TableFolder, timeInName } from './table-folder.ts';
 

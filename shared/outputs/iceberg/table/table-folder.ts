@@ -5,9 +5,9 @@ import { Failed } from '../../../base/errors.ts';
 import type { Endpoint } from '../../../connectors/connectors.ts';
 import type { FileEntry, FileStore, Upload } from '../../../connectors/files/file-store.ts';
 import { TableFault } from '../../../formats/iceberg/faults.ts';
+import { LOAD_AGAIN } from '../../../staging/load-again.ts';
 import type { BatchContext } from '../../../staging/staged.ts';
 import { copyOut, joinPath, pathsBelow, withEntry } from '../../folders/paths.ts';
-import { LOAD_AGAIN } from './load-again.ts';
 
 /** Some engines insist on a UUID in a name. Dogear's start alike, and hold the time at which their work began. */
 const OWN_ID = /(?:^|[/-])d09ea2ed-([\da-f]{4})-([\da-f]{4})-([\da-f]{4})-[\da-f]{12}\.[\w.]+$/;

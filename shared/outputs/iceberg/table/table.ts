@@ -14,12 +14,12 @@ import {
   type TableSnapshot,
 } from '../../../formats/iceberg/metadata.ts';
 import type { IcebergOutput } from '../../../project/model.ts';
+import { LOAD_AGAIN } from '../../../staging/load-again.ts';
 import type { BatchContext } from '../../../staging/staged.ts';
 import { catalogEntry } from '../../folders/glue.ts';
 import { folderOf, locateFolder } from '../../folders/paths.ts';
 import { gluePointer } from './glue-pointer.ts';
 import { hintPointer } from './hint-pointer.ts';
-import { LOAD_AGAIN } from './load-again.ts';
 import type { Pointer, Version } from './pointer.ts';
 import { TableFolder } from './table-folder.ts';
 
