@@ -46,6 +46,7 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
   const { instance, connection } = await confinedInstance(resolve(scratch));
   const besides = new Map<DuckDBConnection, Promise<unknown>>();
   const connecting = new Set<Promise<DuckDBConnection>>();
+  const spares: DuckDBConnection[] = [];
   const roomier = roomierLimits();
   let last: Promise<unknown> = Promise.resolve();
   let [closed, cramped] = [false, false];
@@ -72,12 +73,16 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
   const rowsOf = (sql: string): Promise<(string | null)[][]> =>
     inTurn(async () => (await connection.runAndReadAll(sql)).getRows() as (string | null)[][]);
 
+  function connect(): Promise<DuckDBConnection> {
+    const opening = instance.connect();
+    connecting.add(opening);
+    return opening.finally(() => connecting.delete(opening));
+  }
+
   /** Once two statements have been too many for the memory, all take turns. */
   async function beside<T>(work: (on: DuckDBConnection) => Promise<T>): Promise<T> {
     if (closed || cramped) return Promise.allSettled(besides.values()).then(() => inTurn(() => work(connection)));
-    const opening = instance.connect();
-    connecting.add(opening);
-    const own = await opening.finally(() => connecting.delete(opening));
+    const own = spares.pop() ?? (await connect());
     try {
       if (closed) throw new Error('DuckDB is closed');
       const running = work(own);
@@ -88,7 +93,8 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
       cramped = true;
     } finally {
       besides.delete(own);
-      own.closeSync();
+      if (closed) own.closeSync();
+      else spares.push(own);
     }
     return beside(work);
   }
@@ -127,7 +133,7 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
       // Closing the instance while another thread connects to it would crash the process.
       await Promise.allSettled([last, ...besides.values(), ...connecting]);
       clearInterval(interrupting);
-      connection.closeSync();
+      for (const each of [connection, ...spares]) each.closeSync();
       instance.closeSync();
     },
   };

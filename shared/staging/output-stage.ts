@@ -1,13 +1,12 @@
 import { rename } from 'node:fs/promises';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf, type FileFormat } from '../formats/write/copy-statement.ts';
-import { asTextSql } from '../formats/write/spelling.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
 import type { PartStore } from './part-store.ts';
-import { writeEachPartition } from './partitions.ts';
+import { placeSql, writeEachPartition } from './partitions.ts';
 import type { DuckRelation } from './relation.ts';
 import type { OutputColumn, Part, PartRules, PartWriter } from './staged.ts';
 
@@ -38,7 +37,7 @@ export async function openOutputStage(
 
   const placeNames = partitions.map((_, index) => quoteName(`dogear partition ${index}`));
 
-  /** SQL that selects a row's partition values as text. */
+  /** SQL that selects a row's partition values. */
   async function placeOf(from: DuckRelation): Promise<string[]> {
     const values = partitions.map((expression) => `(${expression})`);
     // No condition may give several values for a row, as unnest does, and a partition that did would repeat the row.
@@ -47,9 +46,7 @@ export async function openOutputStage(
       after: `WHERE ${values.map((value) => `${value} IS NULL`).join(' OR ')}`,
     };
     const types = (await describeValues(db, node, from, clauses)).map(outputColumnOf);
-    return values.map(
-      (value, index) => `(${asTextSql(value, types[index]?.type ?? 'text')})::VARCHAR AS ${placeNames[index]}`,
-    );
+    return values.map((value, index) => `${placeSql(value, types[index]?.type ?? 'text')} AS ${placeNames[index]}`);
   }
 
   async function writeOne(file: FileFormat, sql: string, columns: OutputColumn[], place?: string): Promise<Part[]> {

@@ -1,9 +1,11 @@
 import { sumBy } from 'es-toolkit';
+import type { ColumnType } from '../base/columns.ts';
 import { Failed } from '../base/errors.ts';
 import { inOrder } from '../base/in-order.ts';
 import { counted } from '../base/messages.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
+import { asTextSql } from '../formats/write/spelling.ts';
 
 const MOST_PARTITIONS = 10_000;
 /** Sorting a row costs about as much as passing over it this many times. */
@@ -18,7 +20,7 @@ export interface PartitionedRows {
   /** The output that they are for, and a name that no other table in the database has. */
   node: string;
   id: string;
-  /** A query with these columns, as SQL names them. `by` are its texts that say which partition a row is in. */
+  /** A query with these columns, as SQL names them. `by` say which partition a row is in: see `placeSql`. */
   sql: string;
   columns: string[];
   by: string[];
@@ -35,6 +37,14 @@ interface PartitionSpan {
 }
 
 /**
+ * SQL for a partition value that is equal to another only if their texts are. A text may bring a collation along,
+ * under which `a` and `A` would be one. A day or a whole number is cheaper to store as it is.
+ */
+export function placeSql(value: string, type: ColumnType): string {
+  return type === 'date' || type === 'integer' ? value : `(${asTextSql(value, type)})::VARCHAR COLLATE "binary"`;
+}
+
+/**
  * Calls `write` with a query of each partition's rows, in their order, which DuckDB's own partitioned writer doesn't
  * keep. Several calls run at once, and the results come in the order of the partitions' names.
  */
@@ -47,10 +57,9 @@ export async function writeEachPartition<Written>(
   const places = by.map((_, index) => quoteName(`dogear place ${index}`));
   const hiding = columns.find((name) => name.toLowerCase() === quoteName(ROW));
   const storedName = (name: string): string => (name === hiding ? HIDING : name);
-  // A value may bring a collation along, under which `a` and `A` would be one partition.
   const stored = [
     ...columns.map((name) => `${name} AS ${storedName(name)}`),
-    ...by.map((text, index) => `(${text}) COLLATE "binary" AS ${places[index]}`),
+    ...by.map((value, index) => `${value} AS ${places[index]}`),
   ];
   await db.runBeside(`CREATE TABLE ${placed} AS SELECT ${stored} FROM (${sql})`);
   const latest = `SELECT max(${ROW}) FROM ${placed} GROUP BY ${key.map(storedName)}`;

@@ -1,7 +1,7 @@
 import { groupBy, mapValues } from 'es-toolkit';
 import { expect, it, onTestFinished } from 'vitest';
 import { openDuckDb } from '../../shared/formats/duckdb.ts';
-import { writeEachPartition } from '../../shared/staging/partitions.ts';
+import { placeSql, writeEachPartition } from '../../shared/staging/partitions.ts';
 import { temporaryFolder } from '../support/surroundings.ts';
 
 const ROWS = 300_000;
@@ -21,14 +21,14 @@ it.each([
   const db = await open();
   // Its own column named rowid runs backwards.
   const sql = `SELECT n, -n AS "RowId" FROM range(${ROWS}) AS numbers(n)`;
-  const rows = { node: 'out', id: 'x', sql, columns: ['"n"', '"RowId"'], by: [`(${place})::VARCHAR`] };
+  const rows = { node: 'out', id: 'x', sql, columns: ['"n"', '"RowId"'], by: [placeSql(`(${place})`, 'integer')] };
   const { written } = await writeEachPartition(db, rows, async (query, [value]) => {
     const found = await db.all(`SELECT n, "RowId" FROM (${query})`);
     return [[value, found.join(' ')]];
   });
   const numbers = Array.from({ length: ROWS }, (_, n) => n);
   const expected = mapValues(groupBy(numbers, placeOf), (some) => some.map((n) => `${n},${-n}`).join(' '));
-  expect(written).toEqual(Object.entries(expected).sort(([a], [b]) => (a < b ? -1 : 1)));
+  expect(written).toEqual(Object.entries(expected));
   expect(await db.all("SELECT count(*), current_setting('threads') FROM duckdb_tables()")).toEqual([['0', '2']]);
 });
 
@@ -52,7 +52,7 @@ it('tells NULL, empty text and odd characters apart, and keeps the last row of e
 it('tells values apart that their collation takes for equal', async () => {
   const db = await open();
   const sql = "SELECT id, k COLLATE NOCASE AS k FROM (VALUES (1, 'a'), (2, 'A'), (3, 'a')) AS given(id, k)";
-  const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: ['k::VARCHAR'] };
+  const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: [placeSql('k', 'text')] };
   const write = async (query, values) => [`${values}: ${await db.all(`SELECT id FROM (${query})`)}`];
   expect((await writeEachPartition(db, rows, write)).written).toEqual(['A: 2', 'a: 1,3']);
 });

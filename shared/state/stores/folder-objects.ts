@@ -11,13 +11,12 @@ const isGone = (error: unknown): boolean => codeOf(error) === 'ENOENT';
 
 /** The object store of one machine. */
 export function folderObjects(root: string): ObjectStore {
-  async function place(key: string, fill: (temporary: string) => Promise<void>): Promise<void> {
+  /** `fill` puts the bytes at `path`, by way of `temporary` if it needs one. */
+  async function place(key: string, fill: (path: string, temporary: string) => Promise<void>): Promise<void> {
     const path = join(root, key);
     const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
     try {
-      await inFolder(dirname(path), () => fill(temporary));
-      await flush(temporary);
-      await rename(temporary, path);
+      await inFolder(dirname(path), () => fill(path, temporary));
       await flushFolder(dirname(path));
     } catch (error) {
       await rm(temporary, { force: true }).catch(() => undefined);
@@ -32,8 +31,9 @@ export function folderObjects(root: string): ObjectStore {
     open(join(root, key)).catch((error: unknown) => Promise.reject(isGone(error) ? objectMissing(key) : error));
 
   return {
-    put: (key, bytes) => place(key, (temporary) => writeFile(temporary, bytes)),
-    putFile: (key, path) => place(key, (temporary) => move(path, temporary)),
+    put: (key, bytes) =>
+      place(key, (path, temporary) => writeFile(temporary, bytes).then(() => publish(temporary, path))),
+    putFile: (key, from) => place(key, (path, temporary) => move(from, path, temporary)),
     async get(key, range) {
       const file = await openObject(key);
       try {
@@ -91,12 +91,18 @@ async function removeEmpty(root: string, folder: string): Promise<void> {
   }
 }
 
-async function move(from: string, to: string): Promise<void> {
+async function publish(from: string, to: string): Promise<void> {
+  await flush(from);
+  await rename(from, to);
+}
+
+async function move(from: string, to: string, temporary: string): Promise<void> {
   try {
-    await rename(from, to);
+    await publish(from, to);
   } catch (error) {
     if (codeOf(error) !== 'EXDEV') throw error;
-    await copyFile(from, to);
+    await copyFile(from, temporary);
+    await publish(temporary, to);
     await rm(from);
   }
 }

@@ -1,4 +1,4 @@
-import { type BigIntStats, realpathSync } from 'node:fs';
+import { type BigIntStats, existsSync, realpathSync } from 'node:fs';
 import { link, rename, unlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -160,7 +160,8 @@ class FolderStore extends FileSystemStore implements FileStore, RenamingStore {
   }
 
   protected *namesIn(location: string): Generator<string> {
-    for (const entry of entriesIn(location)) yield entry.name;
+    // Asking is far cheaper than failing to open, and a partition's folder is mostly new.
+    if (existsSync(location)) for (const entry of entriesIn(location)) yield entry.name;
   }
 
   protected explain(verb: string, path: string, error: unknown): unknown {

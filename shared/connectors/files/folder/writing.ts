@@ -1,4 +1,4 @@
-import { closeSync, constants, fsync, mkdirSync, openSync, rmSync, utimesSync } from 'node:fs';
+import { closeSync, constants, existsSync, fsync, mkdirSync, openSync, unlinkSync, utimesSync } from 'node:fs';
 import { copyFile, link, rename, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -27,7 +27,7 @@ export async function writeWhole(target: string, temporary: string, upload: Uplo
     await publish(temporary, target);
   } finally {
     // Renaming does nothing if an earlier attempt has linked `target` to the same file.
-    attempt(() => rmSync(temporary, { force: true }));
+    if (existsSync(temporary)) attempt(() => unlinkSync(temporary));
   }
   const top = dirname(firstMade ?? target);
   const folders = [dirname(target)];

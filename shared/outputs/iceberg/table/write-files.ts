@@ -6,7 +6,7 @@ import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
-import { writeEachPartition } from '../../../staging/partitions.ts';
+import { placeSql, writeEachPartition } from '../../../staging/partitions.ts';
 import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
 
@@ -46,7 +46,7 @@ export async function writePartitioned(
     node: writer.output.name,
     id: writer.context.randomId(),
     sql,
-    by: partitions.map((value) => `(${value})::VARCHAR`),
+    by: partitions.map((value) => placeSql(value, 'text')),
     columns: fields.map(sqlName),
     key: key.map(sqlName),
   };
