@@ -69,8 +69,8 @@ export async function openOutputStage(
       columns: columns.map(({ name }) => quoteName(name)),
       by: placeNames,
     };
-    const write = (some: string, values: (string | null)[]): Promise<Part[]> =>
-      writeOne(file, some, columns, rules.partitions?.place(values));
+    const write = (query: string, values: (string | null)[], count: number): Promise<Part[]> =>
+      writeOne({ ...file, rows: count }, query, columns, rules.partitions?.place(values));
     return (await writeEachPartition(db, rows, write)).written;
   }
 

@@ -51,7 +51,7 @@ export function placeSql(value: string, type: ColumnType): string {
 export async function writeEachPartition<Written>(
   db: DuckDb,
   { node, id, sql, columns, by, key = [] }: PartitionedRows,
-  write: (rows: string, values: (string | null)[]) => Promise<Written[]>,
+  write: (query: string, values: (string | null)[], rows: number) => Promise<Written[]>,
 ): Promise<{ written: Written[]; superseded: number }> {
   const [placed, sorted] = [quoteName(`placed ${id}`), quoteName(`sorted ${id}`)];
   const places = by.map((_, index) => quoteName(`dogear place ${index}`));
@@ -79,7 +79,7 @@ export async function writeEachPartition<Written>(
       (value, index) => `${places[index]} ${value === null ? 'IS NULL' : `= ${quoteText(value)}`}`,
     );
     const conditions = [`t.${ROW} BETWEEN ${first} AND ${last}`, ...(rows > last - first ? [] : isOwn)];
-    return write(`${from} WHERE ${conditions.join(' AND ')}`, values);
+    return write(`${from} WHERE ${conditions.join(' AND ')}`, values, rows);
   };
   // Small statements that run side by side gain nothing from sharing each between threads.
   const [[threads] = []] = await db.all("SELECT current_setting('threads')");

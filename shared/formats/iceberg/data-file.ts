@@ -1,5 +1,6 @@
 import type { DuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
+import { parquetOptions } from '../write/copy-statement.ts';
 import { TableFault } from './faults.ts';
 import type { ContentFile } from './manifests.ts';
 import type { Field } from './metadata.ts';
@@ -23,14 +24,13 @@ export async function writeDataFile(
   query: string,
   fields: Field[],
   path: string,
-  compression: Compression = 'snappy',
+  file: { compression?: Compression; rows?: number },
 ): Promise<WrittenFile> {
   const values = fields.map((field) => `${sqlName(field)}::${storedType(field.type)} AS ${quoteName(field.name)}`);
   const ids = fields.map(({ id, name }) => `${quoteName(name)}: ${id}`);
   const report = await db.reportBeside(
-    `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${quoteText(path)} (FORMAT parquet, RETURN_STATS,
-      FIELD_IDS {${ids.join(', ')}}, ROW_GROUP_SIZE_BYTES '32MB',
-      COMPRESSION ${compression === 'none' ? 'uncompressed' : compression})`,
+    `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${quoteText(path)}
+      (${parquetOptions(file)}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
   );
   const reported = new Map((report.column_statistics as Pair<Pair<string>[]>[]).map(({ key, value }) => [key, value]));
   const columns = fields.map((field) => {

@@ -7,6 +7,8 @@ export interface FileFormat {
   format: 'parquet' | 'jsonl' | 'csv' | 'cells' | 'lines';
   compression?: 'none' | 'gzip' | 'snappy' | 'zstd';
   spreadsheetSafe?: boolean;
+  /** How many rows the file gets, where that is known. */
+  rows?: number;
 }
 
 export function extensionOf({ format, compression }: FileFormat): string {
@@ -23,10 +25,7 @@ export function copyStatement(query: string, columns: Column[], file: FileFormat
 type FormatClauses = (columns: Column[], file: FileFormat) => [values: string[], options: string];
 
 const layouts: Record<FileFormat['format'], FormatClauses> = {
-  parquet: (columns, { compression = 'snappy' }) => [
-    columns.map(({ name }) => quoteName(name)),
-    `FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION ${compression === 'none' ? 'uncompressed' : compression}`,
-  ],
+  parquet: (columns, file) => [columns.map(({ name }) => quoteName(name)), parquetOptions(file)],
   csv: (columns, file) => [
     columns.map((column) =>
       file.spreadsheetSafe ? inertCell(column) : `${cell(column)} AS ${quoteName(column.name)}`,
@@ -37,6 +36,16 @@ const layouts: Record<FileFormat['format'], FormatClauses> = {
   cells: (columns, file) => [[`to_json([${columns.map(cell).join(', ')}])::VARCHAR`], bareLines(file)],
   lines: (columns, file) => [columns.map(cell), bareLines(file)],
 };
+
+/** How many rows DuckDB puts in a row group. It makes room for a dictionary of a fifth as many values for each column. */
+const GROUP_ROWS = 122_880;
+
+/** A small file gets smaller dictionaries, as making room for them would take much of its time. */
+export function parquetOptions({ compression = 'snappy', rows = GROUP_ROWS }: Omit<FileFormat, 'format'>): string {
+  const dictionary = rows < GROUP_ROWS ? `, DICTIONARY_SIZE_LIMIT ${Math.ceil(rows / 5)}` : '';
+  const codec = compression === 'none' ? 'uncompressed' : compression;
+  return `FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION ${codec}${dictionary}`;
+}
 
 function textOptions({ compression }: FileFormat): string {
   return `FORMAT csv, COMPRESSION ${compression === 'gzip' || compression === 'zstd' ? compression : "'none'"}`;

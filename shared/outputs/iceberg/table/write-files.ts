@@ -34,9 +34,9 @@ export async function writePartitioned(
   sql: string,
   { fields, partitions, key }: FileLayout,
 ): Promise<{ files: LocalFile[]; superseded: number }> {
-  async function write(rows: string, partition: Partition): Promise<LocalFile[]> {
+  async function write(query: string, partition: Partition, rows?: number): Promise<LocalFile[]> {
     const path = scratchFile(writer);
-    const written = await writeDataFile(db, rows, fields, path, writer.output.compression);
+    const written = await writeDataFile(db, query, fields, path, { compression: writer.output.compression, rows });
     if (written.rows === 0) await rm(path);
     return written.rows === 0 ? [] : [{ ...written, path, partition }];
   }
