@@ -46,9 +46,7 @@ export async function examine(
   const columns = inNanoseconds ? (await db.describe(`FROM ${from}`)).filter(isWanted) : wanted;
 
   const bytes = rowBytes(columns);
-  // Measuring a text decodes it already.
   const decodings = columns.map((column, place) => {
-    if (column.type === 'VARCHAR') return `NULL AS c${place}`;
     return `max(hash(${isNested(column.type) ? quoteName(column.name) : parquetColumn(column).sql})) AS c${place}`;
   });
   const [measures = []] = await db.all(`SELECT count(*), max(${bytes}), sum(${bytes}), ${decodings} FROM ${from}`);
