@@ -4,7 +4,6 @@ import fs from 'node:fs';
 import { Session } from 'node:inspector';
 import { syncBuiltinESMExports } from 'node:module';
 import { Socket } from 'node:net';
-import { fileURLToPath } from 'node:url';
 import Database from 'libsql';
 
 const { after, nth = 1, hold = false } = JSON.parse(process.env.STOP_AT ?? '{}');
@@ -69,7 +68,10 @@ function loadedPackages() {
   session.on('Debugger.scriptParsed', ({ params }) => urls.push(params.url));
   session.post('Debugger.enable');
   session.disconnect();
-  const chunks = urls.filter((url) => url.includes('/dist/cli/')).map((url) => fs.readFileSync(fileURLToPath(url)));
+  // A chunk that starts from bytecode has the name that it was built under, from the package's root.
+  const chunks = urls
+    .flatMap((url) => /dist\/cli\/.*/.exec(url) ?? [])
+    .map((path) => fs.readFileSync(new URL(`../../${path}`, import.meta.url)));
   const found = [...urls, ...chunks].join('\n').matchAll(/node_modules\/((?:@[\w.-]+\/)?[\w.-]+)\//g);
   return [...new Set([...found].map(([, name]) => name))];
 }
