@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { availableParallelism, totalmem } from 'node:os';
-import { join, resolve, sep } from 'node:path';
-import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { resolve } from 'node:path';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { reasonOf } from '../base/errors.ts';
-import { quoteText } from './duckdb-sql.ts';
+import { confinedInstance, loadDuckDb, USUAL_MEBIBYTES } from './duckdb-instance.ts';
 
 export interface DuckColumn {
   name: string;
@@ -25,6 +24,8 @@ export interface DuckDb {
   /** A query's rows, with every value as DuckDB spells it. */
   all(sql: string): Promise<(string | null)[][]>;
   describe(sql: string): Promise<DuckColumn[]>;
+  /** Gives each statement of `work` this many cores. If it fails, they stay so. */
+  withCores<T>(cores: number, work: () => Promise<T>): Promise<T>;
   /** Adds a function from text to text, which is given no NULL. It is slow, so keep it for what SQL can't do. */
   define(name: string, work: (text: string) => string | null): Promise<void>;
   /** Interrupts whatever is running. */
@@ -34,22 +35,24 @@ export interface DuckDb {
 /** How many cores DuckDB may keep busy. More would need more memory. */
 export const CORES = Math.min(availableParallelism(), 2);
 
-/** Past this DuckDB spills to the scratch folder. It leaves room for Node and a reader within 512 MB. */
-const USUAL_MEBIBYTES = 256;
 const MOST_MEBIBYTES = 2048;
 
-/**
- * An in-memory DuckDB in UTC that can reach no extension, no network and no file outside `scratch`. `mostBytes` says
- * how far its memory may grow for the statement in hand.
- */
-export async function openDuckDb(scratch: string, mostBytes = (): number => Number.POSITIVE_INFINITY): Promise<DuckDb> {
-  const { instance, connection } = await confinedInstance(resolve(scratch));
+interface DuckOptions {
+  /** How many each statement may use. */
+  cores?: number;
+  /** How far its memory may grow for the statement in hand. */
+  mostBytes?(): number;
+}
+
+/** An in-memory DuckDB in UTC that can reach no extension, no network and no file outside `scratch`. */
+export async function openDuckDb(scratch: string, { cores = 1, mostBytes }: DuckOptions = {}): Promise<DuckDb> {
+  const { instance, connection } = await confinedInstance(resolve(scratch), cores);
   const besides = new Map<DuckDBConnection, Promise<unknown>>();
   const connecting = new Set<Promise<DuckDBConnection>>();
   const spares: DuckDBConnection[] = [];
   const roomier = roomierLimits();
   let last: Promise<unknown> = Promise.resolve();
-  let [closed, cramped] = [false, false];
+  let [closed, cramped, threads] = [false, false, cores];
 
   /** Very long rows can't be spilled. A failed statement has no effect, so it is tried again with more room. */
   async function withEnoughRoom<T>(work: () => Promise<T>): Promise<T> {
@@ -58,8 +61,9 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
       return await work();
     } catch (error) {
       const [limit] = roomier;
-      if (!isOutOfMemory(error) || limit === undefined || limit * 2 ** 20 > mostBytes()) throw error;
+      if (!isOutOfMemory(error) || limit === undefined || limit * 2 ** 20 > (mostBytes?.() ?? Infinity)) throw error;
       roomier.shift();
+      threads = 1;
       await connection.run(`SET threads = 1; SET memory_limit = '${limit}MiB'`);
       return withEnoughRoom(work);
     }
@@ -72,6 +76,11 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
   const run = (sql: string): Promise<number> => inTurn(async () => (await connection.run(sql)).rowsChanged);
   const rowsOf = (sql: string): Promise<(string | null)[][]> =>
     inTurn(async () => (await connection.runAndReadAll(sql)).getRows() as (string | null)[][]);
+
+  async function useThreads(count: number): Promise<void> {
+    if (count !== threads) await run(`SET threads = ${count}`);
+    threads = count;
+  }
 
   function connect(): Promise<DuckDBConnection> {
     const opening = instance.connect();
@@ -106,8 +115,15 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
     all: (sql) => rowsOf(`SELECT COLUMNS(*)::VARCHAR FROM (${sql}\n)`),
     describe: async (sql) =>
       (await rowsOf(`DESCRIBE ${sql}`)).map(([name, type]) => ({ name: name ?? '', type: type ?? '' })),
+    async withCores(count, work) {
+      const before = threads;
+      await useThreads(count);
+      const result = await work();
+      await useThreads(before);
+      return result;
+    },
     async define(name, work) {
-      const { DuckDBScalarFunction, VARCHAR } = await import('@duckdb/node-api');
+      const { DuckDBScalarFunction, VARCHAR } = await loadDuckDb();
       const definition = DuckDBScalarFunction.create({
         name,
         parameterTypes: [VARCHAR],
@@ -137,35 +153,6 @@ export async function openDuckDb(scratch: string, mostBytes = (): number => Numb
       instance.closeSync();
     },
   };
-}
-
-async function confinedInstance(folder: string): Promise<{ instance: DuckDBInstance; connection: DuckDBConnection }> {
-  const duckDb = await import('@duckdb/node-api');
-  const instance = await duckDb.DuckDBInstance.create(':memory:', {
-    autoinstall_known_extensions: 'false',
-    autoload_known_extensions: 'false',
-    allow_community_extensions: 'false',
-    enable_external_file_cache: 'false',
-    memory_limit: `${USUAL_MEBIBYTES}MiB`,
-    threads: '1',
-    // Its files are all local, and handing each read and write to another thread costs more than it saves.
-    async_threads: '0',
-    // Otherwise each of Node's worker threads keeps all that its last statement freed.
-    allocator_bulk_deallocation_flush_threshold: '8MB',
-  });
-  const connection = await instance.connect();
-  const spill = join(folder, `.duckdb-${randomUUID()}`);
-  await connection.run(`
-    SET GLOBAL TimeZone = 'UTC';
-    SET GLOBAL Calendar = 'gregorian';
-    -- It would hand a cast to text on to the CSV reader, which then gives cells as written and not as typed.
-    SET GLOBAL disabled_optimizers = 'type_pushdown';
-    SET GLOBAL temp_directory = ${quoteText(spill)};
-    SET GLOBAL allowed_directories = [${quoteText(folder + sep)}];
-    SET GLOBAL allowed_configs = ['memory_limit', 'threads'];
-    SET GLOBAL enable_external_access = false;
-    SET GLOBAL lock_configuration = true`);
-  return { instance, connection };
 }
 
 function isOutOfMemory(error: unknown): boolean {

@@ -133,10 +133,10 @@ export class Converter {
 
   async #convertAlone(source: DuckRelation, release: () => Promise<void>): Promise<void> {
     await this.#waitUntilFewerThan(1);
-    await this.#db.run(`SET threads = ${CORES}`);
-    await this.#start(source, release);
-    await this.#waitUntilFewerThan(1);
-    await this.#db.run('SET threads = 1');
+    await this.#db.withCores(CORES, async () => {
+      await this.#start(source, release);
+      await this.#waitUntilFewerThan(1);
+    });
   }
 
   async #spoolWaiting(): Promise<void> {

@@ -81,12 +81,12 @@ export async function writeEachPartition<Written>(
     const conditions = [`t.${ROW} BETWEEN ${first} AND ${last}`, ...(rows > last - first ? [] : isOwn)];
     return write(`${from} WHERE ${conditions.join(' AND ')}`, values, rows);
   };
-  // Small statements that run side by side gain nothing from sharing each between threads.
-  const [[threads] = []] = await db.all("SELECT current_setting('threads')");
-  await db.run('SET threads = 1');
   const written: Written[] = [];
-  for await (const some of inOrder(spans, writeSpan, () => 1 / WRITTEN_AT_ONCE)) written.push(...some);
-  await db.run(`DROP TABLE ${table}; SET threads = ${threads}`);
+  // Small statements that run side by side gain nothing from sharing each between threads.
+  await db.withCores(1, async () => {
+    for await (const some of inOrder(spans, writeSpan, () => 1 / WRITTEN_AT_ONCE)) written.push(...some);
+  });
+  await db.run(`DROP TABLE ${table}`);
   return { written, superseded };
 }
 

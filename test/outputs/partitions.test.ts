@@ -7,9 +7,8 @@ import { temporaryFolder } from '../support/surroundings.ts';
 const ROWS = 300_000;
 
 async function open() {
-  const db = await openDuckDb(temporaryFolder());
+  const db = await openDuckDb(temporaryFolder(), { cores: 2 });
   onTestFinished(() => db.close());
-  await db.run('SET threads = 2');
   return db;
 }
 

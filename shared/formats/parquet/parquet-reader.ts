@@ -55,10 +55,8 @@ export class ParquetReader {
     const { declarations, lineage } = this.#reading;
     const { size } = await stat(path);
     this.#mostBytes = mostUnpackedBytes(size);
-    const file = await this.#ask(async (duckDb) => {
-      await duckDb.run(`SET threads = ${size < SMALL_TABLE ? 1 : CORES}`);
-      return examine(duckDb, path, declarations, this.#mostBytes);
-    });
+    const cores = size < SMALL_TABLE ? 1 : CORES;
+    const file = await this.#ask((db) => db.withCores(cores, () => examine(db, path, declarations, this.#mostBytes)));
     if (file === undefined) return false;
     const columns = await this.#fitted(file);
     declarations.requireIn(columns.map(({ name }) => name));
@@ -129,7 +127,7 @@ export class ParquetReader {
   }
 
   async #open(): Promise<DuckDb> {
-    this.#duckDb ??= await openDuckDb(this.#reading.scratch, () => this.#mostBytes);
+    this.#duckDb ??= await openDuckDb(this.#reading.scratch, { mostBytes: () => this.#mostBytes });
     return this.#duckDb;
   }
 

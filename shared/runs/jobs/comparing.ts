@@ -1,6 +1,6 @@
 import type { Head } from '../../bookmarks/head.ts';
 import type { Subject } from '../../bookmarks/refusals.ts';
-import { type DuckDb, openDuckDb } from '../../formats/duckdb.ts';
+import { CORES, type DuckDb, openDuckDb } from '../../formats/duckdb.ts';
 import type { InputPlan } from '../../inputs/input.ts';
 import { inputKind } from '../../inputs/kinds.ts';
 import { type OtherWriter, otherWriter } from '../../outputs/destinations/other-writers.ts';
@@ -73,7 +73,7 @@ export function withBench<T>(
     let opening: Promise<DuckDb> | undefined;
     function db(): Promise<DuckDb> {
       // Its statements never run side by side, so each may have both cores.
-      opening ??= openDuckDb(scratch).then((opened) => opened.run('SET threads = 2').then(() => opened));
+      opening ??= openDuckDb(scratch, { cores: CORES });
       return opening;
     }
     const context = batchContext(services, pipeline, { id: plan.id, at: plan.at, run }, scratch);

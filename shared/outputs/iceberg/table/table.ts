@@ -3,7 +3,7 @@ import { gunzipSync } from 'node:zlib';
 import { Failed, Transient } from '../../../base/errors.ts';
 import { inGroups } from '../../../base/in-groups.ts';
 import { using } from '../../../connectors/connectors.ts';
-import { type DuckDb, openDuckDb } from '../../../formats/duckdb.ts';
+import { CORES, type DuckDb, openDuckDb } from '../../../formats/duckdb.ts';
 import { isMissingFile, TableFault } from '../../../formats/iceberg/faults.ts';
 import { type Entry, type Manifest, parseManifest, parseManifestList } from '../../../formats/iceberg/manifests.ts';
 import {
@@ -60,7 +60,7 @@ export class IcebergTable {
   db(): Promise<DuckDb> {
     if (this.borrowed !== undefined) return Promise.resolve(this.borrowed);
     // Its statements never run side by side, so each may have both cores.
-    this.#db ??= openDuckDb(this.context.scratch).then((db) => db.run('SET threads = 2').then(() => db));
+    this.#db ??= openDuckDb(this.context.scratch, { cores: CORES });
     return this.#db;
   }
 
