@@ -1,99 +1,87 @@
-import { copyBytes, GrowingBytes } from './bytes.ts';
-import type { PackedColumn, PackedRows } from './columns.ts';
-
-export const MOST_DIGITS_IN_64_BITS = 18;
+import { viewOf } from './bytes.ts';
+import { ColumnValues } from './column-values.ts';
+import type { PackedRows } from './columns.ts';
 
 const GROUP_BYTES = 4 << 20;
 const GROUP_ROWS = 1 << 15;
+/** Few enough that their bytes stay in the cache while each column is packed. */
+const ROWS_AT_ONCE = 512;
 
-/** Gathers a `PackedColumn`. Numbers come as whole 32-bit halves, so none is ever rounded. */
-export class ColumnValues extends GrowingBytes {
-  isText = false;
-  readonly #present: Uint8Array;
-  #count = 0;
+/** Where one column's cells lie in some rows that a server sent. Those that are NULL are left out. */
+export class Cells {
+  bytes: Buffer = Buffer.alloc(0);
+  view: DataView = viewOf(this.bytes);
+  count = 0;
+  readonly starts = new Int32Array(ROWS_AT_ONCE);
+  readonly ends = new Int32Array(ROWS_AT_ONCE);
+  /** Each one's row in the group. */
+  readonly rows = new Int32Array(ROWS_AT_ONCE);
 
-  constructor(mostRows: number) {
-    super(mostRows * 8);
-    this.#present = new Uint8Array(Math.ceil(mostRows / 8));
+  constructor(readonly values: ColumnValues) {}
+
+  add(row: number, start: number, end: number): void {
+    const cell = this.count++;
+    this.starts[cell] = start;
+    this.ends[cell] = end;
+    this.rows[cell] = row;
   }
+}
 
-  /** Says that the value just added is this row's. A row that has none is NULL. */
-  assign(row: number): void {
-    (this.#present[row >> 3] as number) |= 1 << (row & 7);
-    this.#count++;
-  }
+/** Adds the cells to their column's values. A loop for one type is several times faster than one for whole rows. */
+export type CellPacker = (cells: Cells) => void;
 
-  add32(value: number): void {
-    this.view.setInt32(this.length, value, true);
-    this.length += 4;
-  }
-
-  add64(high: number, low: number): void {
-    this.view.setInt32(this.length, low, true);
-    this.view.setInt32(this.length + 4, high, true);
-    this.length += 8;
-  }
-
-  /** The halves are those of the number without its sign. */
-  addSigned(isNegative: boolean, high: number, low: number): void {
-    if (isNegative) this.add64(low === 0 ? -high : ~high, -low | 0);
-    else this.add64(high, low | 0);
-  }
-
-  addBit(bit: number): void {
-    const place = this.#count & 7;
-    if (place === 0) this.bytes[this.length++] = 0;
-    (this.bytes[this.length - 1] as number) |= bit << place;
-  }
-
-  addBytes(source: DataView, start: number, end: number): void {
-    this.reserve(4 + end - start);
-    this.add32(end - start);
-    this.length = copyBytes(source, start, end, this.view, this.length);
-  }
-
-  /** The cells so far. They hold until `clear`. */
-  packed(rows: number): PackedColumn {
-    const present = this.#count === rows ? undefined : this.#present.subarray(0, Math.ceil(rows / 8));
-    return { isText: this.isText, present, values: this.bytes.subarray(0, this.length) };
-  }
-
-  clear(): void {
-    this.#present.fill(0);
-    this.length = 0;
-    this.#count = 0;
-  }
+/** How one server sends rows. */
+export interface RowFormat {
+  /** Adds the cells of rows from `start` until the group has `most`, and says where it stopped. */
+  findCells(run: Buffer, start: number, most: number): number;
+  /** One for each column. */
+  packers: CellPacker[];
 }
 
 /** Packs the rows that a server sends, a group at a time. */
 export class RowGroup {
   /** How many rows it has, which is also the number of the next. */
   count = 0;
-  readonly mostRows: number;
-  readonly columns: ColumnValues[];
+  readonly columns: Cells[];
+  readonly #mostRows: number;
 
   constructor(width: number) {
-    this.mostRows = Math.min(GROUP_ROWS, Math.ceil(GROUP_BYTES / 8 / width));
-    this.columns = Array.from({ length: width }, () => new ColumnValues(this.mostRows));
+    this.#mostRows = Math.min(GROUP_ROWS, Math.ceil(GROUP_BYTES / 8 / width));
+    this.columns = Array.from({ length: width }, () => new Cells(new ColumnValues(this.#mostRows)));
   }
 
-  /** `add` takes rows from a place in a run until there are `mostRows`, and says where it stopped. */
-  async *packAll(runs: AsyncIterable<Buffer>, add: (run: Buffer, start: number) => number): AsyncIterable<PackedRows> {
+  async *packAll(runs: AsyncIterable<Buffer>, format: RowFormat): AsyncIterable<PackedRows> {
     let bytes = 0;
     for await (const run of runs) {
       for (let start = 0, end = 0; start < run.length; start = end) {
-        end = add(run, start);
+        end = format.findCells(run, start, Math.min(this.count + ROWS_AT_ONCE, this.#mostRows));
+        this.#pack(run, format.packers);
         bytes += end - start;
-        if (this.count < this.mostRows && bytes < GROUP_BYTES) continue;
+        if (this.count < this.#mostRows && bytes < GROUP_BYTES) continue;
         yield this.#packed();
-        for (const column of this.columns) column.clear();
+        for (const { values } of this.columns) values.clear();
         [this.count, bytes] = [0, 0];
       }
     }
     if (this.count > 0) yield this.#packed();
   }
 
-  #packed(): PackedRows {
-    return { rows: this.count, columns: this.columns.map((column) => column.packed(this.count)) };
+  #pack(run: Buffer, packers: CellPacker[]): void {
+    const view = viewOf(run);
+    this.columns.forEach((cells, place) => {
+      cells.bytes = run;
+      cells.view = view;
+      (packers[place] as CellPacker)(cells);
+      cells.count = 0;
+    });
   }
+
+  #packed(): PackedRows {
+    return { rows: this.count, columns: this.columns.map(({ values }) => values.packed(this.count)) };
+  }
+}
+
+/** For text and binary, which every server sends as they are. */
+export function packBytes({ view, starts, ends, count, values }: Cells): void {
+  for (let cell = 0; cell < count; cell++) values.addBytes(view, starts[cell] as number, ends[cell] as number);
 }

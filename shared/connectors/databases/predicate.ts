@@ -1,5 +1,5 @@
 import type { Bound } from '../../bookmarks/position.ts';
-import { type Placed, place } from './bound-values.ts';
+import { type Placed, parseTime, place } from './bound-values.ts';
 import type { Selection } from './database.ts';
 import type { SqlDialect, SqlField } from './sql-system.ts';
 
@@ -24,10 +24,28 @@ export function conditions(
         (field.nullable ? `${field.sql} IS NULL` : []),
     );
   if (selection === 'nulls') return [`(${nulls.join(' OR ') || '1 = 0'})`];
+  const needed = selection.filter((bound) => !selection.some((other) => implies(other, bound, ordering, dialect)));
   return [
-    ...selection.flatMap((bound) => [...near(bound, ordering, dialect), compare(bound, ordering, dialect)]),
+    ...needed.flatMap((bound) => [...near(bound, ordering, dialect), compare(bound, ordering, dialect)]),
     ...nulls.map((isNull) => `NOT (${isNull})`),
   ];
+}
+
+/** Whether one bound stops short of another on the same side, so that the server needn't test both for every row. */
+function implies(tight: Bound, loose: Bound, [field]: SqlField[], dialect: SqlDialect): boolean {
+  if (field === undefined || dialect.keyOf?.(field) !== undefined || tight.op[0] !== loose.op[0]) return false;
+  const [inner, outer] = [tight, loose].map(({ values: [value] }) => rankOf(field, value, dialect));
+  if (inner === undefined || outer === undefined) return false;
+  return tight.op.startsWith('>') ? inner > outer : inner < outer;
+}
+
+/** What sorts as the server sorts the value. That is sure only for a whole number or a time that the column can hold. */
+function rankOf(field: SqlField, value: string | undefined, dialect: SqlDialect): bigint | string | undefined {
+  const isWhole = field.type === 'integer' && field.kind === 'number' && dialect.looseNumbers !== true;
+  if (value === undefined || !(isWhole || (field.kind === 'date-time' && parseTime(value)))) return undefined;
+  const placed = place(field, value, dialect);
+  if (placed.lies !== 'at') return undefined;
+  return isWhole ? BigInt(placed.value) : placed.value;
 }
 
 function near({ op, values: [value] }: Bound, [field]: SqlField[], dialect: SqlDialect): string[] {

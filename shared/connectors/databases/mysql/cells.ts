@@ -8,6 +8,8 @@ import { CellCursor } from './row-packets.ts';
 export type ZeroDates = 'fail' | 'empty';
 
 const ZERO = 48;
+/** From the first of March of the year 0. */
+const DAYS_TO_1970 = 719_468;
 const { quoteName } = sqlSyntax.mysql;
 
 /** Each run's rows as exact text. They start with some fingerprints. */
@@ -37,26 +39,26 @@ function speller(field: SqlField, zeroDates: ZeroDates): (cell: CellCursor) => s
   if (field.type === 'binary') return ({ bytes, start, end }) => binaryText(bytes.subarray(start, end));
   if (field.nativeType === 'float') return (cell) => shortestFloat(textOf(cell));
   const zone = field.time === 'zoned' ? 'Z' : '';
-  if (field.kind === 'date-time') return (cell) => (holdsDate(field, cell, zeroDates) ? textOf(cell) + zone : null);
+  if (field.kind === 'date-time')
+    return (cell) => (dayAt(field, cell.bytes, cell.start, zeroDates) === undefined ? null : textOf(cell) + zone);
   return (cell) => {
-    requireText(field, cell);
+    requireText(field, cell.view, cell.start, cell.end);
     return textOf(cell);
   };
 }
 
-export function digitsAt(bytes: Buffer, start: number, count: number): number {
-  let value = 0;
-  for (let at = start; at < start + count; at++) value = value * 10 + (bytes[at] as number) - ZERO;
-  return value;
+export function twoDigitsAt(bytes: Buffer, start: number): number {
+  return ((bytes[start] as number) - ZERO) * 10 + (bytes[start + 1] as number) - ZERO;
 }
 
-/** False if the date is on no calendar and stands for NULL. */
-export function holdsDate({ name }: SqlField, { bytes, start }: CellCursor, zeroDates: ZeroDates): boolean {
-  const year = digitsAt(bytes, start, 4);
-  const month = digitsAt(bytes, start + 5, 2);
-  const day = digitsAt(bytes, start + 8, 2);
-  if (year > 0 && month > 0 && day > 0 && (day <= 28 || day <= daysIn(year, month))) return true;
-  if (zeroDates === 'empty') return false;
+/** The days since 1970. Undefined if the date is on no calendar and stands for NULL. */
+export function dayAt({ name }: SqlField, bytes: Buffer, start: number, zeroDates: ZeroDates): number | undefined {
+  const year = twoDigitsAt(bytes, start) * 100 + twoDigitsAt(bytes, start + 2);
+  const month = twoDigitsAt(bytes, start + 5);
+  const day = twoDigitsAt(bytes, start + 8);
+  if (year > 0 && month > 0 && day > 0 && (day <= 28 || day <= daysIn(year, month)))
+    return daysSince1970(year, month, day);
+  if (zeroDates === 'empty') return undefined;
   throw unfitValue(
     name,
     'a date that no calendar has, such as 0000-00-00',
@@ -64,12 +66,21 @@ export function holdsDate({ name }: SqlField, { bytes, start }: CellCursor, zero
   );
 }
 
+/** Years are counted from March, which puts a leap day last. */
+function daysSince1970(year: number, month: number, day: number): number {
+  const years = month > 2 ? year : year - 1;
+  const months = month > 2 ? month - 3 : month + 9;
+  const leapDays = (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  return years * 365 + leapDays + (((months * 153 + 2) / 5) | 0) + day - 1 - DAYS_TO_1970;
+}
+
 /** The server stores and sends halves of surrogate pairs, which no output can hold. */
-export function requireText({ name }: SqlField, { bytes, view, start, end }: CellCursor): void {
-  let [at, bits] = [start, 0];
+export function requireText({ name }: SqlField, view: DataView, start: number, end: number): void {
+  let at = start;
+  let bits = 0;
   for (; at + 4 <= end; at += 4) bits |= view.getInt32(at, true);
   for (; at < end; at++) bits |= view.getUint8(at);
-  if ((bits & 0x80808080) === 0 || isUtf8(bytes.subarray(start, end))) return;
+  if ((bits & 0x80808080) === 0 || isUtf8(new Uint8Array(view.buffer, view.byteOffset + start, end - start))) return;
   throw unfitValue(
     name,
     'text that is not valid Unicode',

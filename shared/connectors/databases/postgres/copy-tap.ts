@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { viewOf } from '../../../base/bytes.ts';
 
 const COPY_DATA = 0x64;
 /** A message starts with its kind, and then its length, which counts itself. */
@@ -6,8 +7,8 @@ export const HEADER = 5;
 /** A binary COPY's first message starts with a signature, flags, and the length of an extension, which follows. */
 export const PREAMBLE = 19;
 
-export function messageEnd(messages: Buffer, start: number): number {
-  return start + 1 + messages.readUInt32BE(start + 1);
+export function messageEnd(messages: DataView, start: number): number {
+  return start + 1 + messages.getUint32(start + 1);
 }
 
 /**
@@ -20,9 +21,10 @@ export function copySplitter(copied: (bytes: Buffer) => void, other: (bytes: Buf
   let lacking = 0;
 
   function split(bytes: Buffer): void {
+    const view = viewOf(bytes);
     let [start, at] = [0, 0];
     while (at + HEADER <= bytes.length) {
-      const end = messageEnd(bytes, at);
+      const end = messageEnd(view, at);
       if (end > bytes.length) break;
       if (bytes[at] !== COPY_DATA) {
         if (at > start) copied(bytes.subarray(start, at));
@@ -33,7 +35,7 @@ export function copySplitter(copied: (bytes: Buffer) => void, other: (bytes: Buf
     }
     if (at > start) copied(bytes.subarray(start, at));
     begun = at < bytes.length ? [bytes.subarray(at)] : [];
-    lacking = (at + HEADER <= bytes.length ? messageEnd(bytes, at) : at + HEADER) - bytes.length;
+    lacking = (at + HEADER <= bytes.length ? messageEnd(view, at) : at + HEADER) - bytes.length;
   }
 
   return (received) => {
@@ -51,9 +53,10 @@ export function copySplitter(copied: (bytes: Buffer) => void, other: (bytes: Buf
 
 /** The bodies of whole messages, closed up in place. */
 export function bodiesOf(messages: Buffer): Buffer {
+  const view = viewOf(messages);
   let length = 0;
   for (let at = 0, end = 0; at < messages.length; at = end) {
-    end = messageEnd(messages, at);
+    end = messageEnd(view, at);
     messages.copyWithin(length, at + HEADER, end);
     length += end - at - HEADER;
   }

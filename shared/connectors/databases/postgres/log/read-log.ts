@@ -1,4 +1,5 @@
 import { maxBy, sumBy, union } from 'es-toolkit';
+import { viewOf } from '../../../../base/bytes.ts';
 import type { Clock } from '../../../../base/surroundings.ts';
 import type { LogChanges, LogReading } from '../../change-log.ts';
 import { HEADER, messageEnd, PREAMBLE } from '../copy-tap.ts';
@@ -72,8 +73,9 @@ class LogReader {
     let isVisible = await visibilityNow(this.#sessions.session);
     let [messages, preamble, committed] = [0, PREAMBLE, 0n];
     for await (const run of this.#sessions.session.copyBinary('SELECT', () => peek)) {
+      const view = viewOf(run);
       for (let at = 0, end = 0; at < run.length; at = end) {
-        end = messageEnd(run, at);
+        end = messageEnd(view, at);
         const start = at + HEADER + preamble + CELL + 1;
         preamble = 0;
         if (start > end) continue;
