@@ -1,6 +1,6 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { resolve } from 'node:path';
-import type { DuckDBConnection } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBMaterializedResult, DuckDBPreparedStatement } from '@duckdb/node-api';
 import { reasonOf } from '../base/errors.ts';
 import { confinedInstance, loadDuckDb, USUAL_MEBIBYTES } from './duckdb-instance.ts';
 
@@ -10,6 +10,8 @@ export interface DuckColumn {
   type: string;
 }
 
+export type StatementValues = Record<string, string | number>;
+
 /**
  * Statements take turns, and each uses one core: two that run side by side take a quarter less CPU than DuckDB spends
  * on sharing each between two threads. Its errors are DuckDB's own, and may quote rows.
@@ -17,10 +19,13 @@ export interface DuckColumn {
 export interface DuckDb {
   /** Gives the number of rows that the statement wrote. */
   run(sql: string): Promise<number>;
-  /** As `run`, but starts at once, beside whatever else is running. */
-  runBeside(sql: string): Promise<number>;
+  /**
+   * As `run`, but starts at once, beside whatever else is running. Where `values` stand for its `$name`s, the same
+   * statement with other values isn't parsed again.
+   */
+  runBeside(sql: string, values?: StatementValues): Promise<number>;
   /** As `runBeside`, for a statement that answers with rows. Gives the first, by column. */
-  reportBeside(sql: string): Promise<Record<string, unknown>>;
+  reportBeside(sql: string, values?: StatementValues): Promise<Record<string, unknown>>;
   /** A query's rows, with every value as DuckDB spells it. */
   all(sql: string): Promise<(string | null)[][]>;
   describe(sql: string): Promise<DuckColumn[]>;
@@ -50,6 +55,7 @@ export async function openDuckDb(scratch: string, { cores = 1, mostBytes }: Duck
   const besides = new Map<DuckDBConnection, Promise<unknown>>();
   const connecting = new Set<Promise<DuckDBConnection>>();
   const spares: DuckDBConnection[] = [];
+  const prepared = new Map<DuckDBConnection, { sql: string; statement: DuckDBPreparedStatement }>();
   const roomier = roomierLimits();
   let last: Promise<unknown> = Promise.resolve();
   let [closed, cramped, threads] = [false, false, cores];
@@ -88,6 +94,23 @@ export async function openDuckDb(scratch: string, { cores = 1, mostBytes }: Duck
     return opening.finally(() => connecting.delete(opening));
   }
 
+  async function execute(
+    on: DuckDBConnection,
+    sql: string,
+    values?: StatementValues,
+  ): Promise<DuckDBMaterializedResult> {
+    if (values === undefined) return on.run(sql);
+    let last = prepared.get(on);
+    if (last?.sql !== sql) {
+      prepared.delete(on);
+      last?.statement.destroySync();
+      last = { sql, statement: await on.prepare(sql) };
+      prepared.set(on, last);
+    }
+    last.statement.bind(values);
+    return last.statement.run();
+  }
+
   /** Once two statements have been too many for the memory, all take turns. */
   async function beside<T>(work: (on: DuckDBConnection) => Promise<T>): Promise<T> {
     if (closed || cramped) return Promise.allSettled(besides.values()).then(() => inTurn(() => work(connection)));
@@ -110,8 +133,9 @@ export async function openDuckDb(scratch: string, { cores = 1, mostBytes }: Duck
 
   return {
     run,
-    runBeside: (sql) => beside(async (on) => (await on.run(sql)).rowsChanged),
-    reportBeside: (sql) => beside(async (on) => (await on.runAndReadAll(sql)).getRowObjectsJS()[0] ?? {}),
+    runBeside: (sql, values) => beside(async (on) => (await execute(on, sql, values)).rowsChanged),
+    reportBeside: (sql, values) =>
+      beside(async (on) => (await (await execute(on, sql, values)).getRowObjectsJS())[0] ?? {}),
     all: (sql) => rowsOf(`SELECT COLUMNS(*)::VARCHAR FROM (${sql}\n)`),
     describe: async (sql) =>
       (await rowsOf(`DESCRIBE ${sql}`)).map(([name, type]) => ({ name: name ?? '', type: type ?? '' })),

@@ -18,7 +18,7 @@ import { nodesBelow } from './flow.ts';
 import { type OutputStage, openOutputStage } from './output-stage.ts';
 import type { PartStore } from './part-store.ts';
 import { countRows, type DuckRelation, heldValue, refuseClashes, relationOf } from './relation.ts';
-import { Spool } from './spool.ts';
+import { type HeldRows, Spool } from './spool.ts';
 import type { OutputColumn, Part, PartRules, Staged, Trail } from './staged.ts';
 
 const SAMPLE_ROWS = 20;
@@ -60,17 +60,15 @@ export class Converter {
   /** Every column that the input has had, so that a filter still works on a file that lacks one. */
   readonly #seen: OutputColumn[] = [];
   readonly #started: Conversion[] = [];
-  /** How many of them are still being written. */
-  #writing = 0;
-  /** A small table goes into an empty spool only once another follows it. Most runs have just one. */
-  #waiting: { relation: DuckRelation; size: number; release(): Promise<void> } | undefined;
+  /** Freeing a table's files can take long, and the next needn't wait for it. */
+  #releasing: Promise<void> = Promise.resolve();
 
   private constructor(work: Conforming, store: PartStore, staged: Staged) {
     this.#badRows = new BadRows(work, store, staged, () => this.#waitUntilFewerThan(1));
     this.#work = work;
     this.#db = work.db;
     this.#staged = staged;
-    this.#spool = new Spool(work.db);
+    this.#spool = new Spool(work.db, (rows, copy) => this.#explaining(new Map([[work.options.input, rows]]), copy));
   }
 
   static async open(work: Conforming, store: PartStore, staged: Staged): Promise<Converter> {
@@ -97,24 +95,24 @@ export class Converter {
     if (table.columns.length === 0) return release();
     refuseClashes(table.columns, input);
     const relation = relationOfTable(await this.#keepingSpelling(table), size);
+    const rows = { relation, release };
     const small = size < SMALL_TABLE;
-    if (small) await this.#spoolWaiting();
     if (!small || !this.#spool.accepts(relation)) await this.#startSpooled();
-    const isAlone = table.kind === 'query' && table.takesEveryCore === true && this.#writing === 0;
-    if (!small) return isAlone ? this.#convertAlone(relation, release) : this.#start(relation, release);
-    this.#waiting = { relation, size, release };
-    if (!this.#spool.isEmpty) await this.#spoolWaiting();
+    const takesEveryCore = table.kind === 'query' && table.takesEveryCore === true;
+    if (!small) return takesEveryCore ? this.#convertOnEveryCore(rows) : this.#start(rows);
+    await this.#spool.add(rows, size);
     if (this.#spool.bytes >= PART_BYTES) await this.#startSpooled();
   }
 
   async finish(): Promise<void> {
     await this.#startSpooled();
     await this.#waitUntilFewerThan(1);
+    await this.#releasing;
   }
 
   /** Resolves once nothing is being written, whether or not it worked. */
   async idle(): Promise<void> {
-    await Promise.allSettled(this.#started.map(({ written }) => written));
+    await Promise.allSettled([...this.#started.map(({ written }) => written), this.#releasing]);
   }
 
   /** Where an output holds a column as text, its numbers must stay as they were written. */
@@ -131,29 +129,16 @@ export class Converter {
     };
   }
 
-  async #convertAlone(source: DuckRelation, release: () => Promise<void>): Promise<void> {
-    await this.#waitUntilFewerThan(1);
-    await this.#db.withCores(CORES, async () => {
-      await this.#start(source, release);
-      await this.#waitUntilFewerThan(1);
-    });
-  }
-
-  async #spoolWaiting(): Promise<void> {
-    if (this.#waiting === undefined) return;
-    const { relation, size, release } = this.#waiting;
-    this.#waiting = undefined;
-    await this.#explaining(new Map([[this.#work.options.input, relation]]), () => this.#spool.add(relation, size));
-    await release();
+  #convertOnEveryCore(rows: HeldRows): Promise<void> {
+    return this.#db.withCores(CORES, () => this.#start(rows).then(() => this.#waitUntilFewerThan(1)));
   }
 
   async #startSpooled(): Promise<void> {
-    const gathered = this.#waiting ?? this.#spool.take();
-    this.#waiting = undefined;
-    if (gathered !== undefined) await this.#start(gathered.relation, gathered.release);
+    const gathered = this.#spool.take();
+    if (gathered !== undefined) await this.#start(gathered);
   }
 
-  async #start(source: DuckRelation, release: () => Promise<void>): Promise<void> {
+  async #start({ relation: source, release }: HeldRows): Promise<void> {
     await this.#waitUntilFewerThan(CORES);
     const { input, test, isRestaging } = this.#work.options;
     const { context } = this.#work;
@@ -191,12 +176,10 @@ export class Converter {
     trails: Map<string, () => Promise<Trail | undefined>>,
   ): Promise<WrittenTable[]> {
     const written: WrittenTable[] = [];
-    this.#writing++;
     for (const { output, stage } of this.#outputs) {
       const parts = this.#writesParts ? await stage.write(rowsOf(output.name)) : undefined;
       written.push({ output, parts, trail: await trails.get(output.name)?.() });
     }
-    this.#writing--;
     return written;
   }
 
@@ -204,7 +187,8 @@ export class Converter {
     while (this.#started.length >= count) {
       const oldest = this.#started.shift() as Conversion;
       await this.#explaining(oldest.relations, () => this.#tally(oldest));
-      await oldest.release();
+      await this.#releasing;
+      this.#releasing = awaitedLater(oldest.release());
     }
   }
 

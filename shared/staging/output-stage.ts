@@ -1,6 +1,6 @@
 import { rename } from 'node:fs/promises';
 import { quoteName } from '../formats/duckdb-sql.ts';
-import { copyStatement, extensionOf, type FileFormat } from '../formats/write/copy-statement.ts';
+import { copyStatement, extensionOf, type FileFormat, type FileRows } from '../formats/write/copy-statement.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
@@ -49,12 +49,13 @@ export async function openOutputStage(
     return values.map((value, index) => `${placeSql(value, types[index]?.type ?? 'text')} AS ${placeNames[index]}`);
   }
 
-  async function writeOne(file: FileFormat, sql: string, columns: OutputColumn[], place?: string): Promise<Part[]> {
+  async function writeOne(file: FileFormat, rows: FileRows, columns: OutputColumn[], place?: string): Promise<Part[]> {
+    const statement = copyStatement(rows.sql, columns, { ...file, rows: rows.count });
     const staged = await store.stage(
       extensionOf(file),
       async (path) => {
-        const rows = await db.runBeside(copyStatement(sql, columns, file, path));
-        return rows === 0 ? undefined : rows;
+        const written = await db.runBeside(statement, { ...rows.values, path });
+        return written === 0 ? undefined : written;
       },
       rules.prefix,
     );
@@ -69,8 +70,8 @@ export async function openOutputStage(
       columns: columns.map(({ name }) => quoteName(name)),
       by: placeNames,
     };
-    const write = (query: string, values: (string | null)[], count: number): Promise<Part[]> =>
-      writeOne({ ...file, rows: count }, query, columns, rules.partitions?.place(values));
+    const write = (some: FileRows, partition: (string | null)[]): Promise<Part[]> =>
+      writeOne(file, some, columns, rules.partitions?.place(partition));
     return (await writeEachPartition(db, rows, write)).written;
   }
 
@@ -101,7 +102,9 @@ export async function openOutputStage(
     write(shaped) {
       const { file } = rules;
       if ('write' in file) return writeOwnWay(file, shaped);
-      return partitions.length > 0 ? writePartitions(file, shaped) : writeOne(file, shaped.sql, shaped.columns);
+      return partitions.length > 0
+        ? writePartitions(file, shaped)
+        : writeOne(file, { sql: shaped.sql }, shaped.columns);
     },
   };
 }

@@ -5,13 +5,14 @@ import { inOrder } from '../base/in-order.ts';
 import { counted } from '../base/messages.ts';
 import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
+import type { FileRows } from '../formats/write/copy-statement.ts';
 import { asTextSql } from '../formats/write/spelling.ts';
 
 const MOST_PARTITIONS = 10_000;
 /** Sorting a row costs about as much as passing over it this many times. */
 const MOST_PASSES = 20;
-/** One more than there are cores, since each also waits for its file to be stored. */
-const WRITTEN_AT_ONCE = 3;
+/** More than there are cores, since each also waits for its file and its turn. */
+const WRITTEN_AT_ONCE = 4;
 
 /** A row's number. A column of this name would hide it, and so is stored under another. */
 const [ROW, HIDING] = ['rowid', '"dogear rowid"'];
@@ -45,13 +46,13 @@ export function placeSql(value: string, type: ColumnType): string {
 }
 
 /**
- * Calls `write` with a query of each partition's rows, in their order, which DuckDB's own partitioned writer doesn't
+ * Calls `write` with each partition's rows, in their order, which DuckDB's own partitioned writer doesn't
  * keep. Several calls run at once, and the results come in the order of the partitions' names.
  */
 export async function writeEachPartition<Written>(
   db: DuckDb,
   { node, id, sql, columns, by, key = [] }: PartitionedRows,
-  write: (query: string, values: (string | null)[], rows: number) => Promise<Written[]>,
+  write: (rows: FileRows, partition: (string | null)[]) => Promise<Written[]>,
 ): Promise<{ written: Written[]; superseded: number }> {
   const [placed, sorted] = [quoteName(`placed ${id}`), quoteName(`sorted ${id}`)];
   const places = by.map((_, index) => quoteName(`dogear place ${index}`));
@@ -72,14 +73,13 @@ export async function writeEachPartition<Written>(
     [table, spans] = [sorted, await spansIn(db, sorted, places, node)];
   }
 
-  // Parsing is much of what a small partition costs, so its query is kept short.
   const from = `${hiding === undefined ? '' : `SELECT *, ${HIDING} AS ${hiding} `}FROM ${table} t`;
   const writeSpan = ({ values, rows, first, last }: PartitionSpan): Promise<Written[]> => {
     const isOwn = values.map(
       (value, index) => `${places[index]} ${value === null ? 'IS NULL' : `= ${quoteText(value)}`}`,
     );
-    const conditions = [`t.${ROW} BETWEEN ${first} AND ${last}`, ...(rows > last - first ? [] : isOwn)];
-    return write(`${from} WHERE ${conditions.join(' AND ')}`, values, rows);
+    const conditions = [`t.${ROW} BETWEEN $first AND $last`, ...(rows > last - first ? [] : isOwn)];
+    return write({ sql: `${from} WHERE ${conditions.join(' AND ')}`, values: { first, last }, count: rows }, values);
   };
   const written: Written[] = [];
   // Small statements that run side by side gain nothing from sharing each between threads.

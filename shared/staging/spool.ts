@@ -5,21 +5,30 @@ import { named, valueAs, widerType } from './column-types.ts';
 import { type DuckRelation, relationOf } from './relation.ts';
 import type { OutputColumn } from './staged.ts';
 
+/** Rows, and a function that frees what they are read from. */
+export interface HeldRows {
+  relation: DuckRelation;
+  release(): Promise<void>;
+}
+
+/** Does work that reads a relation's rows, and puts any failure into words. */
+type Explaining = (relation: DuckRelation, work: () => Promise<void>) => Promise<void>;
+
 /** Gathers small tables in order, so that many of them make one part. */
 export class Spool {
   /** The size of the files that the rows came from. */
   bytes = 0;
   readonly #db: DuckDb;
+  readonly #explaining: Explaining;
+  /** The first table is copied only once another follows it. Most runs have just one. */
+  #only: HeldRows | undefined;
   #columns: OutputColumn[] = [];
   #lineage: boolean | undefined;
   #taken = 0;
 
-  constructor(db: DuckDb) {
+  constructor(db: DuckDb, explaining: Explaining) {
     this.#db = db;
-  }
-
-  get isEmpty(): boolean {
-    return this.#lineage === undefined;
+    this.#explaining = explaining;
   }
 
   /** False if no type holds both a column's new values and those already gathered. */
@@ -27,30 +36,46 @@ export class Spool {
     return (this.#lineage ?? lineage) === lineage && columns.every((column) => this.#typeFor(column) !== undefined);
   }
 
-  async add(relation: DuckRelation, bytes: number): Promise<void> {
-    const first = this.isEmpty;
-    if (first) this.#columns = relation.columns.map((column) => ({ ...column }));
-    else for (const column of relation.columns) await this.#makeRoomFor(column);
-    const values = relation.columns.map((column) => {
-      const { name, type } = named(this.#columns, column.name) ?? column;
-      return `${valueAs(column, type)} AS ${quoteName(name)}`;
-    });
-    const rows = `SELECT ${values.join(', ')}${relation.lineage ? ', _file, _line' : ''} FROM (${relation.sql})`;
-    await this.#db.run(first ? `CREATE TABLE ${this.#table} AS ${rows}` : `INSERT INTO ${this.#table} BY NAME ${rows}`);
-    this.#lineage = relation.lineage;
+  async add(rows: HeldRows, bytes: number): Promise<void> {
     this.bytes += bytes;
+    if (this.#lineage === undefined) {
+      this.#only = rows;
+      this.#columns = rows.relation.columns.map((column) => ({ ...column }));
+      this.#lineage = rows.relation.lineage;
+      return;
+    }
+    if (this.#only !== undefined) await this.#copy(this.#only, `CREATE TABLE ${this.#table} AS`);
+    this.#only = undefined;
+    await this.#copy(rows, `INSERT INTO ${this.#table} BY NAME`);
   }
 
   /** Hands over whatever has been gathered, and starts again. */
-  take(): { relation: DuckRelation; release(): Promise<void> } | undefined {
+  take(): HeldRows | undefined {
     if (this.#lineage === undefined) return undefined;
     const table = this.#table;
-    const relation = relationOf(table, this.#columns, { lineage: this.#lineage });
+    const gathered = this.#only ?? {
+      relation: relationOf(table, this.#columns, { lineage: this.#lineage }),
+      release: async () => void (await this.#db.run(`DROP TABLE ${table}`)),
+    };
     this.#taken++;
+    this.#only = undefined;
     this.#columns = [];
     this.#lineage = undefined;
     this.bytes = 0;
-    return { relation, release: async () => void (await this.#db.run(`DROP TABLE ${table}`)) };
+    return gathered;
+  }
+
+  async #copy({ relation, release }: HeldRows, statement: string): Promise<void> {
+    await this.#explaining(relation, async () => {
+      for (const column of relation.columns) await this.#makeRoomFor(column);
+      const values = relation.columns.map((column) => {
+        const { name, type } = named(this.#columns, column.name) ?? column;
+        return `${valueAs(column, type)} AS ${quoteName(name)}`;
+      });
+      const lineage = relation.lineage ? ', _file, _line' : '';
+      await this.#db.run(`${statement} SELECT ${values.join(', ')}${lineage} FROM (${relation.sql})`);
+    });
+    await release();
   }
 
   get #table(): string {

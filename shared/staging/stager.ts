@@ -114,7 +114,7 @@ export const openStager: OpenStager = async (context, options) => {
       // A table that was waiting may have opened it since.
       await closeDuckDb();
       await converter?.idle();
-      await store.finish().catch(() => undefined);
+      await store.idle();
     },
   };
 };

@@ -6,6 +6,11 @@ import { temporaryFolder } from '../support/surroundings.ts';
 
 const ROWS = 300_000;
 
+/** The values of a partition's rows, as one text. */
+async function listed(db, { sql, values }, value) {
+  return (await db.reportBeside(`SELECT string_agg(${value}, ' ') AS found FROM (${sql})`, values)).found;
+}
+
 async function open() {
   const db = await openDuckDb(temporaryFolder(), { cores: 2 });
   onTestFinished(() => db.close());
@@ -21,10 +26,9 @@ it.each([
   // Its own column named rowid runs backwards.
   const sql = `SELECT n, -n AS "RowId" FROM range(${ROWS}) AS numbers(n)`;
   const rows = { node: 'out', id: 'x', sql, columns: ['"n"', '"RowId"'], by: [placeSql(`(${place})`, 'integer')] };
-  const { written } = await writeEachPartition(db, rows, async (query, [value]) => {
-    const found = await db.all(`SELECT n, "RowId" FROM (${query})`);
-    return [[value, found.join(' ')]];
-  });
+  const { written } = await writeEachPartition(db, rows, async (some, [value]) => [
+    [value, await listed(db, some, `n || ',' || "RowId"`)],
+  ]);
   const numbers = Array.from({ length: ROWS }, (_, n) => n);
   const expected = mapValues(groupBy(numbers, placeOf), (some) => some.map((n) => `${n},${-n}`).join(' '));
   expect(written).toEqual(Object.entries(expected));
@@ -36,13 +40,13 @@ it('tells NULL, empty text and odd characters apart, and keeps the last row of e
   const sql = `FROM (VALUES (1, NULL, 'x'), (2, '', 'x'), (3, 'a''' || chr(0), NULL), (4, NULL, 'x'), (5, '', 'x'),
     (6, 'a''' || chr(0), NULL), (7, NULL, 'y'), (2, NULL, 'x')) AS given(id, a, b)`;
   const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: ['a', 'b'], key: ['"id"'] };
-  const write = async (query, values) => [[...values, (await db.all(`SELECT id FROM (${query})`)).join()]];
+  const write = async (some, values) => [[...values, await listed(db, some, 'id')]];
   expect(await writeEachPartition(db, rows, write)).toEqual({
     superseded: 1,
     written: [
       ['', 'x', '5'],
-      ["a'\0", null, '3,6'],
-      [null, 'x', '1,4,2'],
+      ["a'\0", null, '3 6'],
+      [null, 'x', '1 4 2'],
       [null, 'y', '7'],
     ],
   });
@@ -52,6 +56,6 @@ it('tells values apart that their collation takes for equal', async () => {
   const db = await open();
   const sql = "SELECT id, k COLLATE NOCASE AS k FROM (VALUES (1, 'a'), (2, 'A'), (3, 'a')) AS given(id, k)";
   const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: [placeSql('k', 'text')] };
-  const write = async (query, values) => [`${values}: ${await db.all(`SELECT id FROM (${query})`)}`];
-  expect((await writeEachPartition(db, rows, write)).written).toEqual(['A: 2', 'a: 1,3']);
+  const write = async (some, values) => [`${values}: ${await listed(db, some, 'id')}`];
+  expect((await writeEachPartition(db, rows, write)).written).toEqual(['A: 2', 'a: 1 3']);
 });

@@ -19,6 +19,8 @@ export interface Upload {
   open(): Promise<AsyncIterable<Uint8Array>>;
   /** A file of Dogear's own that never changes, so that a folder may link to it. */
   localPath?: string;
+  /** That file would survive a power cut as it is. */
+  isFlushed?: true;
   s3?: { bucket: string; key: string };
 }
 

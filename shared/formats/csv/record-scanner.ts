@@ -103,14 +103,17 @@ export class RecordScanner {
     return false;
   }
 
-  /** Moves `end` past the next records, for as long as they match a sticky pattern of one whole line. */
-  passOver(line: RegExp): void {
+  /** Moves `end` past the next records, for as long as they match a sticky pattern of whole lines. */
+  passOver(lines: RegExp): void {
     if (this.end >= this.#window.start + this.#window.text.length) {
       const end = Math.min(this.end + WINDOW_BYTES, this.bytes.length - 1);
       this.#window = { start: this.end, text: this.bytes.toString('latin1', this.end, end) };
     }
     const { start, text } = this.#window;
-    for (line.lastIndex = this.end - start; line.test(text); this.#nextLine++) this.end = start + line.lastIndex;
+    let at = this.end - start;
+    for (lines.lastIndex = at; lines.test(text); )
+      for (const end = lines.lastIndex; at < end; this.#nextLine++) at = text.indexOf('\n', at) + 1;
+    this.end = start + at;
   }
 
   text(cell: number): string {

@@ -47,10 +47,10 @@ export function layoutIfAlike({ layout, headerText }: ReusableLayout, head: File
 }
 
 /**
- * A whole file's rows as Latin-1, if it has the known header and every other line matches `plainRow`. Such a file has
+ * A whole file's rows as Latin-1, if it has the known header and every other line matches `plainRows`. Such a file has
  * nothing to work out, and for a small one that would take many times longer than its rows.
  */
-export function plainRowsIn(bytes: Buffer, known: ReusableLayout, plainRow: RegExp): string | undefined {
+export function plainRowsIn(bytes: Buffer, known: ReusableLayout, plainRows: RegExp): string | undefined {
   const whole = bytes.toString('latin1');
   const start = whole.startsWith(MARK) ? MARK.length : 0;
   if (!whole.startsWith(known.headerText, start)) return undefined;
@@ -58,7 +58,7 @@ export function plainRowsIn(bytes: Buffer, known: ReusableLayout, plainRow: RegE
   if (rows.includes('\r')) rows = rows.replaceAll('\r\n', '\n');
   if (!rows.endsWith('\n')) rows += '\n';
   if (CONTROL.test(rows) || !isUtf8(bytes)) return undefined;
-  for (plainRow.lastIndex = 0; plainRow.lastIndex < rows.length; ) if (!plainRow.test(rows)) return undefined;
+  for (plainRows.lastIndex = 0; plainRows.lastIndex < rows.length; ) if (!plainRows.test(rows)) return undefined;
   const mayBeSpaced = rows.includes(', ') && !layoutIfAlike(known, { bytes: bytes.subarray(start), isWhole: true });
   return mayBeSpaced ? undefined : rows;
 }

@@ -9,7 +9,7 @@ import type { Reading } from '../read/reading.ts';
 import type { CsvParts } from './csv-parts.ts';
 import { type CsvLayout, headerTest, isDataLine } from './layout.ts';
 import { otherHeaderCheck } from './other-header.ts';
-import { plainRow } from './plain-row.ts';
+import { plainRows } from './plain-rows.ts';
 import { AWKWARD, BARE, type RecordScanner } from './record-scanner.ts';
 import { TotalWatch } from './total-row.ts';
 
@@ -46,7 +46,7 @@ export class RowCopier {
   readonly #isHeader: (row: RecordScanner) => boolean;
   readonly #refuseOtherHeader: ((row: RecordScanner) => void) | undefined;
   #hasRepeatedHeader = false;
-  #plainRow: RegExp | undefined;
+  #plainRows: RegExp | undefined;
   #hasSpellings = false;
   #runStart = 0;
   #runEnd = 0;
@@ -74,7 +74,7 @@ export class RowCopier {
   /** Copies records until the scanner runs dry or the part is full, or stops at one that needs a column decided. */
   copy(scanner: RecordScanner, again: boolean): TypedColumn | 'full' | undefined {
     // Settling a column changes what is plain in it.
-    this.#plainRow = this.patternOfRows();
+    this.#plainRows = this.patternOfRows();
     let stop: TypedColumn | 'full' | undefined;
     for (let pending = again; stop === undefined && (pending || scanner.next()); pending = false) {
       if (!isDataLine(this.#layout, scanner.line)) continue;
@@ -102,7 +102,7 @@ export class RowCopier {
     if (isUsual && usualPatterns.has(this.#layout)) return usualPatterns.get(this.#layout);
     const tests = new Array<PlainTest | undefined>(mostCells).fill(undefined);
     for (const { cell, column } of this.checks) tests[cell] = column.plainTest;
-    const pattern = plainRow(tests, this.#layout.titles);
+    const pattern = plainRows(tests, this.#layout.titles);
     if (isUsual) usualPatterns.set(this.#layout, pattern);
     return pattern;
   }
@@ -178,8 +178,8 @@ export class RowCopier {
     bytes[lineEnd] = LF;
     if (scanner.start !== this.#runEnd) this.#endRun(scanner);
     this.#runEnd = lineEnd + 1;
-    if (this.#plainRow === undefined || this.#runEnd !== scanner.end || this.totals?.isSuspicious) return;
-    scanner.passOver(this.#plainRow);
+    if (this.#plainRows === undefined || this.#runEnd !== scanner.end || this.totals?.isSuspicious) return;
+    scanner.passOver(this.#plainRows);
     this.#runEnd = scanner.end;
   }
 

@@ -1,6 +1,6 @@
 import type { DuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
-import { parquetOptions } from '../write/copy-statement.ts';
+import { type FileRows, parquetOptions } from '../write/copy-statement.ts';
 import { TableFault } from './faults.ts';
 import type { ContentFile } from './manifests.ts';
 import type { Field } from './metadata.ts';
@@ -21,16 +21,17 @@ interface Pair<T> {
 /** Writes a query's rows to a Parquet file, in order. The query names its columns by `sqlName`. */
 export async function writeDataFile(
   db: DuckDb,
-  query: string,
+  rows: FileRows,
   fields: Field[],
   path: string,
-  file: { compression?: Compression; rows?: number },
+  compression?: Compression,
 ): Promise<WrittenFile> {
   const values = fields.map((field) => `${sqlName(field)}::${storedType(field.type)} AS ${quoteName(field.name)}`);
   const ids = fields.map(({ id, name }) => `${quoteName(name)}: ${id}`);
   const report = await db.reportBeside(
-    `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${quoteText(path)}
-      (${parquetOptions(file)}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
+    `COPY (SELECT ${values.join(', ')} FROM (${rows.sql})) TO $path
+      (${parquetOptions({ compression, rows: rows.count })}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
+    { ...rows.values, path },
   );
   const reported = new Map((report.column_statistics as Pair<Pair<string>[]>[]).map(({ key, value }) => [key, value]));
   const columns = fields.map((field) => {

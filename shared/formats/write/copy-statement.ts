@@ -1,4 +1,5 @@
 import type { Column } from '../../base/columns.ts';
+import type { StatementValues } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { asJsonSql, asTextSql } from './spelling.ts';
 
@@ -11,15 +12,23 @@ export interface FileFormat {
   rows?: number;
 }
 
+/** The rows of one file. Partitions share a query, which is parsed just once, and differ in the `values` that it takes. */
+export interface FileRows {
+  sql: string;
+  values?: StatementValues;
+  /** How many there are, where that is known. */
+  count?: number;
+}
+
 export function extensionOf({ format, compression }: FileFormat): string {
   if (format === 'parquet') return '.parquet';
   return `.${format}${compression === 'gzip' ? '.gz' : ''}${compression === 'zstd' ? '.zst' : ''}`;
 }
 
-/** The statement that writes `columns` of a query's rows to one file, in order. */
-export function copyStatement(query: string, columns: Column[], file: FileFormat, path: string): string {
+/** The statement that writes `columns` of a query's rows to one file, in order. With no path, it takes one as `$path`. */
+export function copyStatement(query: string, columns: Column[], file: FileFormat, path?: string): string {
   const [values, options] = layouts[file.format](columns, file);
-  return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${quoteText(path)} (${options})`;
+  return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${path === undefined ? '$path' : quoteText(path)} (${options})`;
 }
 
 type FormatClauses = (columns: Column[], file: FileFormat) => [values: string[], options: string];
@@ -40,9 +49,13 @@ const layouts: Record<FileFormat['format'], FormatClauses> = {
 /** How many rows DuckDB puts in a row group. It makes room for a dictionary of a fifth as many values for each column. */
 const GROUP_ROWS = 122_880;
 
-/** A small file gets smaller dictionaries, as making room for them would take much of its time. */
+/**
+ * A small file gets smaller dictionaries, as making room for them would take much of its time. The size is rounded, so
+ * that files of about the same length share a statement.
+ */
 export function parquetOptions({ compression = 'snappy', rows = GROUP_ROWS }: Omit<FileFormat, 'format'>): string {
-  const dictionary = rows < GROUP_ROWS ? `, DICTIONARY_SIZE_LIMIT ${Math.ceil(rows / 5)}` : '';
+  const rounded = 2 ** Math.round(Math.log2(rows));
+  const dictionary = rounded < GROUP_ROWS ? `, DICTIONARY_SIZE_LIMIT ${Math.ceil(rounded / 5)}` : '';
   const codec = compression === 'none' ? 'uncompressed' : compression;
   return `FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION ${codec}${dictionary}`;
 }

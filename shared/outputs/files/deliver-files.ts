@@ -1,5 +1,5 @@
 import { Failed } from '../../base/errors.ts';
-import { inGroups } from '../../base/in-groups.ts';
+import { inGroups, LOCAL_FILES_AT_ONCE } from '../../base/in-groups.ts';
 import type { Message } from '../../base/messages.ts';
 import { using } from '../../connectors/connectors.ts';
 import type { FilesOutput } from '../../project/model.ts';
@@ -38,7 +38,8 @@ export async function deliverFiles(
     if (output.format === 'raw' && output.mode === 'replace' && resume === 0)
       await listCopies(context, store, folderOf(context, output), delivery);
     await hooks?.beforeWriting();
-    const written = await inGroups(files, write, { from: Math.min(resume, files.length), stop }).catch(
+    const atOnce = store.isLocal ? LOCAL_FILES_AT_ONCE : undefined;
+    const written = await inGroups(files, write, { from: Math.min(resume, files.length), stop, atOnce }).catch(
       async (error: unknown) => {
         if (unrefused === 0) await hooks?.wroteNothing();
         throw error;

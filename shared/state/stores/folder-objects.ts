@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { mkdirSync, statSync } from 'node:fs';
 import { copyFile, type FileHandle, open, readdir, rename, rm, rmdir, unlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { codeOf, Failed, ifPossible, reasonOf } from '../../base/errors.ts';
-import { inGroups } from '../../base/in-groups.ts';
+import { inGroups, LOCAL_FILES_AT_ONCE } from '../../base/in-groups.ts';
 import { flush, flushFolder } from '../../connectors/files/folder/writing.ts';
+import { systemRandomId } from '../../connectors/real-surroundings.ts';
 import { type ObjectStore, objectMissing } from './object-store.ts';
 
 const isGone = (error: unknown): boolean => codeOf(error) === 'ENOENT';
@@ -14,7 +14,7 @@ export function folderObjects(root: string): ObjectStore {
   /** `fill` puts the bytes at `path`, by way of `temporary` if it needs one. */
   async function place(key: string, fill: (path: string, temporary: string) => Promise<void>): Promise<void> {
     const path = join(root, key);
-    const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
+    const temporary = `${path}.${systemRandomId()}.tmp`;
     try {
       await inFolder(dirname(path), () => fill(path, temporary));
       await flushFolder(dirname(path));
@@ -47,6 +47,7 @@ export function folderObjects(root: string): ObjectStore {
     upload: (key, size) => ({
       size,
       localPath: join(root, key),
+      isFlushed: true,
       open: async () => (await openObject(key)).createReadStream({ highWaterMark: 1 << 20 }),
     }),
     locate: (key) => join(root, key),
@@ -58,7 +59,7 @@ export function folderObjects(root: string): ObjectStore {
       }
     },
     async delete(keys) {
-      await inGroups(keys, (key) => ifPossible(unlink(join(root, key)), isGone));
+      await inGroups(keys, (key) => ifPossible(unlink(join(root, key)), isGone), { atOnce: LOCAL_FILES_AT_ONCE });
       for (const folder of new Set(keys.map(dirname))) await removeEmpty(root, folder);
     },
   };

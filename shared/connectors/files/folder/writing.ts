@@ -21,9 +21,9 @@ const NO_FOLDER_FLUSH = ['EPERM', 'EACCES', 'EISDIR', 'EINVAL', 'ENOTSUP'];
 export async function writeWhole(target: string, temporary: string, upload: Upload, publish = rename): Promise<void> {
   const firstMade = mkdirSync(dirname(target), { recursive: true });
   try {
-    if (!(await linkedOrCopied(upload.localPath, temporary)))
-      await writeFile(temporary, await upload.open(), { flag: 'wx' });
-    await flush(temporary);
+    const how = await linkOrCopy(upload.localPath, temporary);
+    if (how === undefined) await writeFile(temporary, await upload.open(), { flag: 'wx' });
+    if (how !== 'linked' || !upload.isFlushed) await flush(temporary);
     await publish(temporary, target);
   } finally {
     // Renaming does nothing if an earlier attempt has linked `target` to the same file.
@@ -35,13 +35,15 @@ export async function writeWhole(target: string, temporary: string, upload: Uplo
   await Promise.all(folders.map(flushFolder));
 }
 
-/** False if the source is gone, which the upload's own `open` then reports. */
-async function linkedOrCopied(source: string | undefined, target: string): Promise<boolean> {
-  if (source === undefined) return false;
-  const copy = (): Promise<void> => copyFile(source, target, constants.COPYFILE_FICLONE);
-  // Other programs find new files by their time.
-  const touch = (): void => utimesSync(target, new Date(), new Date());
-  return unlessMissing(mayLink(source, dirname(target)) ? link(source, target).then(touch, copy) : copy());
+/** Undefined if the source is gone, which the upload's own `open` then reports. */
+async function linkOrCopy(source: string | undefined, target: string): Promise<'linked' | 'copied' | undefined> {
+  if (source === undefined) return undefined;
+  if (mayLink(source, dirname(target)) && (await succeeds(link(source, target), () => true))) {
+    // Other programs find new files by their time.
+    utimesSync(target, new Date(), new Date());
+    return 'linked';
+  }
+  return (await unlessMissing(copyFile(source, target, constants.COPYFILE_FICLONE))) ? 'copied' : undefined;
 }
 
 /** A hard link costs no copying and no flushing, but takes neither a group nor an access list from its folder. */

@@ -16,8 +16,6 @@ export interface MarkedRow {
 
 export type MarkedRows = AsyncIterable<MarkedRow[]>;
 
-const COMMA = 0x2c;
-
 export function namesOf(columns: { name: string }[]): string[] {
   return columns.map(({ name }) => name);
 }
@@ -46,11 +44,12 @@ export async function* readMarked(
 function splitRecords(piece: Buffer, count: number): { cells: string[]; record: Buffer }[] {
   const records: { cells: string[]; record: Buffer }[] = [];
   let cells: string[] = [];
-  let quoted = false;
-  for (let start = 0, at = 0; at < piece.length; at++) {
+  const text = piece.toString('latin1');
+  const marks = /"[^"]*"|[,\n]/g;
+  for (let start = 0; marks.test(text); ) {
+    const at = marks.lastIndex - 1;
     const byte = piece[at];
-    if (byte === QUOTE) quoted = !quoted;
-    if (quoted || (byte !== LF && byte !== COMMA)) continue;
+    if (byte === QUOTE) continue;
     if (cells.length < count) {
       cells.push(piece.toString('latin1', start, at));
       start = at + 1;

@@ -6,6 +6,7 @@ import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
+import type { FileRows } from '../../../formats/write/copy-statement.ts';
 import { placeSql, writeEachPartition } from '../../../staging/partitions.ts';
 import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
@@ -34,13 +35,13 @@ export async function writePartitioned(
   sql: string,
   { fields, partitions, key }: FileLayout,
 ): Promise<{ files: LocalFile[]; superseded: number }> {
-  async function write(query: string, partition: Partition, rows?: number): Promise<LocalFile[]> {
+  async function write(rows: FileRows, partition: Partition): Promise<LocalFile[]> {
     const path = scratchFile(writer);
-    const written = await writeDataFile(db, query, fields, path, { compression: writer.output.compression, rows });
+    const written = await writeDataFile(db, rows, fields, path, writer.output.compression);
     if (written.rows === 0) await rm(path);
     return written.rows === 0 ? [] : [{ ...written, path, partition }];
   }
-  if (partitions.length === 0) return { files: await write(sql, []), superseded: 0 };
+  if (partitions.length === 0) return { files: await write({ sql }, []), superseded: 0 };
 
   const rows = {
     node: writer.output.name,

@@ -6,13 +6,14 @@ import { LABEL_START } from './total-row.ts';
 const ANY_TEXT = String.raw`[^",\r\n]*|"[^"\r\n]*(?:""[^"\r\n]*){0,99}"`;
 const NOT_BLANK = String.raw`(?![\0-\t\v- ,]*\n)`;
 const NOT_TOTAL = `(?![", ]*${LABEL_START})`;
+/** The engine remembers each cell of a match, in case it has to go back. */
+const MOST_ROWS = 32;
 
 /**
- * Matches one line that can stand in a `CsvTable` as it is, and isn't a total or a header.
- * Typed cells have `tests`.
- * The engine runs it as machine code, which is several times faster than scanning and testing cell by cell.
+ * Matches a run of lines that can stand in a `CsvTable` as they are, and aren't totals or headers. Typed cells have
+ * `tests`. The engine runs it as machine code, which is several times faster than scanning and testing cell by cell.
  */
-export function plainRow(tests: (PlainTest | undefined)[], titles: string[] = []): RegExp {
+export function plainRows(tests: (PlainTest | undefined)[], titles: string[] = []): RegExp {
   const cells = tests.map((test) => {
     if (test === undefined) return ANY_TEXT;
     const pattern = plainPattern(test);
@@ -21,5 +22,6 @@ export function plainRow(tests: (PlainTest | undefined)[], titles: string[] = []
   const { probe, title } = headerProbe(titles);
   if (probe in cells) cells[probe] = `(?!"?${title.toString('hex').replace(/../g, '\\x$&')})(?:${cells[probe]})`;
   const notHeader = titles.length > 0 ? `(?!${titleFirst(titles)})` : '';
-  return new RegExp(`${NOT_BLANK}${NOT_TOTAL}${notHeader}(?:${cells.join('),(?:')})\\n`, 'y');
+  const row = `${NOT_BLANK}${NOT_TOTAL}${notHeader}(?:${cells.join('),(?:')})\\n`;
+  return new RegExp(`(?:${row}){1,${MOST_ROWS}}`, 'y');
 }

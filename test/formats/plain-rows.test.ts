@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { isPlain, plainTestFor } from '../../shared/formats/cells/plain-cells.ts';
-import { plainRow } from '../../shared/formats/csv/plain-row.ts';
+import { plainRows } from '../../shared/formats/csv/plain-rows.ts';
 
 const joined = (...parts) => fc.tuple(...parts).map((texts) => texts.join(''));
 const oneOf = (texts) => fc.constantFrom(...texts.split('|'));
@@ -32,7 +32,7 @@ it.each([
   ['timestamptz', undefined, time],
 ])('passes only cells that are a plain %s (mark: %s)', (type, convention, cells) => {
   const test = plainTestFor(type, convention);
-  const passed = fc.sample(cells, { seed: 1, numRuns: 2000 }).filter((cell) => plainRow([test]).test(`${cell}\n`));
+  const passed = fc.sample(cells, { seed: 1, numRuns: 2000 }).filter((cell) => plainRows([test]).test(`${cell}\n`));
   expect(passed.length).toBeGreaterThan(20);
   expect(passed.filter((cell) => !isPlain(test, Buffer.from(cell), 0, cell.length))).toEqual([]);
 });
@@ -53,5 +53,5 @@ it.each([
   ['name,2024\n', false],
   ['"name","2024"\n', false],
 ])('takes %j as a plain row: %s', (line, plain) => {
-  expect(plainRow([undefined, plainTestFor('integer', undefined)], ['name', '2024']).test(line)).toBe(plain);
+  expect(plainRows([undefined, plainTestFor('integer', undefined)], ['name', '2024']).test(line)).toBe(plain);
 });
