@@ -2,10 +2,11 @@ import { viewOf } from './bytes.ts';
 import { ColumnValues } from './column-values.ts';
 import type { PackedRows } from './columns.ts';
 
-const GROUP_BYTES = 4 << 20;
-const GROUP_ROWS = 1 << 15;
+const GROUP_BYTES = 8 << 20;
+/** Half of a row group as DuckDB writes them. */
+const GROUP_ROWS = 61_440;
 /** Few enough that their bytes stay in the cache while each column is packed. */
-const ROWS_AT_ONCE = 512;
+const ROWS_AT_ONCE = 1024;
 
 /** Where one column's cells lie in some rows that a server sent. Those that are NULL are left out. */
 export class Cells {
@@ -32,8 +33,8 @@ export type CellPacker = (cells: Cells) => void;
 
 /** How one server sends rows. */
 export interface RowFormat {
-  /** Adds the cells of rows from `start` until the group has `most`, and says where it stopped. */
-  findCells(run: Buffer, start: number, most: number): number;
+  /** Adds the cells of a run's rows until the group has `most`, and says where it stopped. */
+  findCells(run: Buffer, most: number): number;
   /** One for each column. */
   packers: CellPacker[];
 }
@@ -44,26 +45,36 @@ export class RowGroup {
   count = 0;
   readonly columns: Cells[];
   readonly #mostRows: number;
+  #bytes = 0;
 
   constructor(width: number) {
     this.#mostRows = Math.min(GROUP_ROWS, Math.ceil(GROUP_BYTES / 8 / width));
     this.columns = Array.from({ length: width }, () => new Cells(new ColumnValues(this.#mostRows)));
   }
 
-  async *packAll(runs: AsyncIterable<Buffer>, format: RowFormat): AsyncIterable<PackedRows> {
-    let bytes = 0;
-    for await (const run of runs) {
-      for (let start = 0, end = 0; start < run.length; start = end) {
-        end = format.findCells(run, start, Math.min(this.count + ROWS_AT_ONCE, this.#mostRows));
-        this.#pack(run, format.packers);
-        bytes += end - start;
-        if (this.count < this.#mostRows && bytes < GROUP_BYTES) continue;
+  /** Takes lists of runs of whole rows. */
+  async *packAll(lists: AsyncIterable<Buffer[]>, format: RowFormat): AsyncIterable<PackedRows> {
+    for await (const runs of lists) {
+      while (this.#fill(runs, format)) {
         yield this.#packed();
         for (const { values } of this.columns) values.clear();
-        [this.count, bytes] = [0, 0];
+        [this.count, this.#bytes] = [0, 0];
       }
     }
     if (this.count > 0) yield this.#packed();
+  }
+
+  /** Takes rows out of `runs` until none is left, or the group is full. Says whether it is. */
+  #fill(runs: Buffer[], format: RowFormat): boolean {
+    for (let run = runs[0]; run !== undefined; run = runs[0]) {
+      const end = format.findCells(run, Math.min(this.count + ROWS_AT_ONCE, this.#mostRows));
+      this.#pack(run, format.packers);
+      this.#bytes += end;
+      if (end < run.length) runs[0] = run.subarray(end);
+      else runs.shift();
+      if (this.count === this.#mostRows || this.#bytes >= GROUP_BYTES) return true;
+    }
+    return false;
   }
 
   #pack(run: Buffer, packers: CellPacker[]): void {

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { daysIn } from '../../../base/time-text.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
-import { binaryText, shortestFloat, unfitValue } from '../csv-stream.ts';
-import type { Row, SqlField } from '../sql-system.ts';
+import { binaryText, csvStream, shortestFloat, unfitValue } from '../csv-stream.ts';
+import type { CsvStream, SqlField } from '../sql-system.ts';
 import { CellCursor } from './row-packets.ts';
 
 export type ZeroDates = 'fail' | 'empty';
@@ -12,23 +12,21 @@ const ZERO = 48;
 const DAYS_TO_1970 = 719_468;
 const { quoteName } = sqlSyntax.mysql;
 
-/** Each run's rows as exact text. They start with some fingerprints. */
-export async function* spelledRows(
-  runs: AsyncIterable<Buffer>,
-  fingerprints: number,
-  fields: SqlField[],
-  zeroDates: ZeroDates,
-): AsyncIterable<Row[]> {
+/** Rows that start with some fingerprints. */
+export function csvRows(lists: AsyncIterable<Buffer[]>, fingerprints: number, fields: SqlField[], zeroDates: ZeroDates): CsvStream {
   const spellers = [
     ...Array<(cell: CellCursor) => string>(fingerprints).fill(textOf),
     ...fields.map((field) => speller(field, zeroDates)),
   ];
-  for await (const run of runs) {
-    const cell = new CellCursor(run);
-    const rows: Row[] = [];
-    while (cell.nextRow()) rows.push(spellers.map((spell) => (cell.nextCell() ? spell(cell) : null)));
-    yield rows;
+  return csvStream(rowsIn(lists), (cell) => spellers.map((spell) => (cell.nextCell() ? spell(cell) : null)));
+}
+
+/** Gives a cursor at the start of each row, which must be moved to its end. */
+async function* rowsIn(lists: AsyncIterable<Buffer[]>): AsyncIterable<Iterable<CellCursor>> {
+  function* rowsOf(runs: Buffer[]): Iterable<CellCursor> {
+    for (const run of runs) for (const cell = new CellCursor(run); cell.nextRow(); ) yield cell;
   }
+  for await (const runs of lists) yield rowsOf(runs);
 }
 
 function textOf({ bytes, start, end }: CellCursor): string {

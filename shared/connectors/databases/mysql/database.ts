@@ -1,10 +1,9 @@
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
-import { csvStream } from '../csv-stream.ts';
 import type { Database } from '../database.ts';
 import { sqlDatabase } from '../sql-database.ts';
 import { digestIn, type SqlSystem } from '../sql-system.ts';
 import { describeMysql, mysqlIndexes } from './catalog.ts';
-import { spelledRows } from './cells.ts';
+import { csvRows } from './cells.ts';
 import { cellSql, fingerprintSql, mysqlDialect } from './dialect.ts';
 import { packedRows } from './packed-rows.ts';
 import { type MysqlSession, openSession } from './session.ts';
@@ -25,8 +24,7 @@ function mysqlSystem(session: MysqlSession, settings: SettingsOf<'mysql'>, conte
     describe: (relation) => describeMysql(session, relation, zeroDates),
     read(cells, fingerprints, from) {
       const list = [...fingerprints.map(fingerprintSql), ...cells.map(cellSql)].join(', ');
-      const runs = session.stream(`SELECT ${list} ${from}`);
-      return csvStream(spelledRows(runs, fingerprints.length, cells, zeroDates), (row) => row);
+      return csvRows(session.stream(`SELECT ${list} ${from}`), fingerprints.length, cells, zeroDates);
     },
     readPacked: (cells, from) => packedRows(session, cells, from, zeroDates),
     async digest(fields, from) {

@@ -22,7 +22,7 @@ export function packedRows(
     return (cells) => pack(cells, field, zeroDates);
   });
   const runs = session.stream(`SELECT ${fields.map(selected).join(', ')} ${from}`);
-  return group.packAll(runs, { packers, findCells: (run, start, most) => findCells(group, run, start, most) });
+  return group.packAll(runs, { packers, findCells: (run, most) => findCells(group, run, most) });
 }
 
 function packerOf({ type, kind, nativeType }: SqlField): typeof packTimes {
@@ -40,9 +40,9 @@ function selected(field: SqlField): string {
   return field.nativeType.startsWith('bit') ? `${field.sql} + 0` : field.sql;
 }
 
-function findCells(group: RowGroup, run: Buffer, start: number, most: number): number {
+function findCells(group: RowGroup, run: Buffer, most: number): number {
   const { columns } = group;
-  const cell = new CellCursor(run, start);
+  const cell = new CellCursor(run);
   for (; group.count < most && cell.nextRow(); group.count++) {
     for (let place = 0; place < columns.length; place++) {
       const cells = columns[place] as Cells;

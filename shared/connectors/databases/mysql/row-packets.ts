@@ -43,12 +43,11 @@ export class CellCursor {
   readonly view: DataView;
   /** Where the current cell lies. */
   start = 0;
-  end: number;
+  end = 0;
 
-  constructor(run: Buffer, from = 0) {
+  constructor(run: Buffer) {
     this.bytes = run;
     this.view = viewOf(run);
-    this.end = from;
   }
 
   /** False at the end of the run. */

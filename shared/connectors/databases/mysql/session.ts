@@ -121,8 +121,8 @@ export class MysqlSession {
     return rows;
   }
 
-  /** The rows as the server sends them, in runs of whole packets. */
-  async *stream(sql: string): AsyncIterable<Buffer> {
+  /** The rows as the server sends them, in lists of runs of whole packets. */
+  async *stream(sql: string): AsyncIterable<Buffer[]> {
     const connection = inner(await this.#connection());
     const rows = new Mailbox<Buffer>(connection, 1 << 20);
     // The driver tells only the connection, and not a streaming query, that the server has gone.
@@ -133,7 +133,7 @@ export class MysqlSession {
       const query = connection.query(`${READER} ${sql}`);
       tapRows(query, (run) => rows.put(run, run.length));
       query.on('error', fail).on('end', () => rows.end());
-      for await (const runs of rows) yield* runs;
+      yield* rows;
     } catch (error) {
       throw await this.#failure(error);
     } finally {

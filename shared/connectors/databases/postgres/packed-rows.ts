@@ -71,10 +71,10 @@ class BinaryRows implements RowFormat {
     this.#group = group;
   }
 
-  findCells(messages: Buffer, start: number, most: number): number {
+  findCells(messages: Buffer, most: number): number {
     const group = this.#group;
     const view = viewOf(messages);
-    let next = start;
+    let next = 0;
     while (next < messages.length && group.count < most) {
       let at = next + HEADER;
       next = messageEnd(view, next);

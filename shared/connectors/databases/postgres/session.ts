@@ -89,21 +89,21 @@ export class PostgresSession {
   /** COPY takes no parameters, so `select` finds any `given` text as `GIVEN`. That keeps it out of the statement. */
   copy(select: string, given?: string): CsvStream {
     let rows = 0;
-    const runs = this.#copy(`SELECT FROM (${select}) AS t`, async (query) => {
+    const lists = this.#copy(`SELECT FROM (${select}) AS t`, async (query) => {
       if (given !== undefined) await query("SELECT FROM set_config('dogear.given', $1, true)", [given]);
       rows = (await query(`COPY (${select}) TO STDOUT (FORMAT csv)`)).rowCount ?? 0;
     });
     async function* bytes(): AsyncIterable<Buffer> {
-      for await (const messages of runs) yield bodiesOf(messages);
+      for await (const runs of lists) yield* runs.map(bodiesOf);
     }
     return { bytes: bytes(), rows: () => rows };
   }
 
   /**
-   * Runs of whole messages, from the statement that `selectFor` writes once it knows the types of `probe`'s columns.
+   * Lists of runs of whole messages, from the statement that `selectFor` writes once it knows the types of `probe`'s columns.
    * The probe's locks keep those from changing.
    */
-  copyBinary(probe: string, selectFor: (fields: pg.FieldDef[]) => string): AsyncIterable<Buffer> {
+  copyBinary(probe: string, selectFor: (fields: pg.FieldDef[]) => string): AsyncIterable<Buffer[]> {
     return this.#copy(probe, (query, fields) => query(`COPY (${selectFor(fields)}) TO STDOUT (FORMAT binary)`));
   }
 
@@ -163,7 +163,7 @@ export class PostgresSession {
   async *#copy(
     probe: string,
     start: (query: RunQuery, fields: pg.FieldDef[]) => Promise<unknown>,
-  ): AsyncIterable<Buffer> {
+  ): AsyncIterable<Buffer[]> {
     const client = await this.#beginCopy();
     const copied = new Mailbox<Buffer>(client.connection.stream, 4 << 20);
     this.#link.copied = copied;
@@ -172,7 +172,7 @@ export class PostgresSession {
       (error) => copied.end(error),
     );
     try {
-      for await (const runs of copied) yield* runs;
+      yield* copied;
     } finally {
       if (!copied.ended) await this.#link.client.drop();
       await finished;

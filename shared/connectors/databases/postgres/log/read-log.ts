@@ -72,7 +72,8 @@ class LogReader {
       'proto_version', '1', 'publication_names', ${quoteText(publication)})`;
     let isVisible = await visibilityNow(this.#sessions.session);
     let [messages, preamble, committed] = [0, PREAMBLE, 0n];
-    for await (const run of this.#sessions.session.copyBinary('SELECT', () => peek)) {
+    for await (const runs of this.#sessions.session.copyBinary('SELECT', () => peek)) {
+      const run = Buffer.concat(runs);
       const view = viewOf(run);
       for (let at = 0, end = 0; at < run.length; at = end) {
         end = messageEnd(view, at);
