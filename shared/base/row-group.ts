@@ -2,9 +2,9 @@ import { viewOf } from './bytes.ts';
 import { ColumnValues } from './column-values.ts';
 import type { PackedRows } from './columns.ts';
 
-const GROUP_BYTES = 8 << 20;
-/** Half of a row group as DuckDB writes them. */
-const GROUP_ROWS = 61_440;
+const GROUP_BYTES = 4 << 20;
+/** A quarter of a row group as DuckDB writes them. */
+const GROUP_ROWS = 30_720;
 /** Few enough that their bytes stay in the cache while each column is packed. */
 const ROWS_AT_ONCE = 1024;
 

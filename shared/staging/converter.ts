@@ -129,8 +129,9 @@ export class Converter {
     };
   }
 
-  #convertOnEveryCore(rows: HeldRows): Promise<void> {
-    return this.#db.withCores(CORES, () => this.#start(rows).then(() => this.#waitUntilFewerThan(1)));
+  async #convertOnEveryCore(rows: HeldRows): Promise<void> {
+    await this.#waitUntilFewerThan(1);
+    await this.#db.withCores(CORES, () => this.#start(rows).then(() => this.#waitUntilFewerThan(1)));
   }
 
   async #startSpooled(): Promise<void> {

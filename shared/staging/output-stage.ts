@@ -1,6 +1,7 @@
 import { rename } from 'node:fs/promises';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf, type FileFormat, type FileRows } from '../formats/write/copy-statement.ts';
+import { DictionaryWatch, dictionaryLimitFor } from '../formats/write/dictionaries.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
@@ -35,6 +36,7 @@ export async function openOutputStage(
     ),
   );
 
+  const dictionaries = new DictionaryWatch(db);
   const placeNames = partitions.map((_, index) => quoteName(`dogear partition ${index}`));
 
   /** SQL that selects a row's partition values. */
@@ -50,11 +52,14 @@ export async function openOutputStage(
   }
 
   async function writeOne(file: FileFormat, rows: FileRows, columns: OutputColumn[], place?: string): Promise<Part[]> {
-    const statement = copyStatement(rows.sql, columns, { ...file, rows: rows.count });
+    const copy = (path: string, dictionaryLimit?: number): Promise<number> =>
+      db.runBeside(copyStatement(rows.sql, columns, { ...file, dictionaryLimit }), { ...rows.values, path });
+    const limit = dictionaryLimitFor(rows.count);
+    const isWatched = file.format === 'parquet' && limit === undefined;
     const staged = await store.stage(
       extensionOf(file),
       async (path) => {
-        const written = await db.runBeside(statement, { ...rows.values, path });
+        const written = await (isWatched ? dictionaries.writing(path, (most) => copy(path, most)) : copy(path, limit));
         return written === 0 ? undefined : written;
       },
       rules.prefix,

@@ -1,5 +1,6 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { sumBy } from 'es-toolkit';
 import type { Column, PackedRows } from '../base/columns.ts';
 import type { ReadRequest, RowSource } from '../connectors/databases/database.ts';
 import { type CsvTable, PART_BYTES, type Table } from '../formats/table.ts';
@@ -9,6 +10,9 @@ import { PackedFile } from '../formats/write/packed-file.ts';
 import type { Stager } from './staged.ts';
 
 type TableTaker = Pick<Stager, 'add' | 'expectTable'>;
+
+/** About how much larger rows are as CSV, so that a part has as many of them in either form. */
+const CSV_PER_PACKED = 1.6;
 
 /** Gathers rows, as CSV or packed, into tables of about one part, and hands each to the stager. */
 export class RowParts {
@@ -59,9 +63,11 @@ export class RowParts {
     }
   }
 
-  /** Hands over the last rows. Nothing is read meanwhile, so they may have every core. */
-  flush(): Promise<void> {
-    return this.#handOver(true);
+  /** Hands over the rows so far. */
+  async flush(): Promise<void> {
+    this.#finishFile();
+    const files = this.#files.splice(0);
+    if (files.length > 0) await this.#stager.add(this.#tableOf(files));
   }
 
   close(): void {
@@ -83,22 +89,17 @@ export class RowParts {
     this.close();
   }
 
-  async #handOver(takesEveryCore: boolean): Promise<void> {
-    this.#finishFile();
-    const files = this.#files.splice(0);
-    if (files.length > 0) await this.#stager.add(this.#tableOf(files, takesEveryCore));
-  }
-
   async #flushIfFull(): Promise<void> {
-    if (this.#files.reduce((sum, { size }) => sum + size, 0) >= PART_BYTES) await this.#handOver(false);
+    if (sumBy(this.#files, (file) => file.size * (file instanceof PackedFile ? CSV_PER_PACKED : 1)) >= PART_BYTES)
+      await this.flush();
   }
 
-  #tableOf(files: (CsvFile | PackedFile)[], takesEveryCore: boolean): Table {
+  #tableOf(files: (CsvFile | PackedFile)[]): Table {
     const [first] = files;
     const columns = this.#columns;
     if (files.length === 1 && first instanceof CsvFile) return first.table;
     const sql = files.map((file) => file.sql).join(' UNION ALL ');
-    return { kind: 'query', sql, files: files.map(({ path }) => path), columns, lineage: false, takesEveryCore };
+    return { kind: 'query', sql, files: files.map(({ path }) => path), columns, lineage: false };
   }
 }
 

@@ -102,7 +102,7 @@ export const openStager: OpenStager = async (context, options) => {
       converting = converting.then(() => converter?.finish());
       await converting;
       await stageRejected();
-      await store.finish();
+      await Promise.all([store.finish(), closeDuckDb()]);
       for (const { path, output, part } of copies) if (!dropped.has(path)) staged.parts[output]?.push(part);
       if (options.test && sampled.first) report(wouldReject(options.input, sampled.rows, sampled.first));
       return staged;

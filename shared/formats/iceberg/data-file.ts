@@ -1,6 +1,7 @@
 import type { DuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
 import { type FileRows, parquetOptions } from '../write/copy-statement.ts';
+import { dictionaryLimitFor } from '../write/dictionaries.ts';
 import { TableFault } from './faults.ts';
 import type { ContentFile } from './manifests.ts';
 import type { Field } from './metadata.ts';
@@ -30,7 +31,7 @@ export async function writeDataFile(
   const ids = fields.map(({ id, name }) => `${quoteName(name)}: ${id}`);
   const report = await db.reportBeside(
     `COPY (SELECT ${values.join(', ')} FROM (${rows.sql})) TO $path
-      (${parquetOptions({ compression, rows: rows.count })}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
+      (${parquetOptions({ compression, dictionaryLimit: dictionaryLimitFor(rows.count) })}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
     { ...rows.values, path },
   );
   const reported = new Map((report.column_statistics as Pair<Pair<string>[]>[]).map(({ key, value }) => [key, value]));

@@ -8,8 +8,8 @@ export interface FileFormat {
   format: 'parquet' | 'jsonl' | 'csv' | 'cells' | 'lines';
   compression?: 'none' | 'gzip' | 'snappy' | 'zstd';
   spreadsheetSafe?: boolean;
-  /** How many rows the file gets, where that is known. */
-  rows?: number;
+  /** The most values in a Parquet dictionary, in place of DuckDB's own limit. */
+  dictionaryLimit?: number;
 }
 
 /** The rows of one file. Partitions share a query, which is parsed just once, and differ in the `values` that it takes. */
@@ -46,16 +46,8 @@ const layouts: Record<FileFormat['format'], FormatClauses> = {
   lines: (columns, file) => [columns.map(cell), bareLines(file)],
 };
 
-/** How many rows DuckDB puts in a row group. It makes room for a dictionary of a fifth as many values for each column. */
-const GROUP_ROWS = 122_880;
-
-/**
- * A small file gets smaller dictionaries, as making room for them would take much of its time. The size is rounded, so
- * that files of about the same length share a statement.
- */
-export function parquetOptions({ compression = 'snappy', rows = GROUP_ROWS }: Omit<FileFormat, 'format'>): string {
-  const rounded = 2 ** Math.round(Math.log2(rows));
-  const dictionary = rounded < GROUP_ROWS ? `, DICTIONARY_SIZE_LIMIT ${Math.ceil(rounded / 5)}` : '';
+export function parquetOptions({ compression = 'snappy', dictionaryLimit }: Omit<FileFormat, 'format'>): string {
+  const dictionary = dictionaryLimit === undefined ? '' : `, DICTIONARY_SIZE_LIMIT ${dictionaryLimit}`;
   const codec = compression === 'none' ? 'uncompressed' : compression;
   return `FORMAT parquet, ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION ${codec}${dictionary}`;
 }

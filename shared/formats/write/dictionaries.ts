@@ -1,5 +1,5 @@
-// DuckDB tries a dictionary for each column of each row group, and gives up once it holds a fifth as many values as
-// the group has rows. Those tries are a fifth of its work, so where it can't change the file they are kept short.
+// DuckDB tries a dictionary for each column of each row group, and gives up once it holds a fifth as many values as a
+// full group has rows. Those tries are a fifth of its work, so they are cut short where they are bound to fail.
 
 import type { DuckDb } from '../duckdb.ts';
 import { quoteText } from '../duckdb-sql.ts';
@@ -9,13 +9,13 @@ const GROUP_ROWS = 122_880;
 const SMALL = 4096;
 const FILES_BETWEEN_LOOKS = 8;
 
-/** For a file with fewer rows than a group. It is rounded, so that files of about one length share a statement. */
+/** For a file of fewer rows than a group. It is rounded, so that files of about one length share a statement. */
 export function dictionaryLimitFor(rows = GROUP_ROWS): number | undefined {
   const rounded = 2 ** Math.round(Math.log2(rows));
   return rounded < GROUP_ROWS ? Math.ceil(rounded / 5) : undefined;
 }
 
-/** Where each column of a file had a few values or far too many, the next files need only small dictionaries. */
+/** After a file whose every column had a few values or far too many, the next ones get only small dictionaries. */
 export class DictionaryWatch {
   readonly #db: DuckDb;
   #filesLeft = 0;
@@ -33,7 +33,8 @@ export class DictionaryWatch {
     const rows = await write(undefined);
     if (rows < GROUP_ROWS) return rows;
     const large = `FROM parquet_metadata(${quoteText(path)}) WHERE data_page_offset - dictionary_page_offset > ${SMALL}`;
-    if ((await this.#db.all(`SELECT 1 ${large} LIMIT 1`)).length === 0) this.#filesLeft = FILES_BETWEEN_LOOKS;
+    const { count } = await this.#db.reportBeside(`SELECT count(*) AS count ${large}`);
+    if (count === 0n) this.#filesLeft = FILES_BETWEEN_LOOKS;
     return rows;
   }
 }

@@ -13,7 +13,12 @@ const DAYS_TO_1970 = 719_468;
 const { quoteName } = sqlSyntax.mysql;
 
 /** Rows that start with some fingerprints. */
-export function csvRows(lists: AsyncIterable<Buffer[]>, fingerprints: number, fields: SqlField[], zeroDates: ZeroDates): CsvStream {
+export function csvRows(
+  lists: AsyncIterable<Buffer[]>,
+  fingerprints: number,
+  fields: SqlField[],
+  zeroDates: ZeroDates,
+): CsvStream {
   const spellers = [
     ...Array<(cell: CellCursor) => string>(fingerprints).fill(textOf),
     ...fields.map((field) => speller(field, zeroDates)),
