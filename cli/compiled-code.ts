@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
 const modules = new Map<string, { exports: unknown }>();
+const requireInstalled = createRequire(import.meta.url);
 
 /** Bytecode is good only for the Node that made it. Any other finds none, and parses the source. */
 export function bytecodePath(file: string): string {
@@ -18,15 +19,18 @@ export function scriptOf(file: string, cachedData?: Buffer): Script {
 }
 
 /** As `require`, for a file of the bundle. Those that it requires by a relative path are loaded in the same way. */
-export function requireCompiled(file: string): unknown {
-  let module = modules.get(file);
+export function requireCompiled(from: string, name: string): unknown {
+  if (!/^\..*\.cjs$/.test(name)) return requireInstalled(name);
+  // No two files of the bundle share a name, and each is asked for many times.
+  const key = name.slice(name.lastIndexOf('/'));
+  let module = modules.get(key);
   if (module === undefined) {
     module = { exports: {} };
-    modules.set(file, module);
+    modules.set(key, module);
+    const file = join(from, name);
     const [folder, bytecode] = [dirname(file), bytecodePath(file)];
-    const require = (name: string): unknown =>
-      /^\..*\.cjs$/.test(name) ? requireCompiled(join(folder, name)) : createRequire(file)(name);
     const script = scriptOf(file, existsSync(bytecode) ? readFileSync(bytecode) : undefined);
+    const require = (other: string): unknown => requireCompiled(folder, other);
     script.runInThisContext().call(module.exports, module.exports, require, module, file, folder);
   }
   return module.exports;

@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { join } from 'node:path';
 import { requireCompiled } from './compiled-code.ts';
 
-requireCompiled(join(__dirname, 'start.cjs'));
+requireCompiled(__dirname, './start.cjs');

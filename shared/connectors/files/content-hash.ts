@@ -11,9 +11,9 @@ export function contentHasher(): ContentHasher {
   return { update: (bytes) => void hashing.update(bytes), finish: () => versionOf(hashing.digest()) };
 }
 
-/** The same for bytes in memory, and quicker. */
+/** The same for bytes in memory, and quicker. A digest that is asked for as bytes takes memory of its own. */
 export function hashOfBytes(bytes: Uint8Array): string {
-  return versionOf(hash('sha256', bytes, 'buffer'));
+  return versionOf(Buffer.from(hash('sha256', bytes, 'hex'), 'hex'));
 }
 
 /** An MD5 is spelled as the stores that keep one have it in their tags. */

@@ -22,10 +22,10 @@ export function settingsMark(input: FilesInput): string {
   return keyHash(JSON.stringify([input.read, input.exclude, input.onBadFile])).slice(0, 12);
 }
 
-/** The tag, if a later write is sure to change it. One in the same tick of the store's clock might not. */
-export function trustedTag(store: FileStore, file: FileEntry, now: Instant): string | undefined {
-  const age = Date.parse(now) - Date.parse(file.modifiedAt);
-  return store.tagResolution !== undefined && age > store.tagResolution ? file.tag : undefined;
+/** Gives a file's tag if a write after `now` is sure to change it. One in the same tick of the store's clock might not. */
+export function trustedTags({ tagResolution }: FileStore, now: Instant): (file: FileEntry) => string | undefined {
+  const settled = tagResolution === undefined ? undefined : later(now, -tagResolution);
+  return ({ modifiedAt, tag }) => (settled !== undefined && modifiedAt < settled ? tag : undefined);
 }
 
 /** The versions that aren't read again. Where new contents replace the old, older contents that come back are new. */
@@ -81,7 +81,7 @@ export class FateJudge {
       const hash = hasher.finish();
       const digests = md5 === undefined ? [hash] : [hash, spellDigest('md5', md5.digest())];
       const entry = known.find((one) => digests.includes(digestOf(one) ?? ''));
-      const retag = this.#store.tagResolution === undefined ? file.tag : trustedTag(this.#store, file, this.#now);
+      const retag = this.#store.tagResolution === undefined ? file.tag : trustedTags(this.#store, this.#now)(file);
       return entry === undefined ? { is: 'new', hash } : { is: 'known', entry, retag };
     } catch (error) {
       if (error instanceof FileChanged) return { is: 'changing' };

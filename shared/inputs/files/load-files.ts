@@ -9,7 +9,7 @@ import type { Loaded, LoadTools } from '../input.ts';
 import { cutLine, gapIn } from './changed-files.ts';
 import { earlierReadings, goesOnAtLine } from './earlier-versions.ts';
 import { type Fetched, fetchFile, IN_MEMORY_BYTES } from './fetch-file.ts';
-import { trustedTag } from './file-fate.ts';
+import { trustedTags } from './file-fate.ts';
 import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { HeaderNames } from './header-names.ts';
 import { inPlace } from './in-place.ts';
@@ -36,9 +36,10 @@ export async function loadFiles(
     const headers = new HeaderNames(context, tools.deliveredColumns);
     const reader = parses ? await openReader(context, work, tools, headers) : undefined;
     const result: FilesResult = { files: [], changed: [], messages: [] };
+    const trustedTag = trustedTags(store, context.clock.now());
     const fetches = inOrder(
       share.slice(from),
-      (file) => fetchPlanned(context, store, file, tools.scratch),
+      (file) => fetchPlanned(context, store, { planned: file, trusted: trustedTag(file) !== undefined }, tools.scratch),
       (file) => file.size / AHEAD_BYTES,
     );
     const handOn = async (
@@ -132,10 +133,9 @@ function openReader(
 async function fetchPlanned(
   context: FilesContext,
   store: FileStore,
-  planned: PlannedFile,
+  { planned, trusted }: Pick<FetchedCopy, 'planned' | 'trusted'>,
   scratch: string,
 ): Promise<Fetch> {
-  const trusted = trustedTag(store, planned, context.clock.now()) !== undefined;
   try {
     const stays = store.isLocal && trusted && planned.hash === undefined && planned.size > IN_MEMORY_BYTES;
     const fetched = await (stays ? inPlace(store, planned) : fetchFile(store, planned, scratch));

@@ -9,7 +9,7 @@ import { appendToLedger, Ledger, mergeSegments } from '../../state/ledger/ledger
 import type { LedgerEntry } from '../../state/ledger/segment.ts';
 import type { State } from '../../state/state.ts';
 import { mayGrowUnseen } from './earlier-versions.ts';
-import { trustedTag } from './file-fate.ts';
+import { trustedTags } from './file-fate.ts';
 import type { FilesContext } from './files-work.ts';
 import { daysToList, filesSource, listMatching } from './find-files.ts';
 import { lookBackFromNow } from './look-back.ts';
@@ -24,7 +24,7 @@ export function filesNow(context: FilesContext, left?: Days, modifiedBefore?: In
     for await (const page of listMatching(context, store, days)) {
       const chosen = page.filter(({ modifiedAt }) => modifiedBefore === undefined || modifiedAt < modifiedBefore);
       const marked = inOrder(chosen, async (file): Promise<LedgerEntry[]> => {
-        const tag = trustedTag(store, file, context.clock.now());
+        const tag = trustedTags(store, context.clock.now())(file);
         try {
           const version = store.tagResolution === undefined ? file.tag : await contentHash(store.read(file));
           const hash = mayGrowUnseen(version, file, context.clock.now())

@@ -1,6 +1,6 @@
 import { type BigIntStats, existsSync, realpathSync } from 'node:fs';
 import { link, rename, unlink } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf, DogearError, succeeds } from '../../../base/errors.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
@@ -88,7 +88,7 @@ class FolderStore extends FileSystemStore implements FileStore, RenamingStore {
     if (entry.tag === BAD_NAME_TAG) throw this.errors.badFile(entry.path, "has a name that isn't UTF-8", 'Rename it.');
     if (++this.#reads % READS_PER_TURN === 0) await nextTurn();
     try {
-      const location = this.at(entry.path);
+      const location = this.#root + sep + checkPath(entry.path, this.context.name);
       const whole = entry.size < PIECE_BYTES ? readAtOnce(location, entry) : undefined;
       if (whole === undefined) yield* readInPieces(location, entry);
       else if (whole.length > 0) yield whole;
