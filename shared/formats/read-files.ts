@@ -48,7 +48,8 @@ class AnyFileReader implements FileReader {
       const format = namedFormat(file.path, this.#reading.settings) ?? 'unknown';
       const isTaken = 'bytes' in file && !earlier?.length && (await this.#csv.takeIfPlain(file.bytes, format));
       const note = isTaken ? earlier && {} : await this.#read(file, earlier);
-      await this.#reading.commit();
+      // A plain file has no messages or rejected rows to hand on.
+      if (!isTaken || this.#skipsBadFiles) await this.#reading.commit();
       return note;
     } catch (error) {
       await this.#failOrSkip(error, file);
