@@ -21,6 +21,11 @@ export function refreshCommand({ pipeline, environment, values }: Omit<Subject, 
   return `dogear refresh ${pipeline}${flags}${asFlags(environment, values)}`;
 }
 
+/** For an input that can be refreshed. `holder` is what the rows went to. */
+export function waysToLoadAgain(subject: Subject, holder = 'each output'): string {
+  return `"${refreshCommand(subject)}" to load everything again in place of what ${holder} holds, or "${resetCommand(subject)}" to load it beside that`;
+}
+
 export function repairCommand({ pipeline, environment, values }: Omit<Subject, 'input'>, flags = ''): string {
   return `dogear verify ${pipeline} --repair${flags}${asFlags(environment, values)}`;
 }

@@ -27,7 +27,11 @@ export function sourceMessages(before: SourceNote | undefined, now: SourceNote):
   if (before === undefined || (before.text === now.text && !wasEdited(before, now))) return [];
   const text = `The source was ${before.text}, and is now ${now.text}. The bookmark carries on`;
   if (!wasEdited(before, now)) return [info('SOURCE_CHANGED', text)];
-  return [warning('SOURCE_CHANGED', text, { hint: 'To read the new source from the beginning, reset the bookmark.' })];
+  return [
+    warning('SOURCE_CHANGED', text, {
+      hint: 'To read the new source from the beginning, reset the bookmark. Outputs that append keep the rows they have, so any that are in both sources then come twice.',
+    }),
+  ];
 }
 
 export function onDay(variables: Variables, day: string): Variables {

@@ -97,12 +97,13 @@ needs('postgres')('a migration of a PostgreSQL source', () => {
     });
 
     it.each([
-      ['reset', [1, 1, 2, 2, 3, 4, 5]],
-      ['set', [1, 2]],
+      ['refresh', [1, 2, 3, 4, 5]],
+      ['bookmark reset', [1, 1, 2, 2, 3, 4, 5]],
+      ['bookmark set', [1, 2]],
     ])('stops, until the %s that its hint names', async (verb, ids) => {
       const app = await inDoubt();
       const { hint } = await app.stopped('ROWS_IN_DOUBT');
-      await command(app, `${new RegExp(`"(dogear bookmark ${verb} .*?)"`).exec(hint)[1]} --yes`);
+      await command(app, `${new RegExp(`"(dogear ${verb} .*?)"`).exec(hint)[1]} --yes`);
       await app.load();
       expect(app.ids()).toEqual(ids);
     });

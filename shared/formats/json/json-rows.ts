@@ -1,13 +1,11 @@
-import { appendFileSync, writeFileSync } from 'node:fs';
-import { GrowingBytes } from '../../base/bytes.ts';
 import type { ColumnType } from '../../base/columns.ts';
-import { LF } from '../read/ascii.ts';
 import { scratchPath } from '../read/content.ts';
-import { MEGABYTE, MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
+import { MOST_COLUMNS, tooManyColumns } from '../read/limits.ts';
 import { type Declarations, freeName, nothingLeft, refuseLineageName } from '../read/names.ts';
 import { partTable } from '../read/part-table.ts';
 import { JSON_PART_BYTES, type Table } from '../table.ts';
 import { admit, type JsonShape, NO_VALUES, typeOfShape } from './json-shape.ts';
+import { RaggedRows } from './ragged-rows.ts';
 
 /** A declared field's value is already spelled for its type. Any other's is JSON text. */
 export interface JsonField {
@@ -22,22 +20,19 @@ interface JsonColumn {
   shape: JsonShape;
 }
 
-const FIRST_ROOM = 1 << 16;
 /** What is remembered of each row. */
 const ROW_OVERHEAD = 16;
 
 /** Rows from JSON records, whose columns and types are known only once all have been seen. */
 export class JsonRows {
+  readonly #rows = new RaggedRows();
   /** The rows so far, as CSV. A row's cells are written here, one for each column, and then `endRow` is called. */
-  readonly text = new GrowingBytes(FIRST_ROOM);
+  readonly text = this.#rows.text;
   /** Goes up whenever a key is given a column. */
   placings = 0;
   readonly #lineage: boolean;
   #columns: JsonColumn[] = [];
   #placeOfKey = new Map<string, number>();
-  /** For each row, where its cells end and how many it has. A column that comes later needs a cell put there. */
-  #ends: number[] = [];
-  #widths: number[] = [];
   #committed = { count: 0, size: 0, columns: [] as JsonColumn[] };
 
   constructor(lineage: boolean) {
@@ -45,7 +40,7 @@ export class JsonRows {
   }
 
   get count(): number {
-    return this.#ends.length;
+    return this.#rows.count;
   }
 
   get width(): number {
@@ -77,12 +72,7 @@ export class JsonRows {
 
   /** `origin` is the cells of `_file` and `_line`, with the comma before them. */
   endRow(origin?: string): void {
-    const { text } = this;
-    this.#ends.push(text.length);
-    this.#widths.push(this.width || 1);
-    if (origin !== undefined) text.append(origin);
-    text.reserve(1);
-    text.bytes[text.length++] = LF;
+    this.#rows.endRow(this.width, origin);
   }
 
   /** Gives a column to each declared name that is not among `keys`, and says which those were. */
@@ -94,13 +84,12 @@ export class JsonRows {
 
   /** Marks the point that `rollBack` returns to. */
   commit(): void {
-    this.#committed = { count: this.count, size: this.text.length, columns: copyOf(this.#columns) };
+    this.#committed = { ...this.#rows.mark, columns: copyOf(this.#columns) };
   }
 
   rollBack(): void {
-    const { count, size, columns } = this.#committed;
-    [this.#ends.length, this.#widths.length, this.text.length] = [count, count, size];
-    this.#columns = copyOf(columns);
+    this.#rows.keepOnly(this.#committed);
+    this.#columns = copyOf(this.#committed.columns);
     for (const [key, place] of this.#placeOfKey) if (place >= this.#columns.length) this.#placeOfKey.delete(key);
   }
 
@@ -112,14 +101,10 @@ export class JsonRows {
   }
 
   /** Removes rows as a table. The columns stay, so later tables are never narrower. */
-  take(
-    scratch: string,
-    { count, size, columns } = { count: this.count, size: this.text.length, columns: this.#columns },
-  ): Table {
+  take(scratch: string, { columns, ...first } = { ...this.#rows.mark, columns: this.#columns }): Table {
     if (columns.length === 0) throw nothingLeft();
     const path = scratchPath(scratch, 'csv');
-    const written = this.#write(path, count, size, columns.length);
-    this.#dropFirst(count, size);
+    const written = this.#rows.moveTo(path, first, columns.length);
     return partTable(path, written.size, {
       longestRow: written.longestRow,
       columns: columns.map(({ name, declared, shape }) => ({ name, type: declared ?? typeOfShape(shape) })),
@@ -127,37 +112,6 @@ export class JsonRows {
       untyped: columns.filter(({ declared, shape }) => !declared && shape.kind === 'none').map(({ name }) => name),
       spelled: columns.filter(({ shape }) => /^(decimal|double)/.test(typeOfShape(shape))).map(({ name }) => name),
     });
-  }
-
-  /** Writes the first `count` rows, which take `size` bytes, with `width` cells in each. */
-  #write(path: string, count: number, size: number, width: number): { size: number; longestRow: number } {
-    const { bytes } = this.text;
-    const padded = new GrowingBytes(FIRST_ROOM);
-    let [start, added, longest] = [0, 0, 0];
-    writeFileSync(path, '');
-    for (let row = 0; row < count && (this.#widths[row] as number) < width; row++) {
-      const [end, commas] = [this.#ends[row] as number, width - (this.#widths[row] as number)];
-      padded.reserve(end - start + commas);
-      padded.length += bytes.copy(padded.bytes, padded.length, start, end);
-      padded.append(','.repeat(commas));
-      [start, added] = [end, added + commas];
-      if (padded.length < MEGABYTE) continue;
-      appendFileSync(path, padded.bytes.subarray(0, padded.length));
-      padded.length = 0;
-    }
-    appendFileSync(path, padded.bytes.subarray(0, padded.length));
-    appendFileSync(path, bytes.subarray(start, size));
-    // A row lies between the cells of its neighbours.
-    for (let row = 0; row < count; row++)
-      longest = Math.max(longest, (this.#ends[row + 1] ?? size) - (row === 0 ? 0 : (this.#ends[row - 1] as number)));
-    return { size: size + added, longestRow: longest + width };
-  }
-
-  #dropFirst(count: number, size: number): void {
-    this.text.bytes.copyWithin(0, size, this.text.length);
-    this.text.length -= size;
-    this.#ends = this.#ends.slice(count).map((end) => end - size);
-    this.#widths = this.#widths.slice(count);
   }
 
   /** Keys that differ only in case share a column, as they must in DuckDB, unless one record has both. */

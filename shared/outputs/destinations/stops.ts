@@ -1,5 +1,5 @@
 import { Refused } from '../../base/errors.ts';
-import { refreshCommand, resetCommand, type Subject, setCommand } from '../../bookmarks/refusals.ts';
+import { resetCommand, type Subject, setCommand, waysToLoadAgain } from '../../bookmarks/refusals.ts';
 import { traitsOf } from '../../project/input-traits.ts';
 import { type Input, isBookmarked } from '../../project/model.ts';
 import type { Mark } from './marks.ts';
@@ -50,9 +50,8 @@ export function destinationRemade(writer: Writer): Refused {
 }
 
 function waysToReload(input: Input, subject: Subject, node: string): string {
-  const reset = `"${resetCommand(subject)}"`;
-  if (!traitsOf(input).readsBack) return `${reset} to load everything again`;
-  return `"${refreshCommand(subject)}" to load everything again in place of what ${node} holds, or ${reset} to load it beside that`;
+  if (traitsOf(input).readsBack) return waysToLoadAgain(subject, node);
+  return `"${resetCommand(subject)}" to load everything again`;
 }
 
 function waysToRefill({ node, input, subject }: Writer): string {

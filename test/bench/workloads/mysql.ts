@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { freshMysql, startMysql } from '../../support/servers/mysql.ts';
+import { withDatabases } from '../databases.ts';
 import { measure, shellLine } from '../measure.ts';
 import { checkOrders, duck, duckColumns, orders, sqlColumns } from '../orders.ts';
 import { peerProgram } from '../peers.ts';
@@ -11,17 +12,7 @@ import { ROWS } from './tables.ts';
 /** Gives `work` a function that makes databases, on a server of its own that can keep their tables in memory. */
 async function withMysql(work) {
   const settings = ['--local-infile=ON', '--innodb-buffer-pool-size=3G', '--innodb-redo-log-capacity=2G'];
-  const server = await startMysql({ settings });
-  const databases = [];
-  try {
-    return await work(async () => {
-      databases.push(await freshMysql(server.url));
-      return { ...databases.at(-1), port: server.port };
-    });
-  } finally {
-    await Promise.all(databases.map((database) => database.close()));
-    await server.stop();
-  }
+  return withDatabases(await startMysql({ settings }), freshMysql, work);
 }
 
 function client({ port, name }, sql) {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { freshPostgres, startPostgres } from '../../support/servers/postgres.ts';
 import { findProgram } from '../../support/servers/programs.ts';
+import { withDatabases } from '../databases.ts';
 import { alternate, measure, shellLine } from '../measure.ts';
 import { checkOrders, columnNames, duck, duckColumns, sqlColumns, writeOrders } from '../orders.ts';
 import { peerPython } from '../peers.ts';
@@ -26,16 +27,7 @@ export const psql = (url, ...commands) => [
 /** Gives `work` a function that makes databases, on a server of its own that writes durably. */
 export async function withPostgres(work, settings = []) {
   const server = await startPostgres({ settings: ['fsync=on', 'max_wal_size=8GB', 'autovacuum=off', ...settings] });
-  const databases = [];
-  try {
-    return await work(async () => {
-      databases.push(await freshPostgres(server.url));
-      return databases.at(-1);
-    });
-  } finally {
-    await Promise.all(databases.map((database) => database.close()));
-    await server.stop();
-  }
+  return withDatabases(server, freshPostgres, work);
 }
 
 export async function fillOrders(database, folder, rows) {

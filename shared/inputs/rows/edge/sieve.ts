@@ -1,7 +1,7 @@
 import { Failed } from '../../../base/errors.ts';
 import { counted } from '../../../base/messages.ts';
 import type { EdgeRef, EdgeShape } from '../../../bookmarks/position.ts';
-import { resetCommand, setCommand } from '../../../bookmarks/refusals.ts';
+import { setCommand, waysToLoadAgain } from '../../../bookmarks/refusals.ts';
 import { Bucket, entriesIn, MARK_PARTS, type MarkPart } from '../../../state/edge/edge.ts';
 import { Tally } from '../../../state/edge/tally.ts';
 import type { InputContext } from '../../input.ts';
@@ -142,6 +142,6 @@ async function eachIn(spool: RowSpool, bucket: Bucket, visit: (mark: Buffer) => 
 export function rowsInDoubt({ subject }: InputContext, count: number): Failed {
   const text = `The source's columns changed, and with no key Dogear can't tell which of ${counted(count, 'row')} it has delivered`;
   return new Failed('ROWS_IN_DOUBT', text, {
-    hint: `Put the columns back for one run, or make every output a merge, which can take them again. Or run "${resetCommand(subject)}" to load everything again, or "${setCommand(subject, '--latest')}" to skip what the source holds now. A primary key, or the bookmark's "compare", prevents this.`,
+    hint: `Put the columns back for one run, or make every output a merge, which can take them again. Or run ${waysToLoadAgain(subject)}, or "${setCommand(subject, '--latest')}" to skip what the source holds now. A primary key, or the bookmark's "compare", prevents this.`,
   });
 }

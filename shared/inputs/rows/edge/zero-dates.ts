@@ -1,7 +1,7 @@
 import { Failed } from '../../../base/errors.ts';
 import { counted, warning } from '../../../base/messages.ts';
 import type { RowsPosition } from '../../../bookmarks/position.ts';
-import { resetCommand } from '../../../bookmarks/refusals.ts';
+import { waysToLoadAgain } from '../../../bookmarks/refusals.ts';
 import { type Comparing, type Comparison, rowsFound } from './comparison.ts';
 
 /**
@@ -21,17 +21,15 @@ export async function withEarlierZeroDates(
   if (zeros === 0) return comparison;
   const all = await rows.count('nulls');
   const known = comparison.nullEdge === undefined ? 0 : await rowsFound(context, rows, comparison.nullEdge, 'nulls');
+  const hint = `Run ${waysToLoadAgain(context.subject)}.`;
   if (known + zeros < all) {
     throw new Failed(
       'ROWS_IN_DOUBT',
       'Some rows with a NULL in the bookmark are new, and earlier runs kept no record of those with a zero date',
-      {
-        hint: `Run "${resetCommand(context.subject)}" to load everything again.`,
-      },
+      { hint },
     );
   }
   const text = `Earlier runs kept no record of rows with a zero date in the bookmark, so ${counted(zeros, 'such row counts', 'such rows count')} as delivered. Any that came after the first run were missed`;
-  const hint = `To load everything again, run "${resetCommand(context.subject)}".`;
   return {
     ...comparison,
     rebuildNulls: true,
