@@ -9,7 +9,7 @@ const GROUP_ROWS = 30_720;
 const ROWS_AT_ONCE = 1024;
 
 /** Where one column's cells lie in some rows that a server sent. Those that are NULL are left out. */
-export class Cells {
+export class ColumnCells {
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = viewOf(this.bytes);
   count = 0;
@@ -29,7 +29,7 @@ export class Cells {
 }
 
 /** Adds the cells to their column's values. A loop for one type is several times faster than one for whole rows. */
-export type CellPacker = (cells: Cells) => void;
+export type CellPacker = (cells: ColumnCells) => void;
 
 /** How one server sends rows. */
 export interface RowFormat {
@@ -43,13 +43,13 @@ export interface RowFormat {
 export class RowGroup {
   /** How many rows it has, which is also the number of the next. */
   count = 0;
-  readonly columns: Cells[];
+  readonly columns: ColumnCells[];
   readonly #mostRows: number;
   #bytes = 0;
 
   constructor(width: number) {
     this.#mostRows = Math.min(GROUP_ROWS, Math.ceil(GROUP_BYTES / 8 / width));
-    this.columns = Array.from({ length: width }, () => new Cells(new ColumnValues(this.#mostRows)));
+    this.columns = Array.from({ length: width }, () => new ColumnCells(new ColumnValues(this.#mostRows)));
   }
 
   /** Takes lists of runs of whole rows. */
@@ -93,6 +93,6 @@ export class RowGroup {
 }
 
 /** For text and binary, which every server sends as they are. */
-export function packBytes({ view, starts, ends, count, values }: Cells): void {
+export function packBytes({ view, starts, ends, count, values }: ColumnCells): void {
   for (let cell = 0; cell < count; cell++) values.addBytes(view, starts[cell] as number, ends[cell] as number);
 }

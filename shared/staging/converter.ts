@@ -18,7 +18,7 @@ import { nodesBelow } from './flow.ts';
 import { type OutputStage, openOutputStage } from './output-stage.ts';
 import type { PartStore } from './part-store.ts';
 import { countRows, type DuckRelation, heldValue, refuseClashes, relationOf } from './relation.ts';
-import { type HeldRows, Spool } from './spool.ts';
+import { type OwnedRows, Spool } from './spool.ts';
 import type { OutputColumn, Part, PartRules, Staged, Trail } from './staged.ts';
 
 const SAMPLE_ROWS = 20;
@@ -129,7 +129,7 @@ export class Converter {
     };
   }
 
-  async #convertOnEveryCore(rows: HeldRows): Promise<void> {
+  async #convertOnEveryCore(rows: OwnedRows): Promise<void> {
     await this.#waitUntilFewerThan(1);
     await this.#db.withCores(CORES, () => this.#start(rows).then(() => this.#waitUntilFewerThan(1)));
   }
@@ -139,7 +139,7 @@ export class Converter {
     if (gathered !== undefined) await this.#start(gathered);
   }
 
-  async #start({ relation: source, release }: HeldRows): Promise<void> {
+  async #start({ relation: source, release }: OwnedRows): Promise<void> {
     await this.#waitUntilFewerThan(CORES);
     const { input, test, isRestaging } = this.#work.options;
     const { context } = this.#work;

@@ -6,7 +6,7 @@ import { type DuckRelation, relationOf } from './relation.ts';
 import type { OutputColumn } from './staged.ts';
 
 /** Rows, and a function that frees what they are read from. */
-export interface HeldRows {
+export interface OwnedRows {
   relation: DuckRelation;
   release(): Promise<void>;
 }
@@ -21,7 +21,7 @@ export class Spool {
   readonly #db: DuckDb;
   readonly #explaining: Explaining;
   /** The first table is copied only once another follows it. Most runs have just one. */
-  #only: HeldRows | undefined;
+  #only: OwnedRows | undefined;
   #columns: OutputColumn[] = [];
   #lineage: boolean | undefined;
   #taken = 0;
@@ -36,7 +36,7 @@ export class Spool {
     return (this.#lineage ?? lineage) === lineage && columns.every((column) => this.#typeFor(column) !== undefined);
   }
 
-  async add(rows: HeldRows, bytes: number): Promise<void> {
+  async add(rows: OwnedRows, bytes: number): Promise<void> {
     this.bytes += bytes;
     if (this.#lineage === undefined) {
       this.#only = rows;
@@ -50,7 +50,7 @@ export class Spool {
   }
 
   /** Hands over whatever has been gathered, and starts again. */
-  take(): HeldRows | undefined {
+  take(): OwnedRows | undefined {
     if (this.#lineage === undefined) return undefined;
     const table = this.#table;
     const gathered = this.#only ?? {
@@ -65,7 +65,7 @@ export class Spool {
     return gathered;
   }
 
-  async #copy({ relation, release }: HeldRows, statement: string): Promise<void> {
+  async #copy({ relation, release }: OwnedRows, statement: string): Promise<void> {
     await this.#explaining(relation, async () => {
       for (const column of relation.columns) await this.#makeRoomFor(column);
       const values = relation.columns.map((column) => {

@@ -20,6 +20,20 @@ it('gives values as exact text, in UTC', async () => {
   expect(await db.all(sql)).toEqual([['9223372036854775807', '2026-01-01 00:00:00.123456+00', null, "a'\0\\"]]);
 });
 
+it("leaves its allocator's setting to no other program", async () => {
+  await open();
+  expect(process.env).not.toHaveProperty('DUCKDB_JE_MALLOC_CONF');
+});
+
+it('runs one statement again with other values, also after one that fails', async () => {
+  const db = await open();
+  const twice = (n) => db.reportBeside('select ($n::int * 2)::text as n', { n });
+  expect([await twice(1), await twice(2)]).toEqual([{ n: '2' }, { n: '4' }]);
+  await expect(twice('x')).rejects.toThrow(/convert/);
+  await expect(db.runBeside('selec $n', { n: 1 })).rejects.toThrow(/syntax/);
+  expect(await twice(3)).toEqual({ n: '6' });
+});
+
 it('reaches the scratch folder and nothing else', async () => {
   const [scratch, elsewhere] = [temporaryFolder(), temporaryFolder()];
   const db = await open(scratch);

@@ -46,9 +46,9 @@ it('keeps each partition in one folder below the output, with its rows in order'
 
 it('pauses when time is up, and carries on from there', async () => {
   const lake = project({ out: { mode: 'replace', partitionBy: { n: 'id' } } });
-  const ten = (from) => ids(...Array.from({ length: 10 }, (_, index) => from + index));
-  await lake.run(ten(10));
-  const { context, deliveries } = await lake.seal(ten(20), { context: lake.batch({ outOfTime: () => true }) });
+  const some = (from, length) => ids(...Array.from({ length }, (_, index) => from + index));
+  await lake.run(some(10, 10));
+  const { context, deliveries } = await lake.seal(some(20, 40), { context: lake.batch({ outOfTime: () => true }) });
   const statuses = [];
   for (let resume = 0; resume !== undefined; ) {
     const outcome = await deliver(context, deliveries[0], { first: true, resume });
@@ -56,7 +56,7 @@ it('pauses when time is up, and carries on from there', async () => {
     resume = outcome.resume;
   }
   expect(statuses).toEqual(['paused', 'paused', 'done']);
-  expect(lake.records().map(({ id }) => [`${id}`])).toEqual(ten(20)[0].rows);
+  expect(lake.records().map(({ id }) => [`${id}`])).toEqual(some(20, 40)[0].rows);
 });
 
 it('copies raw files unchanged, and never over an earlier one', async () => {

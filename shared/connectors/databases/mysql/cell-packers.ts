@@ -4,7 +4,7 @@ import { viewOf } from '../../../base/bytes.ts';
 import type { ColumnValues } from '../../../base/column-values.ts';
 import { decimalSize } from '../../../base/columns.ts';
 import { Failed } from '../../../base/errors.ts';
-import type { Cells } from '../../../base/row-group.ts';
+import type { ColumnCells } from '../../../base/row-group.ts';
 import { shortestFloat } from '../csv-stream.ts';
 import type { SqlField } from '../sql-system.ts';
 import { dayAt, requireText, twoDigitsAt, type ZeroDates } from './cells.ts';
@@ -17,7 +17,7 @@ const DAY_SECONDS = 86_400;
 /** This many seconds are a whole number of upper halves, 15,625, as microseconds. */
 const SECONDS_STEP = 2 ** 26;
 
-export function packTexts({ view, starts, ends, count, values }: Cells, field: SqlField): void {
+export function packTexts({ view, starts, ends, count, values }: ColumnCells, field: SqlField): void {
   for (let cell = 0; cell < count; cell++) {
     requireText(field, view, starts[cell] as number, ends[cell] as number);
     values.addBytes(view, starts[cell] as number, ends[cell] as number);
@@ -25,14 +25,14 @@ export function packTexts({ view, starts, ends, count, values }: Cells, field: S
 }
 
 /** They stay text. */
-export function packFloats({ bytes, starts, ends, count, values }: Cells): void {
+export function packFloats({ bytes, starts, ends, count, values }: ColumnCells): void {
   for (let cell = 0; cell < count; cell++) {
     const text = Buffer.from(shortestFloat(bytes.toString('latin1', starts[cell], ends[cell])));
     values.addBytes(viewOf(text), 0, text.length);
   }
 }
 
-export function packNumbers({ bytes, starts, ends, count, values }: Cells, field: SqlField): void {
+export function packNumbers({ bytes, starts, ends, count, values }: ColumnCells, field: SqlField): void {
   const { places } = decimalSize(field.type);
   for (let cell = 0; cell < count; cell++) {
     const start = starts[cell] as number;
@@ -62,7 +62,7 @@ export function packNumbers({ bytes, starts, ends, count, values }: Cells, field
 }
 
 /** Dates and date-times. */
-export function packTimes(cells: Cells, field: SqlField, zeroDates: ZeroDates): void {
+export function packTimes(cells: ColumnCells, field: SqlField, zeroDates: ZeroDates): void {
   const { bytes, starts, ends, rows, count, values } = cells;
   const isDate = field.type === 'date';
   for (let cell = 0; cell < count; cell++) {

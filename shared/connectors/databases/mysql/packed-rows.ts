@@ -1,6 +1,6 @@
 import { MOST_DIGITS_IN_64_BITS } from '../../../base/column-values.ts';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
-import { type CellPacker, type Cells, packBytes, RowGroup } from '../../../base/row-group.ts';
+import { type CellPacker, type ColumnCells, packBytes, RowGroup } from '../../../base/row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { packFloats, packNumbers, packTexts, packTimes } from './cell-packers.ts';
 import type { ZeroDates } from './cells.ts';
@@ -18,7 +18,7 @@ export function packedRows(
   const group = new RowGroup(fields.length);
   const packers = fields.map((field, place): CellPacker => {
     const pack = packerOf(field);
-    (group.columns[place] as Cells).values.isText = pack === packTexts || pack === packFloats;
+    (group.columns[place] as ColumnCells).values.isText = pack === packTexts || pack === packFloats;
     return (cells) => pack(cells, field, zeroDates);
   });
   const runs = session.stream(`SELECT ${fields.map(selected).join(', ')} ${from}`);
@@ -45,7 +45,7 @@ function findCells(group: RowGroup, run: Buffer, most: number): number {
   const cell = new CellCursor(run);
   for (; group.count < most && cell.nextRow(); group.count++) {
     for (let place = 0; place < columns.length; place++) {
-      const cells = columns[place] as Cells;
+      const cells = columns[place] as ColumnCells;
       if (cell.nextCell()) cells.add(group.count, cell.start, cell.end);
       else cells.values.setNull(group.count);
     }

@@ -1,7 +1,7 @@
 // How the cells of a binary COPY are packed.
 
 import { decimalSize } from '../../../base/columns.ts';
-import type { Cells } from '../../../base/row-group.ts';
+import type { ColumnCells } from '../../../base/row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { unfitCell } from './unfit.ts';
 
@@ -19,7 +19,7 @@ const [MOST_32, MOST_64] = [2 ** 31 - 1, 2n ** 63n - 1n];
 const NEGATIVE = 0x4000;
 
 /** Whole numbers of any width, and doubles and times, whose eight bytes need only be turned round. */
-export function packNumbers({ view, starts, ends, count, values }: Cells): void {
+export function packNumbers({ view, starts, ends, count, values }: ColumnCells): void {
   for (let cell = 0; cell < count; cell++) {
     const at = starts[cell] as number;
     const size = (ends[cell] as number) - at;
@@ -31,11 +31,11 @@ export function packNumbers({ view, starts, ends, count, values }: Cells): void 
   }
 }
 
-export function packBooleans({ view, starts, count, values }: Cells): void {
+export function packBooleans({ view, starts, count, values }: ColumnCells): void {
   for (let cell = 0; cell < count; cell++) values.addBit(view.getUint8(starts[cell] as number));
 }
 
-export function packDates({ view, starts, count, values }: Cells, field: SqlField): void {
+export function packDates({ view, starts, count, values }: ColumnCells, field: SqlField): void {
   for (let cell = 0; cell < count; cell++) {
     const days = view.getInt32(starts[cell] as number);
     const infinite = Math.abs(days) >= MOST_32;
@@ -45,7 +45,7 @@ export function packDates({ view, starts, count, values }: Cells, field: SqlFiel
   }
 }
 
-export function packTimestamps({ view, starts, count, values }: Cells, field: SqlField): void {
+export function packTimestamps({ view, starts, count, values }: ColumnCells, field: SqlField): void {
   for (let cell = 0; cell < count; cell++) {
     const at = starts[cell] as number;
     const high = view.getInt32(at);
@@ -69,7 +69,7 @@ function distantTimestamp(microseconds: bigint, { name }: SqlField): bigint {
 }
 
 /** A numeric is a count of groups of four digits, the place of the first, a sign, a scale, and the groups. */
-export function packDecimals({ view, starts, count, values }: Cells, field: SqlField): void {
+export function packDecimals({ view, starts, count, values }: ColumnCells, field: SqlField): void {
   const { places } = decimalSize(field.type);
   for (let cell = 0; cell < count; cell++) {
     const at = starts[cell] as number;

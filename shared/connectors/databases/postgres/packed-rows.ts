@@ -2,7 +2,7 @@ import pg from 'pg';
 import { viewOf } from '../../../base/bytes.ts';
 import { MOST_DIGITS_IN_64_BITS } from '../../../base/column-values.ts';
 import { decimalSize, type PackedRows } from '../../../base/columns.ts';
-import { type CellPacker, type Cells, packBytes, type RowFormat, RowGroup } from '../../../base/row-group.ts';
+import { type CellPacker, type ColumnCells, packBytes, type RowFormat, RowGroup } from '../../../base/row-group.ts';
 import type { SqlField } from '../sql-system.ts';
 import { packBooleans, packDates, packDecimals, packNumbers, packTimestamps } from './cell-packers.ts';
 import { HEADER, messageEnd, PREAMBLE } from './copy-tap.ts';
@@ -11,7 +11,7 @@ import type { PostgresSession } from './session.ts';
 
 const { builtins } = pg.types;
 
-type FieldPacker = (cells: Cells, field: SqlField) => void;
+type FieldPacker = (cells: ColumnCells, field: SqlField) => void;
 
 /** For each column type, how its cells are packed, and the server's types that send them so. */
 const PACKERS: Record<string, [FieldPacker, ...types: number[]]> = {
@@ -37,7 +37,7 @@ export function packedRows(session: PostgresSession, fields: SqlField[], from: s
   const messages = session.copyBinary(`SELECT ${fields.map(({ sql }) => sql).join(', ')} ${from}`, (found) => {
     const selected = fields.map((field, place) => {
       const pack = packerOf(field, found[place] as pg.FieldDef);
-      (group.columns[place] as Cells).values.isText = pack === undefined;
+      (group.columns[place] as ColumnCells).values.isText = pack === undefined;
       format.packers[place] = pack === undefined ? packBytes : (cells) => pack(cells, field);
       return pack === undefined ? textSql(field) : field.sql;
     });
@@ -90,10 +90,10 @@ class BinaryRows implements RowFormat {
   }
 }
 
-function addCells(columns: Cells[], row: number, view: DataView, start: number): number {
+function addCells(columns: ColumnCells[], row: number, view: DataView, start: number): number {
   let at = start;
   for (let place = 0; place < columns.length; place++) {
-    const cells = columns[place] as Cells;
+    const cells = columns[place] as ColumnCells;
     const size = view.getInt32(at);
     at += 4;
     if (size < 0) cells.values.setNull(row);
