@@ -13,7 +13,7 @@ export interface DuckColumn {
 export type StatementValues = Record<string, string | number>;
 
 /**
- * Statements take turns, and each uses one core: two that run side by side take a quarter less CPU than DuckDB spends
+ * Statements take turns, and as a rule each uses one core: two that run side by side take a quarter less CPU than DuckDB spends
  * on sharing each between two threads. Its errors are DuckDB's own, and may quote rows.
  */
 export interface DuckDb {

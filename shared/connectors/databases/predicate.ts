@@ -39,7 +39,7 @@ function implies(tight: Bound, loose: Bound, [field]: SqlField[], dialect: SqlDi
   return tight.op.startsWith('>') ? inner > outer : inner < outer;
 }
 
-/** What sorts as the server sorts the value. That is sure only for a whole number or a time that the column can hold. */
+/** What sorts as the server sorts the value. That is sure only for a whole number, or a time that needs no rounding. */
 function rankOf(field: SqlField, value: string | undefined, dialect: SqlDialect): bigint | string | undefined {
   const isWhole = field.type === 'integer' && field.kind === 'number' && dialect.looseNumbers !== true;
   if (value === undefined || !(isWhole || (field.kind === 'date-time' && parseTime(value)))) return undefined;

@@ -1,0 +1,67 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { needs } from '../support/servers/needs.ts';
+import { freshPostgres } from '../support/servers/postgres.ts';
+import { project, rowsOf } from './support.ts';
+
+const ROWS = 120_000;
+/** Short enough to be stored in its row, so that the rows come to over 200 MB. */
+const FILLER = "repeat('x', 1800)";
+
+async function merging(setUp, columns, sql) {
+  const database = await freshPostgres();
+  onTestFinished(() => database.close());
+  await database.query(setUp);
+  const connections = { warehouse: { type: 'postgres', url: database.url } };
+  const warehouse = project({ out: { kind: 'table', mode: 'merge', key: ['id'] } }, { connections });
+  await warehouse.run([{ kind: 'query', sql, files: [], lineage: false, ...rowsOf(columns) }]);
+  return async (query) => (await database.query(query)).map(Object.values);
+}
+
+needs('postgres')('a merge into PostgreSQL', () => {
+  it('does not read a table again for each row because it was empty when it was analysed', async () => {
+    const setUp = `create table target (id bigint primary key, scans bigint) with (autovacuum_enabled = off);
+      alter table target alter scans set default pg_stat_get_xact_numscans('target'::regclass);
+      analyze target`;
+    const select = await merging(setUp, { id: 'integer' }, 'SELECT n AS id FROM range(3000) t(n)');
+    expect(await select('select count(*)::int, max(scans) < 10 from target')).toEqual([[3000, true]]);
+  });
+
+  it('uses no loop over a table that has been filled since it was found empty', async () => {
+    const setUp = `create table target (id bigint, loops text) with (autovacuum_enabled = off);
+      insert into target select generate_series(1, 9000); delete from target; commit; analyze target;
+      insert into target select generate_series(1, 9000);
+      alter table target alter loops set default current_setting('enable_nestloop')`;
+    const select = await merging(setUp, { id: 'integer' }, 'SELECT n AS id FROM range(8001, 10001) t(n)');
+    expect(await select('select loops, count(*)::int from target group by 1 order by 1')).toEqual([
+      ['off', 1000],
+      [null, 9000],
+    ]);
+  });
+
+  it.each([
+    ['integer', 'bigint', 'n'],
+    // An index would refuse the last key.
+    [
+      'text',
+      'text',
+      `CASE WHEN n = ${ROWS - 1} THEN (SELECT string_agg(md5(i::text), '') FROM range(200) t(i)) ELSE n::text END`,
+    ],
+  ])(
+    'joins a very large batch in order by a key of type %s, and the last row of a key wins',
+    async (type, nativeType, key) => {
+      const setUp = `create table target (id ${nativeType}, state text, filler text, hashes text);
+      insert into target select n, 'old' from generate_series(-5, 999) n;
+      alter table target alter hashes set default current_setting('enable_hashjoin')`;
+      const sql = `SELECT ${key} AS id, state, ${FILLER} AS filler
+      FROM (SELECT n, 'new' AS state FROM range(${ROWS}) t(n) UNION ALL VALUES (7, 'last'), (1007, 'last'))`;
+      const select = await merging(setUp, { id: type, state: 'text', filler: 'text' }, sql);
+      expect(await select('select state, hashes, count(*)::int from target group by 1, 2 order by 1, 2')).toEqual([
+        ['last', 'off', 1],
+        ['last', null, 1],
+        ['new', 'off', ROWS - 1001],
+        ['new', null, 999],
+        ['old', null, 5],
+      ]);
+    },
+  );
+});
