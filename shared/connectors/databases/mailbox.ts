@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 
 /**
  * Carries what a driver pushes to a reader that pulls, and pauses the driver while the reader is `capacity` bytes
- * behind. The stream carries lists of some size that grow until they are taken, since an event for each item costs much.
+ * behind. The stream carries lists that grow until they are taken, since an event for each row is several times slower.
  */
 export class Mailbox<Item> implements AsyncIterable<Item[]> {
   /** Whether the driver has finished, well or badly. */
@@ -11,7 +11,6 @@ export class Mailbox<Item> implements AsyncIterable<Item[]> {
   readonly #lists = new Readable({ objectMode: true, read() {} }).on('error', () => undefined);
   #items: Item[] = [];
   #bytes = 0;
-  #isOffered = false;
 
   constructor(
     private readonly driver: { pause(): void; resume(): void },
@@ -19,18 +18,14 @@ export class Mailbox<Item> implements AsyncIterable<Item[]> {
   ) {}
 
   put(item: Item, bytes: number): void {
-    this.#items.push(item);
+    if (this.#items.push(item) === 1) this.#lists.push(this.#items);
     this.#bytes += bytes;
-    if (this.#bytes >= this.capacity / 8) this.#offer();
     if (this.#bytes >= this.capacity) this.driver.pause();
   }
 
   end(error?: unknown): void {
     if (!this.ended && error != null) this.#lists.destroy(error as Error);
-    else if (!this.ended) {
-      this.#offer();
-      this.#lists.push(null);
-    }
+    else if (!this.ended) this.#lists.push(null);
     this.ended = true;
     this.driver.resume();
   }
@@ -39,15 +34,9 @@ export class Mailbox<Item> implements AsyncIterable<Item[]> {
     for await (const items of this.#lists) {
       this.#items = [];
       this.#bytes = 0;
-      this.#isOffered = false;
       if (!this.ended) this.driver.resume();
       yield items;
     }
-  }
-
-  #offer(): void {
-    if (!this.#isOffered && this.#items.length > 0) this.#lists.push(this.#items);
-    this.#isOffered = true;
   }
 }
 

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { type DogearError, Failed, reasonOf } from '../../../base/errors.ts';
+import { RecyclingSocket } from '../../../base/recycling-socket.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { CONNECT_TIMEOUT, databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { withIamHint, withToken } from '../iam-sign-in.ts';
@@ -19,6 +20,7 @@ export async function connectPostgres(
   );
   const client = new pg.Client({
     ...address,
+    stream: () => new RecyclingSocket(),
     // A function, so that the driver never turns to PGPASSWORD or ~/.pgpass.
     password: () => password ?? '',
     ssl: tls !== undefined && {

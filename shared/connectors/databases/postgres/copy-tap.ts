@@ -51,16 +51,17 @@ export function copySplitter(copied: (bytes: Buffer) => void, other: (bytes: Buf
   };
 }
 
-/** The bodies of whole messages, closed up in place. */
+/** The bodies of whole messages, closed up in a copy. */
 export function bodiesOf(messages: Buffer): Buffer {
+  const bodies = Buffer.from(messages);
   const view = viewOf(messages);
   let length = 0;
   for (let at = 0, end = 0; at < messages.length; at = end) {
     end = messageEnd(view, at);
-    messages.copyWithin(length, at + HEADER, end);
+    bodies.copyWithin(length, at + HEADER, end);
     length += end - at - HEADER;
   }
-  return messages.subarray(0, length);
+  return bodies.subarray(0, length);
 }
 
 /** Takes COPY's rows off an idle connection's socket before the driver sees them. */

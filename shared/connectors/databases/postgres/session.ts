@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { Transient } from '../../../base/errors.ts';
+import { RecyclingSocket } from '../../../base/recycling-socket.ts';
 import { sqlSyntax } from '../../../project/sql/syntax.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { onceCaughtUp } from '../catching-up.ts';
@@ -43,6 +44,8 @@ interface PostgresLink {
   context: OpenContext;
   client: Reconnecting<pg.Client>;
   copied?: Mailbox<Buffer>;
+  /** How many COPYs still have a reader. The next can begin as soon as the server has sent all of one. */
+  readers: number;
 }
 
 export async function openSession(settings: SettingsOf<'postgres'>, context: OpenContext): Promise<PostgresSession> {
@@ -52,7 +55,7 @@ export async function openSession(settings: SettingsOf<'postgres'>, context: Ope
     return client;
   };
   const client = new Reconnecting(open, (ending, force) => (force ? ending.connection.stream.destroy() : ending.end()));
-  const link: PostgresLink = { context, client };
+  const link: PostgresLink = { context, client, readers: 0 };
   await client.get();
   return new PostgresSession(link);
 }
@@ -101,7 +104,7 @@ export class PostgresSession {
 
   /**
    * Lists of runs of whole messages, from the statement that `selectFor` writes once it knows the types of `probe`'s columns.
-   * The probe's locks keep those from changing.
+   * The probe's locks keep those from changing. A list's bytes hold only until the next is asked for.
    */
   copyBinary(probe: string, selectFor: (fields: pg.FieldDef[]) => string): AsyncIterable<Buffer[]> {
     return this.#copy(probe, (query, fields) => query(`COPY (${selectFor(fields)}) TO STDOUT (FORMAT binary)`));
@@ -165,15 +168,22 @@ export class PostgresSession {
     start: (query: RunQuery, fields: pg.FieldDef[]) => Promise<unknown>,
   ): AsyncIterable<Buffer[]> {
     const client = await this.#beginCopy();
-    const copied = new Mailbox<Buffer>(client.connection.stream, 4 << 20);
+    const socket = client.connection.stream;
+    const copied = new Mailbox<Buffer>(socket, 4 << 20);
     this.#link.copied = copied;
     const finished = this.#finish(client, async (query) => start(query, (await query(`${probe} LIMIT 0`)).fields)).then(
       () => copied.end(),
       (error) => copied.end(error),
     );
+    this.#link.readers++;
     try {
-      yield* copied;
+      for await (const runs of copied) {
+        const last = runs.at(-1) as Buffer;
+        yield runs;
+        if (socket instanceof RecyclingSocket && this.#link.readers === 1) socket.freeBefore(last);
+      }
     } finally {
+      this.#link.readers--;
       if (!copied.ended) await this.#link.client.drop();
       await finished;
     }
