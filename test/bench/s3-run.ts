@@ -1,13 +1,13 @@
 // One run of the project in this folder, with Dogear's own objects in S3. Prints the run, and when DuckDB was at work.
-import { DuckDBConnection } from '@duckdb/node-api';
+import { DuckDBPreparedStatement } from '@duckdb/node-api';
 import { openLocalHost } from '../../cli/local-host.ts';
 import { loadProject } from '../../shared/project/load-project.ts';
 import { s3Objects } from '../../shared/state/stores/s3-objects.ts';
 import { now } from './recording-proxy.ts';
 
 const converting = [];
-const { run } = DuckDBConnection.prototype;
-DuckDBConnection.prototype.run = function (...args) {
+const { run } = DuckDBPreparedStatement.prototype;
+DuckDBPreparedStatement.prototype.run = function (...args) {
   const start = now();
   return run.apply(this, args).finally(() => converting.push({ start, end: now() }));
 };

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { DuckDBConnection, DuckDBInstance, DuckDBPreparedStatement, DuckDBResult } from '@duckdb/node-api';
 
 // An Iceberg output works on real files with a real DuckDB. Virtual time stands still while that goes on.
 
@@ -17,6 +17,9 @@ count(DuckDBInstance, 'create');
 count(DuckDBInstance.prototype, 'connect');
 count(DuckDBConnection.prototype, 'run');
 count(DuckDBConnection.prototype, 'runAndReadAll');
+count(DuckDBConnection.prototype, 'prepare');
+count(DuckDBPreparedStatement.prototype, 'run');
+count(DuckDBResult.prototype, 'getRowObjectsJS');
 
 const isBusy = () => queries > 0 || process.getActiveResourcesInfo().some((kind) => /^(FSReq|CloseReq)/.test(kind));
 

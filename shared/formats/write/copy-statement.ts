@@ -28,7 +28,8 @@ export function extensionOf({ format, compression }: FileFormat): string {
 /** The statement that writes `columns` of a query's rows to one file, in order. With no path, it takes one as `$path`. */
 export function copyStatement(query: string, columns: Column[], file: FileFormat, path?: string): string {
   const [values, options] = layouts[file.format](columns, file);
-  return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${path === undefined ? '$path' : quoteText(path)} (${options})`;
+  const target = path === undefined ? '$path' : quoteText(path);
+  return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${target} (${options})`;
 }
 
 type FormatClauses = (columns: Column[], file: FileFormat) => [values: string[], options: string];

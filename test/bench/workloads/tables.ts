@@ -68,7 +68,7 @@ export const rows = atBothSizes({
   title: '1M PostgreSQL rows to Parquet',
   reach: 1.4,
   aim: 1.1,
-  rounds: 9,
+  rounds: 15,
   needs,
   withServer: withPostgres,
   async ways(folder, times, newDatabase) {

@@ -103,8 +103,8 @@ export class PostgresSession {
   }
 
   /**
-   * Lists of runs of whole messages, from the statement that `selectFor` writes once it knows the types of `probe`'s columns.
-   * The probe's locks keep those from changing. A list's bytes hold only until the next is asked for.
+   * Lists of runs of whole messages, from the statement that `selectFor` writes once it knows the types of `probe`'s
+   * columns. The probe's locks keep those from changing. A list's bytes hold only until the next is asked for.
    */
   copyBinary(probe: string, selectFor: (fields: pg.FieldDef[]) => string): AsyncIterable<Buffer[]> {
     return this.#copy(probe, (query, fields) => query(`COPY (${selectFor(fields)}) TO STDOUT (FORMAT binary)`));
