@@ -6,8 +6,8 @@ const LEAST_ROOM = 512 << 10;
 const MOST_BUFFERS = 8;
 
 /**
- * A socket that reads into memory that it has been given back. New memory for each read is a tenth of what a large
- * reading costs. A TLS socket on top of it reads in the usual way.
+ * A socket that reads into memory that it has been given back, which spares a large reading many page faults and
+ * collections. A TLS socket on top of it reads in the usual way.
  */
 export class RecyclingSocket extends Socket {
   /** The buffers with bytes in use, oldest first. The last is being filled. */

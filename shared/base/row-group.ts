@@ -28,7 +28,7 @@ export class ColumnCells {
   }
 }
 
-/** Adds the cells to their column's values. A loop for one type is several times faster than one for whole rows. */
+/** Adds the cells to their column's values. A loop for one type is faster than one for whole rows. */
 export type CellPacker = (cells: ColumnCells) => void;
 
 /** How one server sends rows. */

@@ -13,8 +13,8 @@ export interface DuckColumn {
 export type StatementValues = Record<string, string | number>;
 
 /**
- * Statements take turns, and as a rule each uses one core: two that run side by side take a quarter less CPU than DuckDB spends
- * on sharing each between two threads. Its errors are DuckDB's own, and may quote rows.
+ * Statements take turns, and as a rule each uses one core: two that run side by side take a quarter less CPU than
+ * DuckDB spends on sharing each between two threads. Its errors are DuckDB's own, and may quote rows.
  */
 export interface DuckDb {
   /** Gives the number of rows that the statement wrote. */
