@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
+import { withUsualFlags } from './optimiser.ts';
 
 const modules = new Map<string, { exports: unknown }>();
 const requireInstalled = createRequire(import.meta.url);
@@ -20,18 +21,18 @@ export function scriptOf(file: string, cachedData?: Buffer): Script {
 
 /** As `require`, for a file of the bundle. Those that it requires by a relative path are loaded in the same way. */
 export function requireCompiled(from: string, name: string): unknown {
-  if (!/^\..*\.cjs$/.test(name)) return requireInstalled(name);
+  if (!/^\..*\.cjs$/.test(name)) return withUsualFlags(() => requireInstalled(name));
   // No two files of the bundle share a name, and each is asked for many times.
   const key = name.slice(name.lastIndexOf('/'));
-  let module = modules.get(key);
-  if (module === undefined) {
-    module = { exports: {} };
-    modules.set(key, module);
-    const file = join(from, name);
-    const [folder, bytecode] = [dirname(file), bytecodePath(file)];
-    const script = scriptOf(file, existsSync(bytecode) ? readFileSync(bytecode) : undefined);
-    const require = (other: string): unknown => requireCompiled(folder, other);
-    script.runInThisContext().call(module.exports, module.exports, require, module, file, folder);
-  }
-  return module.exports;
+  return (modules.get(key) ?? withUsualFlags(() => load(join(from, name), key))).exports;
+}
+
+function load(file: string, key: string): { exports: unknown } {
+  const module = { exports: {} };
+  modules.set(key, module);
+  const [folder, bytecode] = [dirname(file), bytecodePath(file)];
+  const script = scriptOf(file, existsSync(bytecode) ? readFileSync(bytecode) : undefined);
+  const require = (other: string): unknown => requireCompiled(folder, other);
+  script.runInThisContext().call(module.exports, module.exports, require, module, file, folder);
+  return module;
 }
