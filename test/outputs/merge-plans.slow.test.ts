@@ -39,6 +39,30 @@ needs('postgres')('a merge into PostgreSQL', () => {
   });
 
   it.each([
+    ['in order', 'n', 10_000, 'off', true],
+    ['in no order', `n * 7919 % ${ROWS / 4}`, 10_000, 'off', false],
+    ['of text', 'n::text', 10_000, 'on', false],
+    ['mostly new', 'n', 1000, 'on', false],
+  ])('plans for a batch of over 32 MB with keys %s', async (_, key, held, hashes, isIndexed) => {
+    const [type, nativeType] = key.endsWith('text') ? ['text', 'text'] : ['integer', 'bigint'];
+    const setUp = `create function is_indexed() returns boolean language sql
+        as 'select exists (select from pg_class where relkind = ''i'' and relnamespace = pg_my_temp_schema()
+          and relname like ''dogear_load%'')' stable;
+      create table target (id ${nativeType}, state text, filler text, hashes text, indexed boolean);
+      insert into target select n, 'old', ${FILLER} from generate_series(-5, ${held - 1}) n;
+      alter table target alter hashes set default current_setting('enable_hashjoin'), alter indexed set default is_indexed()`;
+    const sql = `SELECT ${key} AS id, 'new' AS state, ${FILLER} AS filler FROM range(${ROWS / 4}) t(n)`;
+    const select = await merging(setUp, { id: type, state: 'text', filler: 'text' }, sql);
+    expect(
+      await select('select state, hashes, indexed, count(*)::int from target group by 1, 2, 3 order by 1, 2'),
+    ).toEqual([
+      ['new', hashes, isIndexed, ROWS / 4 - held],
+      ['new', null, null, held],
+      ['old', null, null, 5],
+    ]);
+  });
+
+  it.each([
     ['integer', 'bigint', 'n'],
     // An index would refuse the last key.
     [

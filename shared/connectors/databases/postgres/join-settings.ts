@@ -14,22 +14,38 @@ export const USUAL_JOINS = 'SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enab
 export function steeredJoins(hidden: string, load: TableLoad): LoadStep[] {
   const { target, keys } = loadClauses(pg.escapeIdentifier, load);
   const hasShortKeys = keysOnly(load).columns.every(({ capacity }) => /^(number|date|date-time)$/.test(capacity.kind));
+  const table = `pg_class c WHERE c.oid = to_regclass(${pg.escapeLiteral(target)}) AND relkind = 'r'`;
   const pages = "pg_relation_size(c.oid) / current_setting('block_size')::int";
+  const [size, room] = [`pg_relation_size('${hidden}')`, "pg_size_bytes(current_setting('work_mem'))"];
+  const isLikeTable = `EXISTS (SELECT FROM ${table} AND pg_relation_size(c.oid) BETWEEN ${size} / 4 AND ${size} * 4)`;
+  // The key's first column tells only if it has many values, which the server notes as a negative share of the rows.
+  const isInOrder = `SELECT 1 FROM pg_stats WHERE schemaname = pg_my_temp_schema()::regnamespace::text
+    AND tablename = '${hidden}' AND attname = ${pg.escapeLiteral(load.key[0] ?? '')}
+    AND abs(correlation) > 0.9 AND n_distinct < 0`;
   return [
-    // A batch far past `work_mem` is joined in the order of its keys. An index spares the sort, but refuses a long text.
+    // The planner needs only to know how many rows there are, that their keys differ, and what order they are in.
+    `SET LOCAL default_statistics_target = 10; ANALYZE ${hidden} (${keys})`,
+    // A large batch is joined in the order of its keys, which keeps its writes together. Texts are slow to sort.
     {
-      finds: `SELECT 1 WHERE pg_relation_size('${hidden}') > 6 * pg_size_bytes(current_setting('work_mem'))`,
-      run: `SET LOCAL enable_hashjoin = off${hasShortKeys ? `; CREATE INDEX ON ${hidden} (${keys})` : ''}`,
+      finds: `SELECT 1 WHERE ${size} > 6 * ${room}${hasShortKeys ? ` OR ${size} > ${room} AND ${isLikeTable}` : ''}`,
+      run: 'SET LOCAL enable_hashjoin = off',
     },
+    // An index spares the sort if the rows are nearly in that order. It would refuse a long text.
+    ...(hasShortKeys
+      ? [
+          {
+            finds: `${isInOrder} AND current_setting('enable_hashjoin') = 'off'`,
+            run: `CREATE INDEX ON ${hidden} (${keys})`,
+          },
+        ]
+      : []),
     // A table that the planner takes for empty is read again for each row, however it has grown. The setting would
     // also reach a trigger's queries, which may need such loops.
     {
-      finds: `SELECT 1 FROM pg_class c WHERE c.oid = to_regclass(${pg.escapeLiteral(target)}) AND relkind = 'r'
+      finds: `SELECT 1 FROM ${table}
         AND (${pages} < 10 OR relpages > 0 AND reltuples >= 0 AND reltuples / greatest(relpages, 1) * ${pages} < 100)
         AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`,
       run: 'SET LOCAL enable_nestloop = off',
     },
-    // The planner needs only to know how many rows there are, and that their keys differ.
-    `SET LOCAL default_statistics_target = 10; ANALYZE ${hidden} (${keys})`,
   ];
 }
