@@ -1,11 +1,11 @@
 import type { Message } from '../base/messages.ts';
 import type { ReadSettings } from '../project/model.ts';
 import type { ContentDigest } from './read/beginning.ts';
-import type { Chunks, StoredContent } from './read/content.ts';
+import type { Content, StoredContent } from './read/content.ts';
 import type { Table } from './table.ts';
 
 /** A whole file: in memory, in the scratch folder for the reader to delete, or left in a store that is quick to read. */
-export type SourceFile = { path: string; size: number } & (StoredContent | { chunks: Chunks });
+export type SourceFile = { path: string; size: number } & (StoredContent | Pick<Content, 'chunks' | 'copyTo'>);
 
 /** A version of a file whose rows count as delivered. */
 export interface EarlierReading extends Pick<FileNote, 'text' | 'lastRejected'> {

@@ -85,7 +85,8 @@ class AnyFileReader implements FileReader {
 
   async #read(file: SourceFile, earlier: EarlierReading[] | undefined): Promise<FileNote | undefined> {
     const reading = this.#reading;
-    const bytes = 'chunks' in file ? { chunks: file.chunks } : { chunks: chunksOf(file), stored: file };
+    const bytes =
+      'chunks' in file ? { chunks: file.chunks, copyTo: file.copyTo } : { chunks: chunksOf(file), stored: file };
     const content = { label: file.path, name: file.path, ...bytes };
     const begun = earlier?.find((each) => each.bytes !== undefined);
     const byBytes = begun && (await this.#covered(content, begun));

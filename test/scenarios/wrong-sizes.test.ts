@@ -1,6 +1,10 @@
+import { readFileSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { openDuckDb } from '../../shared/formats/duckdb.ts';
 import { csv, inbox, scenario } from '../support/scenario.ts';
 import { startSftpGateway } from '../support/servers/sftp-gateway.ts';
+import { temporaryFolder } from '../support/surroundings.ts';
 
 // A mounted file system that gives the size 0 for every file of just this many bytes.
 vi.mock('node:fs', async (original) => {
@@ -12,6 +16,16 @@ vi.mock('node:fs', async (original) => {
       return stats?.size === 23n ? Object.assign(stats, { size: 0n }) : stats;
     };
   return { ...fs, statSync: shrinking(fs.statSync), fstatSync: shrinking(fs.fstatSync) };
+});
+
+// The system's copy of a file ends at the size that is given for it.
+vi.mock('node:fs/promises', async (original) => {
+  const fs = await original();
+  async function copyFile(from, to, mode) {
+    await fs.copyFile(from, to, mode);
+    if (from.endsWith('short.parquet')) await fs.truncate(to, 1 << 20);
+  }
+  return { ...fs, copyFile: vi.fn(copyFile) };
 });
 
 const [zero, half, more, right] = [() => 0, (size) => size >> 1, (size) => size + 99, (size) => size];
@@ -42,4 +56,20 @@ it('reads a file to its end in a folder that gives its size as 0', async () => {
   app.put('a.csv', csv(111_111_111, 222_222_222));
   await app.load();
   expect(app.ids()).toEqual([111_111_111, 222_222_222]);
+});
+
+it("reads all of a large Parquet file, though the system's copy of it is cut short", async () => {
+  const folder = temporaryFolder();
+  const db = await openDuckDb(folder);
+  const notes = "(SELECT string_agg(md5(concat(id, '.', n))) FROM range(900) t(n))";
+  await db.run(`COPY (SELECT id, ${notes} AS notes FROM range(100) t(id) ORDER BY id) TO $path (FORMAT parquet)`, {
+    path: `${folder}/a`,
+  });
+  await db.close();
+  const app = await scenario({ inputs: { rows: inbox() } });
+  // Only a file that has settled is read where it is.
+  app.put('short.parquet', readFileSync(`${folder}/a`), '2024-01-01');
+  await app.load();
+  expect(app.ids()).toEqual([...Array(100).keys()]);
+  expect(copyFile.mock.calls.map(([from]) => from)).toContainEqual(expect.stringContaining('short.parquet'));
 });

@@ -1,4 +1,5 @@
 import { createHash, hash } from 'node:crypto';
+import { open } from 'node:fs/promises';
 
 export interface ContentHasher {
   update(bytes: Uint8Array): void;
@@ -29,4 +30,19 @@ export async function contentHash(bytes: AsyncIterable<Uint8Array>): Promise<str
   const hasher = contentHasher();
   for await (const piece of bytes) hasher.update(piece);
   return hasher.finish();
+}
+
+/** For a file on this machine. It fills one buffer again and again, where a stream would make a new one each time. */
+export async function hashOfFile(location: string): Promise<{ hash: string; size: number }> {
+  const [file, hasher, piece] = [await open(location), contentHasher(), Buffer.allocUnsafe(1 << 20)];
+  try {
+    for (let size = 0; ; ) {
+      const { bytesRead } = await file.read(piece);
+      if (bytesRead === 0) return { hash: hasher.finish(), size };
+      hasher.update(piece.subarray(0, bytesRead));
+      size += bytesRead;
+    }
+  } finally {
+    await file.close();
+  }
 }

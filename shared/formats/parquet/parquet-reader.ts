@@ -1,10 +1,10 @@
-import { link, rm, stat, writeFile } from 'node:fs/promises';
+import { rm, stat } from 'node:fs/promises';
 import { awaitedLater } from '../../base/awaited-later.ts';
 import { info } from '../../base/messages.ts';
 import type { CsvReader } from '../csv/csv-reader.ts';
 import { CORES, type DuckDb, openDuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
-import { type Content, chunksOf, scratchPath } from '../read/content.ts';
+import { type Content, chunksOf, saveAs, scratchPath } from '../read/content.ts';
 import { Fault } from '../read/fault.ts';
 import { MOST_ROW_BYTES, mostUnpackedBytes } from '../read/limits.ts';
 import { refuseLineageName } from '../read/names.ts';
@@ -36,10 +36,7 @@ export class ParquetReader {
     try {
       // It opens while the file is copied.
       const opening = awaitedLater(this.#open());
-      const { stored } = content;
-      const copy = (): Promise<void> => writeFile(path, content.chunks());
-      const copying = stored !== undefined && 'localPath' in stored ? link(stored.localPath, path).catch(copy) : copy();
-      await copying.finally(() => opening);
+      await saveAs(path, content).finally(() => opening);
       isHandedOn = await this.#readFile(path);
     } finally {
       if (!isHandedOn) await rm(path, { force: true });

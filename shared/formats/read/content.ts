@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import { link, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MEGABYTE } from './limits.ts';
 
@@ -17,6 +18,8 @@ export interface Content {
   chunks: Chunks;
   /** Set when it can be read at any offset as it is. */
   stored?: StoredContent;
+  /** A quicker way to a copy. If it fails, the chunks are written after all, and say what is wrong. */
+  copyTo?(path: string): Promise<void>;
 }
 
 export function chunksOf(stored: StoredContent): Chunks {
@@ -24,6 +27,13 @@ export function chunksOf(stored: StoredContent): Chunks {
   return async function* () {
     for (let at = 0; at < stored.bytes.length; at += MEGABYTE) yield stored.bytes.subarray(at, at + MEGABYTE);
   };
+}
+
+/** For formats that are read at any offset. The caller deletes the file. */
+export function saveAs(path: string, { chunks, stored, copyTo }: Content): Promise<void> {
+  const quickly = stored !== undefined && 'localPath' in stored ? link(stored.localPath, path) : copyTo?.(path);
+  const copy = (): Promise<void> => writeFile(path, chunks());
+  return quickly?.catch(() => rm(path, { force: true }).then(copy)) ?? copy();
 }
 
 export function asOneChunk(bytes: Buffer): Chunks {

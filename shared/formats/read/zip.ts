@@ -1,9 +1,9 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import type { Entry, ZipFile } from 'yauzl';
 import { reasonOf } from '../../base/errors.ts';
 import { counted } from '../../base/messages.ts';
-import { type Chunks, type Content, type StoredContent, scratchPath } from './content.ts';
+import { type Chunks, type Content, type StoredContent, saveAs, scratchPath } from './content.ts';
 import { damaged, Fault } from './fault.ts';
 import { MOST_ZIP_MEMBERS } from './limits.ts';
 
@@ -24,7 +24,7 @@ export async function withZip(
   const stored = content.stored ?? { localPath: scratchPath(scratch, 'zip') };
   let zip: ZipFile | undefined;
   try {
-    if (content.stored === undefined && 'localPath' in stored) await writeFile(stored.localPath, content.chunks());
+    if (content.stored === undefined && 'localPath' in stored) await saveAs(stored.localPath, content);
     zip = await open(stored).catch(asDamage);
     await use(await membersOf(zip).catch(asDamage));
   } finally {

@@ -1,5 +1,7 @@
+import { constants, copyFile, stat } from 'node:fs/promises';
+import { awaitedLater } from '../../base/awaited-later.ts';
 import { Transient } from '../../base/errors.ts';
-import { contentHash, contentHasher } from '../../connectors/files/content-hash.ts';
+import { contentHash, contentHasher, hashOfFile } from '../../connectors/files/content-hash.ts';
 import { FileChanged, type FileEntry, type FileStore } from '../../connectors/files/file-store.ts';
 import type { Fetched } from './fetch-file.ts';
 
@@ -33,13 +35,23 @@ export async function inPlace(store: FileStore, entry: FileEntry): Promise<Fetch
     hash ??= hasher?.finish();
   }
 
+  /** The system copies it, while it is hashed here. */
+  async function copyTo(target: string): Promise<void> {
+    const source = store.locate(path);
+    const copying = awaitedLater(copyFile(source, target, constants.COPYFILE_FICLONE));
+    const read = await hashOfFile(source).finally(() => copying);
+    // The copy ends at the listed size, which a mounted file system may give as too small.
+    if (read.size !== (await stat(target)).size) throw new Error('the copy is cut short');
+    hash ??= read.hash;
+  }
+
   async function confirm(): Promise<void> {
     if (failure instanceof FileChanged || (await store.stat(path))?.tag !== tag) throw changedMidway(path);
     if (failure !== undefined) throw failure;
   }
 
   return {
-    file: { path, size, chunks },
+    file: { path, size, chunks, copyTo },
     async readBy(reading) {
       await reading.finally(confirm);
       // A bad file may not have been read to its end.
