@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { CsvReader } from '../../shared/formats/csv/csv-reader.ts';
+import { RowCopier } from '../../shared/formats/csv/row-copier.ts';
 import { openBench } from './reading.ts';
 
-// A small file that is like the last is taken in one go. Reading each file in full is the check on that.
+// Plain rows are taken many at a time, and a small file like the last in one go. Reading cell by cell checks both.
 
 let bench = null;
 beforeAll(async () => {
@@ -70,4 +71,22 @@ it('gives the same rows, rejections and bad files in one go as in full', async (
   });
   await fc.assert(property, { seed: 1, numRuns: 100 }).finally(() => take.mockRestore());
   expect(taken).toBeGreaterThan(200);
+});
+
+it('gives the same in runs of rows as cell by cell, however the lines end', async () => {
+  const line = fc.tuple(mostly(USUAL, ODD, 12), mostly(['\n', '\r\n', '\r\n'], ['\r', '\r\r\n'], 20));
+  // The longer files pass the end of the text that the scanner holds for a pattern.
+  const file = fc
+    .tuple(fc.array(line, { minLength: 20, maxLength: 60 }), mostly([0], [7000], 5))
+    .map(([lines, more]) => `${HEADERS[0]}\r\n${'10,bc,2.5\r\n'.repeat(more)}${lines.flat().join('')}`);
+  const pattern = vi.spyOn(RowCopier.prototype, 'patternOfRows');
+  let rows = 0;
+  const property = fc.asyncProperty(file, settings, async (text, options) => {
+    const quick = await outcomeOf({ 'a.csv': text }, options);
+    rows += quick.rows.length;
+    pattern.mockReturnValue(undefined);
+    expect(quick).toEqual(await outcomeOf({ 'a.csv': text }, options).finally(() => pattern.mockReset()));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 }).finally(() => pattern.mockRestore());
+  expect(rows).toBeGreaterThan(20_000);
 });

@@ -10,8 +10,8 @@ const NOT_TOTAL = `(?![", ]*${LABEL_START})`;
 const MOST_ROWS = 32;
 
 /**
- * Matches a run of lines that can stand in a `CsvTable` as they are, and aren't totals or headers. Typed cells have
- * `tests`. The engine runs it as machine code, which is several times faster than scanning and testing cell by cell.
+ * Matches a run of lines that can stand in a `CsvTable` as they are, but for a CR at the end, and aren't totals or
+ * headers. Typed cells have `tests`. The engine runs it as machine code, several times faster than cell by cell.
  */
 export function plainRows(tests: (PlainTest | undefined)[], titles: string[] = []): RegExp {
   const cells = tests.map((test) => {
@@ -22,6 +22,6 @@ export function plainRows(tests: (PlainTest | undefined)[], titles: string[] = [
   const { probe, title } = headerProbe(titles);
   if (probe in cells) cells[probe] = `(?!"?${title.toString('hex').replace(/../g, '\\x$&')})(?:${cells[probe]})`;
   const notHeader = titles.length > 0 ? `(?!${titleFirst(titles)})` : '';
-  const row = `${NOT_BLANK}${NOT_TOTAL}${notHeader}(?:${cells.join('),(?:')})\\n`;
+  const row = `${NOT_BLANK}${NOT_TOTAL}${notHeader}(?:${cells.join('),(?:')})\\r?\\n`;
   return new RegExp(`(?:${row}){1,${MOST_ROWS}}`, 'y');
 }

@@ -103,17 +103,19 @@ export class RecordScanner {
     return false;
   }
 
-  /** Moves `end` past the next records, for as long as they match a sticky pattern of whole lines. */
-  passOver(lines: RegExp): void {
+  /** Moves `end` past the next records, for as long as they match a sticky pattern of whole lines. Gives them as Latin-1. */
+  passOver(lines: RegExp): string {
     if (this.end >= this.#window.start + this.#window.text.length) {
       const end = Math.min(this.end + WINDOW_BYTES, this.bytes.length - 1);
       this.#window = { start: this.end, text: this.bytes.toString('latin1', this.end, end) };
     }
     const { start, text } = this.#window;
-    let at = this.end - start;
+    const first = this.end - start;
+    let at = first;
     for (lines.lastIndex = at; lines.test(text); )
       for (const end = lines.lastIndex; at < end; this.#nextLine++) at = text.indexOf('\n', at) + 1;
     this.end = start + at;
+    return text.slice(first, at);
   }
 
   text(cell: number): string {

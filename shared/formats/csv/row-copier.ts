@@ -178,9 +178,14 @@ export class RowCopier {
     bytes[lineEnd] = LF;
     if (scanner.start !== this.#runEnd) this.#endRun(scanner);
     this.#runEnd = lineEnd + 1;
-    if (this.#plainRows === undefined || this.#runEnd !== scanner.end || this.totals?.isSuspicious) return;
-    scanner.passOver(this.#plainRows);
-    this.#runEnd = scanner.end;
+    if (this.#plainRows === undefined || this.totals?.isSuspicious) return;
+    const followsOn = this.#runEnd === scanner.end;
+    const rows = scanner.passOver(this.#plainRows);
+    if (followsOn && !rows.includes('\r')) this.#runEnd = scanner.end;
+    else if (rows !== '') {
+      this.#endRun(scanner);
+      this.#parts.appendLatin1(rows.replaceAll('\r', ''));
+    }
   }
 
   #endRun(scanner: RecordScanner): void {
