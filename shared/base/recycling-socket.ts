@@ -14,6 +14,7 @@ export class RecyclingSocket extends Socket {
   readonly #used: Buffer[];
   readonly #free: Buffer[] = [];
   #filled = 0;
+  #borrowers = 0;
 
   constructor() {
     const first = Buffer.allocUnsafeSlow(BUFFER_BYTES);
@@ -31,10 +32,21 @@ export class RecyclingSocket extends Socket {
     this.#used = [first];
   }
 
-  /** Says that nothing that was read before these bytes is in use any longer. */
-  freeBefore({ buffer }: Buffer): void {
-    const place = this.#used.findIndex((used) => used.buffer === buffer);
-    if (place > 0) this.#free.push(...this.#used.splice(0, place));
+  /** Passes on lists of what it has read, in order. A list's bytes hold only until the next is asked for. */
+  async *lending(lists: AsyncIterable<Buffer[]>): AsyncIterable<Buffer[]> {
+    this.#borrowers++;
+    try {
+      for await (const list of lists) {
+        const last = list.at(-1);
+        yield list;
+        // An earlier borrower may still have older bytes to go through.
+        if (this.#borrowers > 1) continue;
+        const place = this.#used.findIndex(({ buffer }) => buffer === last?.buffer);
+        if (place > 0) this.#free.push(...this.#used.splice(0, place));
+      }
+    } finally {
+      this.#borrowers--;
+    }
   }
 
   #roomAfter(count: number): Buffer {

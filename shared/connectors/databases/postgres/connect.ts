@@ -1,17 +1,20 @@
 import pg from 'pg';
 import { type DogearError, Failed, reasonOf } from '../../../base/errors.ts';
-import { RecyclingSocket } from '../../../base/recycling-socket.ts';
 import type { OpenContext, SettingsOf } from '../../connectors.ts';
 import { CONNECT_TIMEOUT, databaseError, networkTrouble, type Trouble } from '../database-errors.ts';
 import { withIamHint, withToken } from '../iam-sign-in.ts';
 import { serverAddress } from '../server-address.ts';
 
+interface ClientOptions extends Pick<pg.ClientConfig, 'stream'> {
+  applicationName?: string;
+  oldestVersion?: number;
+}
+
 /** A connected client, with the server's own session settings. */
 export async function connectPostgres(
   settings: SettingsOf<'postgres'>,
   context: OpenContext,
-  applicationName = 'dogear',
-  oldestVersion = 0,
+  { applicationName = 'dogear', oldestVersion = 0, stream }: ClientOptions = {},
 ): Promise<pg.Client> {
   const { tls, parameters, password, ...address } = await withToken(
     serverAddress(settings, context, 5432),
@@ -20,7 +23,7 @@ export async function connectPostgres(
   );
   const client = new pg.Client({
     ...address,
-    stream: () => new RecyclingSocket(),
+    stream,
     // A function, so that the driver never turns to PGPASSWORD or ~/.pgpass.
     password: () => password ?? '',
     ssl: tls !== undefined && {

@@ -44,18 +44,20 @@ interface PostgresLink {
   context: OpenContext;
   client: Reconnecting<pg.Client>;
   copied?: Mailbox<Buffer>;
-  /** How many COPYs still have a reader. The next can begin as soon as the server has sent all of one. */
-  readers: number;
 }
 
 export async function openSession(settings: SettingsOf<'postgres'>, context: OpenContext): Promise<PostgresSession> {
   const open = async (): Promise<pg.Client> => {
-    const client = await connectPostgres(settings, context, READER, OLDEST_VERSION);
+    const client = await connectPostgres(settings, context, {
+      applicationName: READER,
+      oldestVersion: OLDEST_VERSION,
+      stream: () => new RecyclingSocket(),
+    });
     tapCopy(client.connection.stream, (bytes) => link.copied?.put(bytes, bytes.length));
     return client;
   };
   const client = new Reconnecting(open, (ending, force) => (force ? ending.connection.stream.destroy() : ending.end()));
-  const link: PostgresLink = { context, client, readers: 0 };
+  const link: PostgresLink = { context, client };
   await client.get();
   return new PostgresSession(link);
 }
@@ -175,15 +177,9 @@ export class PostgresSession {
       () => copied.end(),
       (error) => copied.end(error),
     );
-    this.#link.readers++;
     try {
-      for await (const runs of copied) {
-        const last = runs.at(-1) as Buffer;
-        yield runs;
-        if (socket instanceof RecyclingSocket && this.#link.readers === 1) socket.freeBefore(last);
-      }
+      yield* socket instanceof RecyclingSocket ? socket.lending(copied) : copied;
     } finally {
-      this.#link.readers--;
       if (!copied.ended) await this.#link.client.drop();
       await finished;
     }
