@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { bytecodePath, scriptOf } from '../../cli/compiled-code.ts';
@@ -20,4 +20,24 @@ it('starts without it, as under another Node', () => {
   expect(execFileSync(process.execPath, [join(folder, BIN), 'run', '--help'], { encoding: 'utf8' })).toContain(
     '--param',
   );
+});
+
+it('has all of it accepted as a command goes on, though the optimiser has other flags', () => {
+  const folder = temporaryFolder();
+  const watch = join(folder, 'watch.cjs');
+  writeFileSync(
+    watch,
+    `const vm = require('node:vm');
+    vm.Script = class extends vm.Script {
+      constructor(source, options) {
+        super(source, options);
+        if (options.cachedData) console.log(this.cachedDataRejected ? 'REJECTED' : 'ACCEPTED');
+      }
+    };`,
+  );
+  const { stdout, stderr } = spawnSync(process.execPath, ['-r', watch, BUILT, 'init'], {
+    cwd: folder,
+    encoding: 'utf8',
+  });
+  expect([new Set(stdout.match(/^(REJECTED|ACCEPTED)$/gm)), stderr]).toEqual([new Set(['ACCEPTED']), '']);
 });
