@@ -66,7 +66,7 @@ export const narrowFiles = atBothSizes({
   title: '2,000 small CSVs, three undeclared columns',
   reach: 1,
   aim: 0.5,
-  rounds: 9,
+  rounds: 15,
   async ways(folder, times) {
     const [inbox, rows, names] = [inboxIn(folder), times * FILES * ROWS_EACH, ['id', 'status', 'amount']];
     await writeOrderFiles(inbox, fileNames(times * FILES), ROWS_EACH, names);
@@ -120,6 +120,7 @@ const intoDays = (title, moment) =>
     title,
     reach: 2,
     aim: 1.2,
+    rounds: 11,
     async ways(folder, times) {
       const [path, rows] = [join(inboxIn(folder), 'orders.parquet'), times * ROWS];
       const created = `timestamptz '2024-01-01' + to_microseconds(floor(${moment(rows)} * ${DAYS} * 86400e6)::bigint)`;

@@ -50,6 +50,7 @@ export const mysqlRows = atBothSizes({
   title: '1M MySQL rows to Parquet',
   reach: 2,
   aim: 1.3,
+  rounds: 9,
   needs: ['mysqld', 'micromamba'],
   withServer: withMysql,
   async ways(folder, times, newDatabase) {
