@@ -17,12 +17,12 @@ export type StatementValues = Record<string, string | number>;
  * DuckDB spends on sharing each between two threads. Its errors are DuckDB's own, and may quote rows.
  */
 export interface DuckDb {
-  /** Gives the number of rows that the statement wrote. */
-  run(sql: string): Promise<number>;
   /**
-   * As `run`, but starts at once, beside whatever else is running. Where `values` stand for its `$name`s, the same
-   * statement with other values isn't parsed again.
+   * Gives the number of rows that the statement wrote. Where `values` stand for its `$name`s, the same statement with
+   * other values isn't parsed again.
    */
+  run(sql: string, values?: StatementValues): Promise<number>;
+  /** As `run`, but starts at once, beside whatever else is running. */
   runBeside(sql: string, values?: StatementValues): Promise<number>;
   /** As `runBeside`, for a statement that answers with rows. Gives the first, by column. */
   reportBeside(sql: string, values?: StatementValues): Promise<Record<string, unknown>>;
@@ -79,7 +79,8 @@ export async function openDuckDb(scratch: string, { cores = 1, mostBytes }: Duck
     last = result.catch(() => undefined);
     return result;
   }
-  const run = (sql: string): Promise<number> => inTurn(async () => (await connection.run(sql)).rowsChanged);
+  const run = (sql: string, values?: StatementValues): Promise<number> =>
+    inTurn(async () => (await execute(connection, sql, values)).rowsChanged);
   const rowsOf = (sql: string): Promise<(string | null)[][]> =>
     inTurn(async () => (await connection.runAndReadAll(sql)).getRows() as (string | null)[][]);
 

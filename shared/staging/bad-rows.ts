@@ -82,7 +82,7 @@ export class BadRows {
       FROM (${from.sql}) WHERE ${anyOf(rules)}) AS rejected(${REJECTED_COLUMNS.map(({ name }) => quoteName(name)).join(', ')})`;
     for (const { name } of this.#outputsAt(node)) {
       const write = (path: string): Promise<number> =>
-        db.run(copyStatement(sql, REJECTED_COLUMNS, { format: 'jsonl' }, path));
+        db.run(copyStatement(sql, REJECTED_COLUMNS, { format: 'jsonl' }), { path });
       const part = await this.#store.stage('.jsonl', write);
       if (part)
         this.#staged.rejected[name] = [...(this.#staged.rejected[name] ?? []), { ...part, columns: REJECTED_COLUMNS }];

@@ -1,13 +1,13 @@
 import { rename } from 'node:fs/promises';
 import { quoteName } from '../formats/duckdb-sql.ts';
 import { copyStatement, extensionOf, type FileFormat, type FileRows } from '../formats/write/copy-statement.ts';
-import { DictionaryWatch, dictionaryLimitFor } from '../formats/write/dictionaries.ts';
+import { DictionaryWatch } from '../formats/write/dictionaries.ts';
 import type { Output } from '../project/model.ts';
 import { converted } from './column-types.ts';
 import { type Conforming, conformer } from './conform.ts';
 import { describeValues, expressionOf, outputColumnOf } from './filters.ts';
 import type { PartStore } from './part-store.ts';
-import { placeSql, writeEachPartition } from './partitions.ts';
+import { placeSql, quickestSql, writeEachPartition } from './partitions.ts';
 import type { DuckRelation } from './relation.ts';
 import type { OutputColumn, Part, PartRules, PartWriter } from './staged.ts';
 
@@ -41,7 +41,7 @@ export async function openOutputStage(
 
   /** SQL that selects a row's partition values. */
   async function placeOf(from: DuckRelation): Promise<string[]> {
-    const values = partitions.map((expression) => `(${expression})`);
+    const values = partitions.map((expression) => `(${quickestSql(expression, from.columns)})`);
     // No condition may give several values for a row, as unnest does, and a partition that did would repeat the row.
     const clauses = {
       values: values.join(', '),
@@ -54,12 +54,12 @@ export async function openOutputStage(
   async function writeOne(file: FileFormat, rows: FileRows, columns: OutputColumn[], place?: string): Promise<Part[]> {
     const copy = (path: string, dictionaryLimit?: number): Promise<number> =>
       db.runBeside(copyStatement(rows.sql, columns, { ...file, dictionaryLimit }), { ...rows.values, path });
-    const limit = dictionaryLimitFor(rows.count);
-    const isWatched = file.format === 'parquet' && limit === undefined;
     const staged = await store.stage(
       extensionOf(file),
       async (path) => {
-        const written = await (isWatched ? dictionaries.writing(path, (most) => copy(path, most)) : copy(path, limit));
+        const written = await (file.format === 'parquet'
+          ? dictionaries.writing(path, (most) => copy(path, most), rows.count)
+          : copy(path));
         return written === 0 ? undefined : written;
       },
       rules.prefix,

@@ -7,6 +7,8 @@ import type { DuckDb } from '../formats/duckdb.ts';
 import { quoteName, quoteText } from '../formats/duckdb-sql.ts';
 import type { FileRows } from '../formats/write/copy-statement.ts';
 import { asTextSql } from '../formats/write/spelling.ts';
+import { named } from './column-types.ts';
+import type { OutputColumn } from './staged.ts';
 
 const MOST_PARTITIONS = 10_000;
 /** Sorting a row costs about as much as passing over it this many times. */
@@ -43,6 +45,14 @@ interface PartitionSpan {
  */
 export function placeSql(value: string, type: ColumnType): string {
   return type === 'date' || type === 'integer' ? value : `(${asTextSql(value, type)})::VARCHAR COLLATE "binary"`;
+}
+
+/** An expression as it is, unless it asks for the day of an instant, which comes six times sooner with no calendar. */
+export function quickestSql(expression: string, columns: OutputColumn[]): string {
+  const [, name = ''] = /^\s*([a-z_]\w*)\s*::\s*date\s*$/i.exec(expression) ?? [];
+  const column = named(columns, name);
+  if (column?.type !== 'timestamptz' || column.untyped) return expression;
+  return `CASE WHEN isfinite(${name}) THEN make_timestamp(epoch_us(${name}))::DATE ELSE ${name}::DATE END`;
 }
 
 /**

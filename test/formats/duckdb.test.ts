@@ -63,7 +63,7 @@ it('writes cells that it read from CSV as their type spells them, not as they we
     { name: 'paid', type: 'boolean' },
   ];
   writeFileSync(path, '3.5,t\n');
-  await db.runBeside(copyStatement(csvQuery({ path, columns }, 6), columns, { format: 'csv' }, written));
+  await db.runBeside(copyStatement(csvQuery({ path, columns }, 6), columns, { format: 'csv' }), { path: written });
   expect(readFileSync(written, 'utf8')).toBe('total,paid\n3.50,true\n');
 });
 

@@ -1,7 +1,7 @@
 import { groupBy, mapValues } from 'es-toolkit';
 import { expect, it, onTestFinished } from 'vitest';
 import { openDuckDb } from '../../shared/formats/duckdb.ts';
-import { placeSql, writeEachPartition } from '../../shared/staging/partitions.ts';
+import { placeSql, quickestSql, writeEachPartition } from '../../shared/staging/partitions.ts';
 import { temporaryFolder } from '../support/surroundings.ts';
 
 const ROWS = 300_000;
@@ -58,4 +58,31 @@ it('tells values apart that their collation takes for equal', async () => {
   const rows = { node: 'out', id: 'x', sql, columns: ['"id"'], by: [placeSql('k', 'text')] };
   const write = async (some, values) => [`${values}: ${await listed(db, some, 'id')}`];
   expect((await writeEachPartition(db, rows, write)).written).toEqual(['A: 2', 'a: 1 3']);
+});
+
+it("gives an instant the same day with no calendar as DuckDB's cast does", async () => {
+  const db = await open();
+  const edges = [
+    'infinity',
+    '-infinity',
+    '0044-03-15 (BC) 00:00:00+00',
+    '1582-10-10 00:30:00+01',
+    '294246-12-31 00:00:00+00',
+  ];
+  const instants = `SELECT unnest([NULL, '${edges.join("', '")}']::TIMESTAMPTZ[]) AS made
+    UNION ALL SELECT make_timestamptz(day * 86400000000 + off) FROM range(-800000, 800000, 997) a(day), range(-1, 2) b(off)`;
+  const quick = quickestSql('MADE :: date\n', [{ name: 'made', type: 'timestamptz' }]);
+  expect(quick).toContain('epoch_us');
+  expect(await db.all(`SELECT ${quick} FROM (${instants})`)).toEqual(
+    await db.all(`SELECT made::date FROM (${instants})`),
+  );
+});
+
+it.each([
+  ['made::date', { type: 'text' }],
+  ['made::date', { type: 'timestamptz', untyped: true }],
+  ['made::date + 1', { type: 'timestamptz' }],
+  ['other + made::date', { type: 'timestamptz' }],
+])('leaves %s as it is for a column of %j', (expression, column) => {
+  expect(quickestSql(expression, [{ name: 'made', ...column }])).toBe(expression);
 });

@@ -25,11 +25,10 @@ export function extensionOf({ format, compression }: FileFormat): string {
   return `.${format}${compression === 'gzip' ? '.gz' : ''}${compression === 'zstd' ? '.zst' : ''}`;
 }
 
-/** The statement that writes `columns` of a query's rows to one file, in order. With no path, it takes one as `$path`. */
-export function copyStatement(query: string, columns: Column[], file: FileFormat, path?: string): string {
+/** The statement that writes `columns` of a query's rows, in order, to the file `$path`. */
+export function copyStatement(query: string, columns: Column[], file: FileFormat): string {
   const [values, options] = layouts[file.format](columns, file);
-  const target = path === undefined ? '$path' : quoteText(path);
-  return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO ${target} (${options})`;
+  return `COPY (SELECT ${values.join(', ')} FROM (${query})) TO $path (${options})`;
 }
 
 type FormatClauses = (columns: Column[], file: FileFormat) => [values: string[], options: string];

@@ -24,13 +24,15 @@ export class DictionaryWatch {
     this.#db = db;
   }
 
-  /** `write` fills the Parquet file at `path`, and gives its number of rows. */
-  async writing(path: string, write: (limit: number | undefined) => Promise<number>): Promise<number> {
+  /** `write` fills the Parquet file at `path`, and gives its number of rows. `expected` is that, if it is known. */
+  async writing(path: string, write: (limit?: number) => Promise<number>, expected?: number): Promise<number> {
+    const limit = dictionaryLimitFor(expected);
+    if (limit !== undefined) return write(limit);
     if (this.#filesLeft > 0) {
       this.#filesLeft--;
       return write(SMALL);
     }
-    const rows = await write(undefined);
+    const rows = await write();
     if (rows < GROUP_ROWS) return rows;
     const large = `FROM parquet_metadata(${quoteText(path)}) WHERE data_page_offset - dictionary_page_offset > ${SMALL}`;
     const { count } = await this.#db.reportBeside(`SELECT count(*) AS count ${large}`);

@@ -66,7 +66,7 @@ export async function loadFiles(
           const hash = (await fetch.readBy?.(reading)) ?? fetch.hash;
           const note = await reading;
           if (note?.cut !== undefined) result.messages.push(cutLine(context, fetch.file.path, note.cut));
-          result.files.push({ ...fetchedFile(store, { ...fetch, hash }, note, copies), keptAs: tools.keptAs });
+          result.files.push(fetchedFile(store, fetch, { hash, note, isCopied: copies, keptAs: tools.keptAs }));
         }
         tools.advance({ files: 1 });
         next++;
@@ -83,8 +83,11 @@ export async function loadFiles(
 }
 
 /** A raw output gets the whole of a file that has only grown. */
-function fetchedFile(store: FileStore, fetch: FetchedCopy, note: FileNote | undefined, isCopied: boolean): FetchedFile {
-  const { planned, trusted, file, hash } = fetch;
+function fetchedFile(
+  store: FileStore,
+  { planned, trusted, file }: FetchedCopy,
+  { hash, note, isCopied, keptAs }: Pick<FetchedFile, 'hash' | 'keptAs'> & { note?: FileNote; isCopied: boolean },
+): FetchedFile {
   const { path, name, modifiedAt, tag, again, earlier = [], replaces } = planned;
   const isWhole = file.size > 0 && (isCopied || !note?.hasGrown);
   const isTagVersion = store.tagResolution === undefined;
@@ -103,6 +106,7 @@ function fetchedFile(store: FileStore, fetch: FetchedCopy, note: FileNote | unde
     reloaded: (earlier.length > 0 && isWhole) || undefined,
     // A file with no bytes at all may be one that is about to be written.
     replaces: isWhole ? replaces : undefined,
+    keptAs,
   };
 }
 
@@ -177,7 +181,7 @@ function refuseSkipped(
 async function finishReading(reader: FileReader, { stager }: LoadTools, result: FilesResult): Promise<void> {
   const { badFiles, messages, suggestedColumns } = await reader.finish();
   const reasons = new Map(badFiles.map(({ path, message }) => [path, message.text]));
-  for (const file of result.files) file.bad = reasons.get(file.path);
+  for (const file of result.files) if (reasons.has(file.path)) file.bad = reasons.get(file.path);
   for (const path of reasons.keys()) stager.dropRaw(path);
   result.messages = [...new Set([...result.messages, ...badFiles.map(({ message }) => message), ...messages])];
   result.suggestedColumns = suggestedColumns;

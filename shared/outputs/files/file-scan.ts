@@ -41,7 +41,8 @@ export async function fileColumns(db: DuckDb, path: string): Promise<OutputColum
  */
 export async function jsonRows(db: DuckDb, path: string, wanted: OutputColumn[]): Promise<PieceRows> {
   const lines = path.endsWith('.jsonl') ? path : `${path}.lines`;
-  if (lines !== path) await db.run(copyStatement(`FROM ${fileScan(path)}`, [LINE], { format: 'lines' }, lines));
+  if (lines !== path)
+    await db.run(copyStatement(`FROM ${fileScan(path)}`, [LINE], { format: 'lines' }), { path: lines });
   const places = new Map(wanted.map(({ name }, place) => [name.toLowerCase(), place]));
   const table: CsvTable = {
     kind: 'csv',

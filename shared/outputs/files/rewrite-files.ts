@@ -80,7 +80,7 @@ async function cutFiles(bench: Workbench, output: FilesOutput, files: HeldDataFi
       const rest = `FROM (${withPosition(`FROM ${fileScan(copy)}`)})
         WHERE ${POSITION} NOT IN (SELECT ${POSITION_OF_PLACE} ${places} AND ${FILE_OF_PLACE} = ${index}) ORDER BY ${POSITION}`;
       const path = bench.scratchPath(extensionsOf(copy));
-      const rows = await db.run(copyStatement(rest, await fileColumns(db, copy), formatOf(output, copy), path));
+      const rows = await db.run(copyStatement(rest, await fileColumns(db, copy), formatOf(output, copy)), { path });
       const whole = await bench.keep(
         copy,
         rows + Number(count),

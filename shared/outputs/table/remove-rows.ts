@@ -19,7 +19,7 @@ export async function stageRemovals(bench: Workbench, output: TableOutput, given
   const asCells = (part: Part): Promise<Part> =>
     bench.withRows([part], async (rows) => {
       const path = bench.scratchPath('.cells');
-      await (await bench.db()).run(copyStatement(`FROM ${rows}`, part.columns, { format: 'cells' }, path));
+      await (await bench.db()).run(copyStatement(`FROM ${rows}`, part.columns, { format: 'cells' }), { path });
       return { ...(await bench.keep(path, part.rows, prefix)), columns: part.columns };
     });
   const retractions: Retraction[] = [];

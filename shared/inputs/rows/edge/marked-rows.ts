@@ -51,7 +51,7 @@ function splitRecords(piece: Buffer, count: number): { cells: string[]; record: 
     const byte = piece[at];
     if (byte === QUOTE) continue;
     if (cells.length < count) {
-      cells.push(piece.toString('latin1', start, at));
+      cells.push(text.slice(start, at));
       start = at + 1;
     }
     if (byte !== LF) continue;
