@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { withoutKeys } from '../../shared/project/reading/hidden-keys.ts';
 import { validPipeline } from '../project/projects.ts';
 import { upTo } from '../support/hosts.ts';
-import { codesIn, messageIn } from '../support/scenario.ts';
+import { codesIn } from '../support/scenario.ts';
 import { json, startWebServer } from '../support/servers/web-server.ts';
 import { reading } from './reading-api.ts';
 
@@ -82,18 +82,6 @@ describe('pages of one record, from an API that repeats the record that was name
       expect([codesIn(await app.load()), app.ids()]).toEqual([[], upTo(count)]);
     });
   });
-
-  it.each([{ search: { n: 1 } }, { bookmark: { field: 'id', start: '0' }, key: 'id' }])(
-    'are warned of with %j, where no size can be found',
-    async (input) => {
-      const app = await api(
-        echoing(5, () => 1),
-        { ...input, paging },
-      );
-      expect(messageIn(await app.load(), 'PAGE_OF_ONE').hint).toContain('at least two records a page');
-      expect(app.ids()).toEqual([1]);
-    },
-  );
 
   it('are not warned of if the reply says that it is the last', async () => {
     const app = await api(({ query }) => ({ data: [{ id: 1 }], has_more: query.after === undefined }), { paging });

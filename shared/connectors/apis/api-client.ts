@@ -25,7 +25,7 @@ export interface ApiCall {
   forgetToken?(): void;
   /** For a protocol whose failures aren't in the HTTP status or in JSON. */
   verdict?(reply: WebReply): Verdict;
-  /** The server moves on with each such request, so a repeat after a lost reply would skip a page. */
+  /** Repeated only if it is throttled. Where the server moves on with each request, a repeat would skip a page. */
   unrepeatable?: boolean;
   hints: { signIn: string; denied?: string; other: string };
 }

@@ -9,8 +9,9 @@ import { below } from '../exchange.ts';
 import { JsonText } from '../json-text.ts';
 import { type RequestFor, requestFor } from '../request-for.ts';
 import { endOf, recordsSkipped } from '../shifting-pages.ts';
+import { seekMoreRecords } from './more-records.ts';
 import { pageRequest, withParameter } from './page-request.ts';
-import { asksForSeveral, type PageAsked, withRoomForTwo } from './page-size.ts';
+import { type PageAsked, sizesAsked, withRoomForTwo } from './page-size.ts';
 import { type HttpPage, Pager } from './paging.ts';
 import { placeFrom, placeText, type ReadPlace } from './place.ts';
 import { httpSignIn } from './sign-in.ts';
@@ -26,11 +27,11 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
   const { headers, forgetToken, hint } = httpSignIn(settings, client);
   const hints = { signIn: hint, other: CHECK_REQUEST };
 
-  async function readPage(url: URL, request: HttpRequest, action: string): Promise<HttpPage> {
+  async function readPage(url: URL, request: HttpRequest, action: string, unrepeatable = false): Promise<HttpPage> {
     const isPost = request.body !== undefined;
     const type: Record<string, string> = isPost ? { 'content-type': 'application/json' } : {};
     const send = async () => ({ ...pageRequest(url, request), headers: { ...type, ...(await headers()) } });
-    const answered = await client.send({ action, request: send, forgetToken, hints });
+    const answered = await client.send({ action, request: send, forgetToken, hints, unrepeatable });
     // A POST is never redirected, and its address may stand for part of its body.
     const reply = isPost ? { ...answered, url } : answered;
     const body = reply.status === 204 ? new JsonText('null') : errors.json(action, reply.text);
@@ -40,14 +41,34 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
   }
 
   /** A page of one record can't get past an echo, so it is asked for again with two. */
-  async function readPastEcho(asked: PageAsked, pager: Pager, action: string): Promise<[HttpPage, Message[]]> {
+  async function readPastEcho(
+    asked: PageAsked,
+    first: URL,
+    pager: Pager,
+    action: string,
+  ): Promise<[HttpPage, Message[]]> {
     const page = await readPage(asked.url, asked.request, action);
     if (!pager.mayBeFilledByEcho(page)) return [page, []];
     const wider = withRoomForTwo(asked);
     const again = wider && (await readPage(wider.url, wider.request, action));
     // With no echo these are other records, so what looked like the page's size was a filter.
-    if (again !== undefined && pager.hasEcho(again)) return [again, []];
-    return [page, asksForSeveral(asked) ? [] : [endUnsure(context.name, action)]];
+    const isWider = again !== undefined && pager.hasEcho(again);
+    if (isWider && !pager.mayBeFilledByEcho(again)) return [again, []];
+    // A read that has got past its first record has had room for two.
+    if (pager.read.records > 1) return [page, []];
+    const start = { ...asked, url: first };
+    return [page, await confirmEnd((isWider && withRoomForTwo(start)) || start, page, action)];
+  }
+
+  /** Throws if the source is shown to have more than the one record that `echo` repeats. */
+  async function confirmEnd(first: PageAsked, { records: [echo = ''] }: HttpPage, action: string): Promise<Message[]> {
+    const { request } = first;
+    if (request.paging === undefined || !('last' in request.paging)) return [];
+    const more = await seekMoreRecords(first, request.paging, echo, (url, isGuess) =>
+      readPage(url, request, action, isGuess),
+    );
+    if (more === 'found') throw pagesOfOne(action, errors);
+    return more === 'none' && sizesAsked(first).some((size) => size > 1) ? [] : [endUnsure(context.name, action)];
   }
 
   /** Only an input's own request could show more, and that would read records. */
@@ -66,7 +87,7 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
       let place: ReadPlace | undefined = resumed ?? { url: pager.numbered(first), read: pager.read };
       while (place !== undefined) {
         const { url, before }: ReadPlace = place;
-        const [given, messages] = await readPastEcho({ url, request }, pager, action);
+        const [given, messages] = await readPastEcho({ url, request }, first, pager, action);
         const page = pager.withoutEcho(given);
         const next = pager.after(page);
         const skipped =
@@ -95,7 +116,14 @@ export async function openHttp(settings: SettingsOf<'http'>, context: OpenContex
   };
 }
 
-/** A source of one record gives the same replies, so this can't be an error. */
+function pagesOfOne(action: string, errors: ApiErrors): Error {
+  const text = `couldn't ${action}: the API has more, but its pages hold one record, and each repeats the one before`;
+  const hint =
+    'Ask for at least two records a page, in "search" or "body", by the API\'s own name for the size. If it never gives more than one, set "paging" to another kind that it offers, such as "offset".';
+  return errors.failed('MORE_PAGES', text, hint);
+}
+
+/** Nothing tells this from a source of one record, so it can't be an error. */
 function endUnsure(connection: string, action: string): Message {
   const text = `Connection ${connection}: could ${action} only as far as its first record, which the next page repeats. If a page holds just one record, any others were missed`;
   const hint =

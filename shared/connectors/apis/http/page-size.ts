@@ -13,9 +13,8 @@ export interface PageAsked {
 const SIZE =
   /^((page|batch)?(size|limit)|(results|items|records|rows)?perpage|max(results|items|records|count)|count|first|top|take|rows)$/;
 
-export function asksForSeveral({ url, request }: PageAsked): boolean {
-  const values = [...sizesInSearch(url), ...sizesInBody(request.body)].map(([, value]) => value.replaceAll('"', ''));
-  return values.some((value) => Number(value) > 1);
+export function sizesAsked({ url, request }: PageAsked): number[] {
+  return [...sizesInSearch(url), ...sizesInBody(request.body)].map(([, value]) => Number(value.replaceAll('"', '')));
 }
 
 /** The same page with two records, if it is asked for with one. */

@@ -102,7 +102,9 @@ export class Pager {
     const text = records.join();
     if (text !== '' && text === this.#previous) throw this.#loop('two pages in a row are the same');
     this.#previous = text;
-    this.#visited.add(reply.url.href);
+    // A bookmark in the paging parameter may name the first page's last record. The repeat then ends the read.
+    const mayComeAgain = this.#pages === 0 && this.#paging !== undefined && 'last' in this.#paging;
+    if (!mayComeAgain) this.#visited.add(reply.url.href);
     this.#pages++;
     this.#records += records.length;
     this.#emptyPages = records.length === 0 ? this.#emptyPages + 1 : 0;
