@@ -67,6 +67,8 @@ export interface SourceNote {
   template: string;
   /** As it was on the day. */
   text: string;
+  /** Hashes of what an HTTP input sends. An older note has none, which is no sign of an edit. */
+  sent?: { search: string; body: string };
 }
 
 /** The days of a dated table or folder that later runs must still read, both included. */

@@ -24,14 +24,23 @@ export function wasEdited(before: SourceNote | undefined, now: SourceNote): bool
 }
 
 export function sourceMessages(before: SourceNote | undefined, now: SourceNote): Message[] {
-  if (before === undefined || (before.text === now.text && !wasEdited(before, now))) return [];
-  const text = `The source was ${before.text}, and is now ${now.text}. The bookmark carries on`;
-  if (!wasEdited(before, now)) return [info('SOURCE_CHANGED', text)];
+  if (before === undefined) return [];
+  const moved = `The source was ${before.text}, and is now ${now.text}`;
+  const edit = wasEdited(before, now) ? moved : requestEdit(before, now);
+  if (edit === undefined)
+    return before.text === now.text ? [] : [info('SOURCE_CHANGED', `${moved}. The bookmark carries on`)];
   return [
-    warning('SOURCE_CHANGED', text, {
+    warning('SOURCE_CHANGED', `${edit}. The bookmark carries on`, {
       hint: 'To read the new source from the beginning, reset the bookmark. Outputs that append keep the rows they have, so any that are in both sources then come twice.',
     }),
   ];
+}
+
+function requestEdit({ sent: was }: SourceNote, { sent: is, text }: SourceNote): string | undefined {
+  if (was === undefined || is === undefined) return undefined;
+  const edited = (['search', 'body'] as const).filter((part) => was[part] !== is[part]).map((part) => `"${part}"`);
+  if (edited.length === 0) return undefined;
+  return `The ${edited.join(' and ')} sent to ${text} ${edited.length === 1 ? 'was' : 'were'} edited`;
 }
 
 export function onDay(variables: Variables, day: string): Variables {

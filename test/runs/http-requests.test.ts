@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { withoutKeys } from '../../shared/project/reading/hidden-keys.ts';
 import { validPipeline } from '../project/projects.ts';
 import { upTo } from '../support/hosts.ts';
-import { codesIn } from '../support/scenario.ts';
+import { codesIn, here } from '../support/scenario.ts';
 import { json, startWebServer } from '../support/servers/web-server.ts';
 import { reading } from './reading-api.ts';
 
@@ -149,4 +149,60 @@ describe('a body', () => {
       size: 5,
     });
   });
+});
+
+describe('an edit to the request', () => {
+  const HINT =
+    'To read the new source from the beginning, reset the bookmark. Outputs that append keep the rows they have, so any that are in both sources then come twice.';
+  const search = { since: '${window_start}', status: 'open', api_key: 'first-secret' };
+  const body = { team: 'north', auth: { token: 'first-secret' } };
+  const edits = (run) => run.messages.filter(({ code }) => code === 'SOURCE_CHANGED');
+
+  describe.each([{ field: 'id', start: '0' }, { start: '2090-02-01T00:00:00Z' }])(
+    'with the bookmark %j',
+    (bookmark) => {
+      async function loaded() {
+        const app = await api(() => ({ data: twoFrom(0) }), { path: '/items', search, body, key: 'id', bookmark });
+        await app.load();
+        return app;
+      }
+      async function after(app, edit) {
+        await app.editInput(edit);
+        app.pass(1);
+        return edits(await app.load());
+      }
+
+      it.each([
+        [{ path: '/others' }, /^The source was path \/items.*, and is now path \/others/],
+        [{ search: { ...search, status: 'closed' } }, /^The "search" sent to path \/items.* was edited/],
+        [{ body: { ...body, team: 'south' } }, /^The "body" sent to /],
+        [{ search: { since: search.since }, body: undefined }, /^The "search" and "body" sent to .* were edited/],
+      ])('is reported once: %j', async (edit, text) => {
+        const app = await loaded();
+        expect(await after(app, edit)).toMatchObject([
+          { level: 'warning', node: 'rows', text: expect.stringMatching(text), hint: HINT },
+        ]);
+        expect(await after(app, edit)).toEqual([]);
+      });
+
+      it('is none if it only replaces a key, or reorders or respaces', async () => {
+        const edit = {
+          search: { api_key: 'second-secret', status: 'open', since: search.since },
+          body: JSON.stringify({ ...body, auth: { token: 'second-secret' } }, null, 2),
+        };
+        expect(await after(await loaded(), edit)).toEqual([]);
+      });
+
+      it('is seen from the first run on, for a bookmark that was stored with no note of the request', async () => {
+        const app = await loaded();
+        const exported = JSON.stringify((await app.operations.exportBookmarks(here)).bookmarks);
+        expect(exported).not.toMatch(/first-secret|north/);
+        const older = JSON.parse(exported, (name, value) => (name === 'sent' ? undefined : value));
+        expect(JSON.stringify(older)).not.toBe(exported);
+        await app.change({ kind: 'import', bookmarks: older });
+        expect(await after(app, { body: { team: 'south' } })).toEqual([]);
+        expect(await after(app, { body: { team: 'west' } })).toHaveLength(1);
+      });
+    },
+  );
 });

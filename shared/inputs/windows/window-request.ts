@@ -1,22 +1,33 @@
 import type { SourceNote } from '../../bookmarks/position.ts';
 import type { Window } from '../../connectors/apis/api-service.ts';
+import type { RequestFor } from '../../connectors/apis/request-for.ts';
 import { fieldBookmarkOf, type WindowInput } from '../../project/model.ts';
-import { shownPath } from '../../project/reading/hidden-keys.ts';
+import { withoutKeys } from '../../project/reading/hidden-keys.ts';
 import { templatesFor } from '../../project/templates.ts';
 import { fill, fillJson, fillPath, type Variables } from '../../project/variables.ts';
+import { keyHash } from '../../state/stored.ts';
 import type { InputContext } from '../input.ts';
 import { sourceNote } from '../source-note.ts';
 import type { WindowContext } from './window-work.ts';
 
 export function windowSource(context: WindowContext): SourceNote {
-  const { request } = context.input;
+  const { request } = withoutKeys(context.input) as WindowInput;
   const field = fieldBookmarkOf(context.input)?.field;
   if (request.system === 'http')
-    return sourceNote(context, `path ${shownPath(request.path)}${field ? ` by ${field}` : ''}`);
+    return { ...sourceNote(context, `path ${request.path}${field ? ` by ${field}` : ''}`), sent: hashesOf(request) };
   return sourceNote(
     context,
     request.system === 'netsuite' ? `target ${request.target}` : `Data Extension ${request.dataExtension}`,
   );
+}
+
+/** Only hashes are kept, since a secret may go by any name. The order of `search` and the spacing of `body` don't count. */
+function hashesOf({ search, body = '' }: RequestFor<'http'>): SourceNote['sent'] {
+  const hash = (text: string): string => keyHash(text).slice(0, 8);
+  return {
+    search: hash(JSON.stringify(search, Object.keys(search).sort())),
+    body: hash(body.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1')),
+  };
 }
 
 /** The input with the variables in its request filled in. */
