@@ -1,6 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { openLocalHost } from '../../cli/local-host.ts';
+import { endDeadRuns } from '../../shared/runs/upkeep/dead-runs.ts';
 import { sweep } from '../../shared/runs/upkeep/sweeper.ts';
+import { findRun } from '../../shared/state/run-records.ts';
 import { writeIn } from '../support/folder-host.ts';
 import { codesIn, here, inbox } from '../support/scenario.ts';
 import { copies, copying, timedScenario } from './timed.ts';
@@ -21,6 +23,24 @@ describe('the sweeper', () => {
     await app.load();
     await held.release();
     expect(copies(app)).toEqual(['a']);
+  });
+
+  it("ends the other silent runs when one can't be ended, and then fails", async () => {
+    const app = await timedScenario({ pipelines: { load: plain, other: { ...plain, ...copying('files', 'others') } } });
+    app.put('in/a', 'a');
+    const bad = await app.hold('Seal');
+    app.pass(0.1);
+    const later = await app.hold('Seal', { pipeline: 'other' });
+    app.pass(1);
+    const { items } = app.services;
+    const get = items.get.bind(items);
+    const reading = vi
+      .spyOn(items, 'get')
+      .mockImplementation((key) => (key.sort.includes(bad.id) ? Promise.reject(new Error('Unreadable')) : get(key)));
+    await expect(endDeadRuns(app.services)).rejects.toThrow('Unreadable');
+    reading.mockRestore();
+    const statusOf = async ({ id }) => (await findRun(app.services, id)).status;
+    expect([await statusOf(bad), await statusOf(later)]).toEqual(['running', 'failed']);
   });
 
   it('finishes a batch that was left unfinished, and keeps its parts until then', async () => {

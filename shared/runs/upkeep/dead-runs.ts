@@ -1,3 +1,4 @@
+import { asDogearError } from '../../base/errors.ts';
 import { DAY_MS, later, type Scope } from '../../base/scope.ts';
 import { hasLapsed } from '../../bookmarks/claim.ts';
 import type { Claim, Head } from '../../bookmarks/head.ts';
@@ -8,14 +9,26 @@ import { recordCommits } from '../delivery/follow-ups.ts';
 import { died, endRun, freeIfLapsed } from '../end-run.ts';
 import type { Services } from '../host.ts';
 
-/** Ends runs that have shown no sign of life, and repeats what should have followed a run's end. */
+/**
+ * Ends runs that have shown no sign of life, and repeats what should have followed a run's end. Every run is tried
+ * before the first failure is thrown.
+ */
 export async function endDeadRuns(services: Services): Promise<void> {
   if (services.readOnly) return;
+  const errors: unknown[] = [];
   for await (const { sort: id, value: scope } of listOpenRuns(services)) {
-    const run = await getRun(services, scope, id);
-    if (run === undefined && id < timePrefix(later(services.clock.now(), -DAY_MS))) await closeRun(services, id);
-    if (run !== undefined && isDead(services, run)) await endAsDead(services, run);
+    await tendOpenRun(services, scope, id).catch((error: unknown) => {
+      services.log('run not ended', { run: id, code: asDogearError(error).code });
+      errors.push(error);
+    });
   }
+  if (errors.length > 0) throw errors[0];
+}
+
+async function tendOpenRun(services: Services, scope: Scope, id: string): Promise<void> {
+  const run = await getRun(services, scope, id);
+  if (run === undefined && id < timePrefix(later(services.clock.now(), -DAY_MS))) await closeRun(services, id);
+  if (run !== undefined && isDead(services, run)) await endAsDead(services, run);
 }
 
 export async function endIfDead(services: Services, run: RunRecord): Promise<RunRecord> {
