@@ -1,4 +1,6 @@
-import type { Output, Template } from './model.ts';
+import { own } from '../base/maps.ts';
+import type { Output, Pipeline, Template } from './model.ts';
+import { namesIn, readableReferences, sourceOf, templatesFor } from './templates.ts';
 
 /** Where an output writes, as the project file says it. Stored keys are made from the order of these values. */
 export interface OutputPlace {
@@ -42,3 +44,24 @@ export function declaredKey(output: Output): string[] {
 
 /** The advice for outputs that write to one place. */
 export const KEEP_APART = 'Give each a table or folder of its own, with any parameters in its name';
+
+/**
+ * The parameters in the path of the bookmarked file input that feeds an output, and whether each value's files go to
+ * a place of their own. A date's do only if the place names as much of it as the path does.
+ */
+export function pathParameters(pipeline: Pipeline, output: Output): Map<string, boolean> {
+  const input = sourceOf(pipeline, output.from);
+  const path = input?.kind === 'files' && input.bookmark ? templatesFor(input, 'files') : [];
+  const names = [...namesIn(...path)].filter((name) => own(pipeline.parameters, name) !== undefined);
+  const isApart = (name: string, parts: string): boolean =>
+    parts !== '' && parts === partsOf(name, placeOf(output).names);
+  return new Map(names.map((name) => [name, isApart(name, partsOf(name, path))]));
+}
+
+/** Which parts of a value the templates write, however they spell them. With no format, that is all of it. */
+function partsOf(name: string, templates: (Template | undefined)[]): string {
+  const references = templates.flatMap(readableReferences).filter((reference) => reference.name === name);
+  const codes = references.flatMap(({ format = '%F' }) => format.match(/(?<=%-?)[A-Za-z]/g) ?? []).join('');
+  const parts = codes.replace(/[Fs]/g, 'Ymd').replace(/y/g, 'Y').replace(/[bB]/g, 'm').replace(/j/g, 'md');
+  return ['Y', 'm', 'd'].filter((part) => parts.includes(part)).join('');
+}

@@ -100,7 +100,7 @@ export function templatesIn(nodes: Nodes): TemplateUse[] {
 }
 
 /** Finds none in a malformed template, which the checks report. */
-function readableReferences(template: Template | undefined): Reference[] {
+export function readableReferences(template: Template | undefined): Reference[] {
   return attempt(() => referencesIn(template))[1] ?? [];
 }
 

@@ -15,6 +15,7 @@ import { wasMoved } from './deleted-files.ts';
 import { FateJudge } from './file-fate.ts';
 import type { FetchedFile, FilesContext, FilesResult, FilesShare, FilesWork, PlannedFile } from './files-work.ts';
 import { filesSource, listMatching, nameOf } from './find-files.ts';
+import { ofOtherValues } from './other-values.ts';
 import { cutIntoShares, oldestFirst } from './shares.ts';
 
 type ReadBackWork = NonNullable<FilesWork['readBack']>;
@@ -30,9 +31,10 @@ export function planReadBack(
     for await (const page of only === undefined ? listMatching(context, store, undefined) : [])
       for (const file of page) listed.set(file.path, file);
     const ledger = new Ledger(context, before?.segments ?? []);
+    const isOthers = only === undefined ? ofOtherValues(context) : () => false;
     const all: LedgerEntry[][] = [];
     for await (const versions of only === undefined ? ledger.paths() : (await ledger.lookUp([only])).values())
-      if (readVersions(versions).length > 0) all.push(versions);
+      if (readVersions(versions).length > 0 && !isOthers(versions[0]?.path ?? '')) all.push(versions);
 
     const judge = new FateJudge({ ...context.input, minAge: 0 }, store, context.clock.now());
     const readable: { file: PlannedFile; run: string }[] = [];

@@ -1,6 +1,7 @@
 import { escapeRegExp } from 'es-toolkit';
 import { using } from '../../connectors/connectors.ts';
 import { type FilesOutput, type Input, isBookmarked } from '../../project/model.ts';
+import { pathParameters } from '../../project/output-place.ts';
 import { sourceOf } from '../../project/templates.ts';
 import { parseTemplate, type Reference, textOf } from '../../project/variables.ts';
 import type { BatchContext } from '../../staging/staged.ts';
@@ -42,7 +43,10 @@ export function heldFiles(context: BatchContext, output: FilesOutput): Promise<H
 function foldersOf(context: BatchContext, output: FilesOutput): { root: string; pattern: string } {
   const folder = folderOf(context, output);
   const pieces = parseTemplate(output.path);
-  const isDated = (piece: string | Reference): boolean => typeof piece !== 'string' && changesWithTime(context, piece);
+  // The folders of a date parameter's other values hold the rows of other files.
+  const isApart = pathParameters(context.pipeline, output);
+  const isDated = (piece: string | Reference): boolean =>
+    typeof piece !== 'string' && changesWithTime(context, piece) && !isApart.get(piece.name);
   const isOneFolder = output.mode === 'replace' || !isBookmarked(sourceOf(context.pipeline, output.from) as Input);
   if (isOneFolder || !pieces.some(isDated)) return { root: folder, pattern: folder && `${escapeRegExp(folder)}/` };
   const patterns = pieces.map((piece) => {

@@ -4,7 +4,7 @@ import { own } from '../../base/maps.ts';
 import { type Environment, environments } from '../../base/scope.ts';
 import { examplePath, fileMatcher, isTemporaryName } from '../file-match.ts';
 import type { FilesInput, FilesOutput, IcebergOutput, Output, Template } from '../model.ts';
-import { modeOf, placeOf } from '../output-place.ts';
+import { modeOf, pathParameters, placeOf } from '../output-place.ts';
 import type { Place } from '../reading/findings.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
 import { listed } from '../suggest.ts';
@@ -147,9 +147,10 @@ export function noteSharedPlaces(drafts: PipelineDraft[], directory: string): vo
   for (const { pipeline } of drafts) {
     for (const output of Object.values(pipeline.outputs)) {
       const inPlace = namesIn(...placeOf(output).names);
+      const isApart = pathParameters(pipeline, output);
       const names = [...new Set([...pipeline.splitBy, ...choosingRows(pipeline, output)])].filter((name) => {
         const parameter = own(pipeline.parameters, name);
-        return parameter !== undefined && parameter.choices?.length !== 1 && !inPlace.has(name);
+        return parameter !== undefined && parameter.choices?.length !== 1 && !(isApart.get(name) ?? inPlace.has(name));
       });
       if (names.length > 0) output.alsoWrittenBy = `runs with other values of ${listed(names, 'and')}`;
     }

@@ -1,3 +1,4 @@
+import { pick } from '../../base/scope.ts';
 import type { Head } from '../../bookmarks/head.ts';
 import type { Subject } from '../../bookmarks/refusals.ts';
 import { CORES, type DuckDb, openDuckDb } from '../../formats/duckdb.ts';
@@ -5,7 +6,7 @@ import type { InputPlan } from '../../inputs/input.ts';
 import { inputKind } from '../../inputs/kinds.ts';
 import { type OtherWriter, otherWriter } from '../../outputs/destinations/other-writers.ts';
 import type { Input, Output, Pipeline } from '../../project/model.ts';
-import { declaredKey } from '../../project/output-place.ts';
+import { declaredKey, pathParameters } from '../../project/output-place.ts';
 import { named } from '../../staging/column-types.ts';
 import { type CommonColumn, commonColumns } from '../../staging/compare/common-form.ts';
 import type { FingerprintLayout } from '../../staging/compare/fingerprints.ts';
@@ -39,7 +40,10 @@ export function identityOf({ services, pipeline, run, plan }: ComparingRun, inpu
 }
 
 export function subjectOf({ pipeline, run, plan }: ComparingRun): Omit<Subject, 'input'> {
-  return { pipeline: pipeline.name, environment: run.environment, values: plan.values };
+  // A value in a file input's path picks what is compared, even if it has no bookmark of its own.
+  const inPaths = Object.values(pipeline.outputs).flatMap((output) => [...pathParameters(pipeline, output).keys()]);
+  const values = { ...pick(run.parameters, inPaths), ...plan.values };
+  return { pipeline: pipeline.name, environment: run.environment, values };
 }
 
 /** Reads a further plan of an input, share after share, into trails and nothing else. */
