@@ -1,15 +1,21 @@
 import { asDogearError } from '../base/errors.ts';
 import { info, type Message } from '../base/messages.ts';
 import type { Values } from '../base/scope.ts';
+import { matchInputs } from '../bookmarks/gate.ts';
+import type { Position } from '../bookmarks/position.ts';
+import type { InputContext } from '../inputs/input.ts';
 import { inputKind } from '../inputs/kinds.ts';
 import { requiredParameters } from '../project/parameters.ts';
 import { triggerValues } from '../project/schedule.ts';
+import { decided } from '../runs/checks/rename-checks.ts';
 import { batchContext } from '../runs/contexts.ts';
+import { shapeOf } from '../runs/definition.ts';
 import type { Services } from '../runs/host.ts';
 import { factsOf } from '../runs/triggers/start-run.ts';
 import { checkCoverage } from './add/coverage.ts';
-import { type Located, locateAll } from './lookup.ts';
+import { type Located, locateAll, snapshot } from './lookup.ts';
 import type { Operations } from './operations.ts';
+import { foreseenMemory } from './plan.ts';
 import { sourceContext } from './source-context.ts';
 
 /** The project file itself was checked when it was read. This checks what only a connection can tell. */
@@ -47,9 +53,10 @@ async function checkPipeline(services: Services, located: Located, given: Values
   const messages: Message[] = [];
   for (const input of Object.values(pipeline.inputs)) {
     messages.push(
-      ...(await attempt(input.name, async () =>
-        inputKind(input).check(sourceContext(services, located, input, parameters, 'check')),
-      )),
+      ...(await attempt(input.name, async () => {
+        const context = sourceContext(services, located, input, parameters, 'check');
+        return inputKind(input).check(context, () => nextPosition(services, located, context));
+      })),
     );
   }
   // Any value will do to find out whether an output can be written to.
@@ -70,6 +77,17 @@ async function checkPipeline(services: Services, located: Located, given: Values
     );
   }
   return messages;
+}
+
+async function nextPosition(
+  services: Services,
+  located: Located,
+  { input, subject, remembers }: InputContext,
+): Promise<Position | undefined> {
+  if (!remembers) return undefined;
+  const memory = await foreseenMemory(services, await snapshot(services, located), subject.values);
+  const id = matchInputs(memory.gate, shapeOf(located.pipeline)).ids[input.name];
+  return id === undefined ? undefined : (decided(memory.find(id), subject, input.kind)?.position ?? undefined);
 }
 
 /** The given values, and for the rest those of a trigger, or the first choice. */

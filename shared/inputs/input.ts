@@ -186,8 +186,8 @@ export interface InputKind<
   /** `results` are in the order of the shares; there are none if there were no shares. */
   positionAfter(context: InputContext<I>, work: Work, results: Result[]): Promise<InputOutcome>;
   forecast(context: InputContext<I>, plan: InputPlan<Work, Share>): Promise<Forecast>;
-  /** Connects, and throws what a run would. Reads no data. */
-  check(context: InputContext<I>): Promise<Message[]>;
+  /** Connects, and throws what a run would. Reads no data. `position` looks up where the next run would start. */
+  check(context: InputContext<I>, position: () => Promise<Position | undefined>): Promise<Message[]>;
   explain(
     context: InputContext<I>,
     position: P | undefined,

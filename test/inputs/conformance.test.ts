@@ -216,7 +216,7 @@ function conforms(name, kind) {
     const group = { asked: [{ context: context(), request: { before } }], positions: [before], isForecast: true };
     const [plan] = (await kind.planTogether?.(group)) ?? [await kind.plan(context(), { before })];
     const forecast = stored(await kind.forecast(context(), plan));
-    expect((await kind.check(context())).filter(({ level }) => level === 'error')).toEqual([]);
+    expect((await kind.check(context(), async () => undefined)).filter(({ level }) => level === 'error')).toEqual([]);
     expect(writes).toEqual([]);
 
     const { ids, after } = await run(before);
@@ -229,7 +229,7 @@ function conforms(name, kind) {
   it('says in a check that its source is out of reach', async () => {
     const { context, lose } = await driven(name);
     lose();
-    const messages = await kind.check(context()).catch((error) => error.messages);
+    const messages = await kind.check(context(), async () => undefined).catch((error) => error.messages);
     expect(messages.filter(({ level }) => level !== 'info')).toHaveLength(1);
   });
 

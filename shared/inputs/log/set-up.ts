@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ifPossible } from '../../base/errors.ts';
 import type { Message } from '../../base/messages.ts';
-import type { LogPosition } from '../../bookmarks/position.ts';
+import type { LogPosition, Position } from '../../bookmarks/position.ts';
 import { using } from '../../connectors/connectors.ts';
 import { noteSlot } from '../../state/slots.ts';
 import { keyHash } from '../../state/stored.ts';
 import {
+  logLost,
   notPublishable,
   type OpenedLog,
   type OpenedTable,
@@ -69,7 +71,7 @@ export async function setUp(
 }
 
 /** What the tables share is checked with the first, so that one statement publishes them all. */
-export function checkLog(context: LogContext): Promise<Message[]> {
+export function checkLog(context: LogContext, position: () => Promise<Position | undefined>): Promise<Message[]> {
   const { input, pipeline } = context;
   const group = Object.values(pipeline.inputs).flatMap((one) =>
     one.kind === 'log' && one.connection === input.connection ? one : [],
@@ -81,6 +83,7 @@ export function checkLog(context: LogContext): Promise<Message[]> {
     if (opened === undefined) return [];
     const own = await openTable(opened, context, publication);
     refuseAll(notPublishable(own));
+    await checkSlot(opened, context, position);
     const tables = [own];
     for (const other of isFirst ? group.slice(1) : [])
       await openTable(opened, { ...context, input: other }, publication).then(
@@ -91,4 +94,16 @@ export function checkLog(context: LogContext): Promise<Message[]> {
     if (isFirst) await opened.log.requireRightToPublish(publication, sound);
     return own.rows.messages;
   });
+}
+
+async function checkSlot(
+  { log, server }: OpenedLog,
+  context: LogContext,
+  position: () => Promise<Position | undefined>,
+): Promise<void> {
+  const before = await position();
+  if (before?.kind !== 'log') return;
+  const why = whyLost(before, server, await log.slot(before.slot));
+  // A check holds no claim, so a run may just have moved the bookmark, and then the slot.
+  if (why !== undefined && isDeepStrictEqual(before, await position())) throw logLost(context, why);
 }

@@ -8,7 +8,7 @@ import { factsOf } from '../../../shared/runs/triggers/start-run.ts';
 import { sendAlerts } from '../../../shared/runs/upkeep/alerts.ts';
 import { sweep } from '../../../shared/runs/upkeep/sweeper.ts';
 import { codesIn, here, inbox, messageIn, scenario } from '../../support/scenario.ts';
-import { command } from '../../support/scenario-command.ts';
+import { command, follow } from '../../support/scenario-command.ts';
 import { needs } from '../../support/servers/needs.ts';
 import { freshPostgres, startPostgres } from '../../support/servers/postgres.ts';
 import { appended, BOTH, impatient, LOGICAL, logged, loggedShop, ORDERS, shopOn } from './logged-shop.ts';
@@ -56,6 +56,21 @@ needs('postgres')('a log that is gone', () => {
     expect([app.changes().at(-1), (await app.slots()).length]).toEqual(['insert 5 e', 1]);
   });
 
+  it('is found by a check, until a refresh or a reset', async () => {
+    const app = await shop(ORDERS);
+    const drop = () => app.sql(`select pg_drop_replication_slot(slot_name) ${OURS}`);
+    await app.load();
+    expect(codesIn(await checked(app))).toEqual([]);
+    await drop();
+    const lost = messageIn(await checked(app), 'LOG_LOST');
+    expect(lost).toMatchObject({ level: 'error', node: 'orders', text: expect.stringContaining('is gone') });
+    await follow(app, lost, /refresh/);
+    expect(codesIn(await checked(app))).toEqual([]);
+    await drop();
+    await app.change({ kind: 'reset', input: 'orders' });
+    expect(codesIn(await checked(app))).toEqual([]);
+  });
+
   it('stops runs once the server has given up on the slot, and status says so', async () => {
     const app = await shopOn(await ownServer({ settings: [...LOGICAL, 'max_slot_wal_keep_size=0'] }), ORDERS);
     await app.load();
@@ -63,6 +78,7 @@ needs('postgres')('a log that is gone', () => {
       await app.sql(`insert into orders values (${id})`).then(() => app.sql('select pg_switch_wal()'));
     await app.sql('checkpoint');
     expect(await app.status()).toMatchObject({ health: 'attention', logs: [{ isLost: true }] });
+    expect(messageIn(await checked(app), 'LOG_LOST').text).toContain('is invalid');
     expect(await app.recovers()).toContain('is invalid');
     expect(await app.status()).toMatchObject({ health: 'fresh', logs: [{ connection: 'shop' }] });
   });
