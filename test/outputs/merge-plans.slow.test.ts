@@ -18,38 +18,44 @@ async function merging(setUp, columns, sql) {
 }
 
 needs('postgres')('a merge into PostgreSQL', () => {
-  it('does not read a table again for each row because it was empty when it was analysed', async () => {
-    const setUp = `create table target (id bigint primary key, scans bigint) with (autovacuum_enabled = off);
-      alter table target alter scans set default pg_stat_get_xact_numscans('target'::regclass);
-      analyze target`;
-    const select = await merging(setUp, { id: 'integer' }, 'SELECT n AS id FROM range(3000) t(n)');
-    expect(await select('select count(*)::int, max(scans) < 10 from target')).toEqual([[3000, true]]);
-  });
+  // Hash joins are off, as they are for a very large batch.
+  const filled = `insert into target select generate_series(1, 9000); delete from target; commit; analyze target;
+    insert into target select generate_series(1, 9000);
+    do $$ begin execute format('alter database %I set enable_hashjoin = off', current_database()); end $$`;
 
-  it('uses no loop over a table that has been filled since it was found empty', async () => {
-    const setUp = `create table target (id bigint, loops text) with (autovacuum_enabled = off);
-      insert into target select generate_series(1, 9000); delete from target; commit; analyze target;
-      insert into target select generate_series(1, 9000);
-      alter table target alter loops set default current_setting('enable_nestloop')`;
-    const select = await merging(setUp, { id: 'integer' }, 'SELECT n AS id FROM range(8001, 10001) t(n)');
-    expect(await select('select loops, count(*)::int from target group by 1 order by 1')).toEqual([
-      ['off', 1000],
-      [null, 9000],
-    ]);
+  it.each([
+    ['is empty', 'analyze target'],
+    ['has been filled since', filled],
+  ])('uses no loop over a table that was analysed empty and %s, but lets its triggers use them', async (_, history) => {
+    const setUp = `create table target (id bigint primary key, state text, loops text, scans bigint)
+        with (autovacuum_enabled = off);
+      ${history};
+      create function note() returns trigger language plpgsql as $$ begin
+        new.loops = current_setting('enable_nestloop');
+        new.scans = pg_stat_get_xact_numscans('target'::regclass) + pg_stat_get_xact_numscans('dogear_load_0'::regclass);
+        return new;
+      end $$;
+      create trigger note before insert or update on target for each row execute function note()`;
+    const sql = "SELECT n AS id, 'new' AS state FROM range(8001, 11001) t(n) ORDER BY hash(n)";
+    const select = await merging(setUp, { id: 'integer', state: 'text' }, sql);
+    const noted = "select loops, count(*)::int, max(scans) < 20 from target where state = 'new' group by 1";
+    expect(await select(noted)).toEqual([['on', 3000, true]]);
   });
 
   it.each([
-    ['in order', 'n', 10_000, 'off', true],
-    ['in no order', `n * 7919 % ${ROWS / 4}`, 10_000, 'off', false],
-    ['of text', 'n::text', 10_000, 'on', false],
-    ['mostly new', 'n', 1000, 'on', false],
-  ])('plans for a batch of over 32 MB with keys %s', async (_, key, held, hashes, isIndexed) => {
+    ['in order', 'n', 10_000, 'n', 'off', true],
+    ['in no order', `n * 7919 % ${ROWS / 4}`, 10_000, 'n', 'off', false],
+    ["in another order than the table's", 'n', 10_000, 'md5(n::text)', 'on', false],
+    ['of text', 'n::text', 10_000, 'n::text', 'on', false],
+    ['mostly new', 'n', 1000, 'n', 'on', false],
+  ])('plans for a batch of over 32 MB with keys %s', async (_, key, held, order, hashes, isIndexed) => {
     const [type, nativeType] = key.endsWith('text') ? ['text', 'text'] : ['integer', 'bigint'];
     const setUp = `create function is_indexed() returns boolean language sql
         as 'select exists (select from pg_class where relkind = ''i'' and relnamespace = pg_my_temp_schema()
           and relname like ''dogear_load%'')' stable;
       create table target (id ${nativeType}, state text, filler text, hashes text, indexed boolean);
-      insert into target select n, 'old', ${FILLER} from generate_series(-5, ${held - 1}) n;
+      insert into target select n, 'old', ${FILLER} from generate_series(-5, ${held - 1}) n order by ${order};
+      analyze target;
       alter table target alter hashes set default current_setting('enable_hashjoin'), alter indexed set default is_indexed()`;
     const sql = `SELECT ${key} AS id, 'new' AS state, ${FILLER} AS filler FROM range(${ROWS / 4}) t(n)`;
     const select = await merging(setUp, { id: type, state: 'text', filler: 'text' }, sql);

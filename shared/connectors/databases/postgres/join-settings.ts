@@ -10,42 +10,61 @@ export const ROOM_TO_JOIN = `SELECT set_config('work_mem', '32MB', true)
 
 export const USUAL_JOINS = 'SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enable_nestloop TO DEFAULT';
 
+/** A condition that is true, and is worked out once a statement has its plan and before it has any row. */
+const LOOPS_AGAIN = "(SELECT set_config('enable_nestloop', NULL, true)) IS NOT NULL";
+
 /** For the hidden table once it has each key just once. `USUAL_JOINS` undoes the settings. */
 export function steeredJoins(hidden: string, load: TableLoad): LoadStep[] {
-  const { target, keys } = loadClauses(pg.escapeIdentifier, load);
+  const { keys } = loadClauses(pg.escapeIdentifier, load);
   const hasShortKeys = keysOnly(load).columns.every(({ capacity }) => /^(number|date|date-time)$/.test(capacity.kind));
-  const table = `pg_class c WHERE c.oid = to_regclass(${pg.escapeLiteral(target)}) AND relkind = 'r'`;
-  const pages = "pg_relation_size(c.oid) / current_setting('block_size')::int";
   const [size, room] = [`pg_relation_size('${hidden}')`, "pg_size_bytes(current_setting('work_mem'))"];
-  const isLikeTable = `EXISTS (SELECT FROM ${table} AND pg_relation_size(c.oid) BETWEEN ${size} / 4 AND ${size} * 4)`;
-  // The key's first column tells only if it has many values, which the server notes as a negative share of the rows.
-  const isInOrder = `SELECT 1 FROM pg_stats WHERE schemaname = pg_my_temp_schema()::regnamespace::text
-    AND tablename = '${hidden}' AND attname = ${pg.escapeLiteral(load.key[0] ?? '')}
-    AND abs(correlation) > 0.9 AND n_distinct < 0`;
+  const isLikeTarget = `pg_relation_size(c.oid) BETWEEN ${size} / 4 AND ${size} * 4`;
+  const gainsByOrder = `${size} > ${room} AND EXISTS (${targetRow(load)} AND ${isLikeTarget} AND ${isInOrder(load)})`;
+  // An index spares the sort if the rows are nearly in that order. It would refuse a long text.
+  const index = {
+    finds: `${classRow(hidden)} AND ${isInOrder(load)} AND current_setting('enable_hashjoin') = 'off'`,
+    run: `CREATE INDEX ON ${hidden} (${keys})`,
+  };
   return [
     // The planner needs only to know how many rows there are, that their keys differ, and what order they are in.
     `SET LOCAL default_statistics_target = 10; ANALYZE ${hidden} (${keys})`,
     // A large batch is joined in the order of its keys, which keeps its writes together. Texts are slow to sort.
     {
-      finds: `SELECT 1 WHERE ${size} > 6 * ${room}${hasShortKeys ? ` OR ${size} > ${room} AND ${isLikeTable}` : ''}`,
+      finds: `SELECT 1 WHERE ${size} > 6 * ${room}${hasShortKeys ? ` OR ${gainsByOrder}` : ''}`,
       run: 'SET LOCAL enable_hashjoin = off',
     },
-    // An index spares the sort if the rows are nearly in that order. It would refuse a long text.
-    ...(hasShortKeys
-      ? [
-          {
-            finds: `${isInOrder} AND current_setting('enable_hashjoin') = 'off'`,
-            run: `CREATE INDEX ON ${hidden} (${keys})`,
-          },
-        ]
-      : []),
-    // A table that the planner takes for empty is read again for each row, however it has grown. The setting would
-    // also reach a trigger's queries, which may need such loops.
-    {
-      finds: `SELECT 1 FROM ${table}
-        AND (${pages} < 10 OR relpages > 0 AND reltuples >= 0 AND reltuples / greatest(relpages, 1) * ${pages} < 100)
-        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`,
-      run: 'SET LOCAL enable_nestloop = off',
-    },
+    ...(hasShortKeys ? [index] : []),
+    withoutLoops(load),
   ];
+}
+
+/** For a statement that changes the target, and ends in a condition. A trigger's queries may need nested loops. */
+export function steeredWrite(sql: string, load: TableLoad): LoadStep[] {
+  return [`${sql} AND ${LOOPS_AGAIN}`, withoutLoops(load)];
+}
+
+/** A table that the planner takes for empty would be read again for each row, however it has grown. */
+function withoutLoops(load: TableLoad): LoadStep {
+  const pages = "pg_relation_size(c.oid) / current_setting('block_size')::int";
+  return {
+    finds: `${targetRow(load)}
+      AND (${pages} < 10 OR relpages > 0 AND reltuples >= 0 AND reltuples / greatest(relpages, 1) * ${pages} < 100)`,
+    run: 'SET LOCAL enable_nestloop = off',
+  };
+}
+
+function targetRow(load: TableLoad): string {
+  return classRow(loadClauses(pg.escapeIdentifier, load).target);
+}
+
+/** Selects a table's entry in the catalog as `c`, unless it is partitioned or no table at all. */
+function classRow(table: string): string {
+  return `SELECT 1 FROM pg_class c WHERE c.oid = to_regclass(${pg.escapeLiteral(table)}) AND relkind = 'r'`;
+}
+
+/** Whether `c` lies in the order of the key's first column, which must have many values: a negative share of the rows. */
+function isInOrder({ key: [first = ''] }: TableLoad): string {
+  return `EXISTS (SELECT FROM pg_stats s JOIN pg_namespace n ON n.nspname = s.schemaname
+    WHERE n.oid = c.relnamespace AND s.tablename = c.relname AND s.attname = ${pg.escapeLiteral(first)}
+      AND abs(s.correlation) > 0.9 AND s.n_distinct < 0)`;
 }
