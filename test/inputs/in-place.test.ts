@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, chmodSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { hashOfBytes } from '../../shared/connectors/files/content-hash.ts';
@@ -12,12 +12,13 @@ import { temporaryFolder } from '../support/surroundings.ts';
 const ROWS = 100_000;
 
 /** A Parquet file of several megabytes, which is left where it is. */
-async function leftInPlace() {
+async function leftInPlace(mode = 0o644) {
   const [folder, scratch] = [temporaryFolder(), temporaryFolder()];
   const location = join(folder, 'large.parquet');
   const writer = await openDuckDb(folder);
   await writer.run(`COPY (SELECT n, md5(n::text) AS text FROM range(${ROWS}) t(n)) TO ${quoteText(location)}`);
   await writer.close();
+  chmodSync(location, mode);
   const store = await openFolder({ path: folder }, { name: 'inbox', directory: folder });
   const { file, readBy } = await inPlace(store, await store.stat('large.parquet'));
   const tables = [];
@@ -50,4 +51,10 @@ it.each([
   };
   await expect(read({ ...file, copyTo })).rejects.toMatchObject({ code: 'FILE_CHANGED' });
   expect([tables, readdirSync(scratch)]).toEqual([[], []]);
+});
+
+it("gives the copy a mode of its own, since the file's may not suit its new owner", async () => {
+  const { scratch, file } = await leftInPlace(0o444);
+  await file.copyTo(join(scratch, 'copy'));
+  expect(statSync(join(scratch, 'copy')).mode & 0o777).toBe(0o600);
 });

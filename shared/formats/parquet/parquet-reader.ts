@@ -132,7 +132,9 @@ export class ParquetReader {
     return question(await this.#open()).catch(async (error: Error) => {
       // After some errors DuckDB refuses every statement, and the next file would be taken for a bad one.
       await this.close();
-      throw error instanceof Fault || /^IO Error: Could not write/.test(error.message) ? error : parquetFault(error);
+      throw error instanceof Fault || /^IO Error: (Could not write|Cannot open)/.test(error.message)
+        ? error
+        : parquetFault(error);
     });
   }
 }

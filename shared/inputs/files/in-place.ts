@@ -1,4 +1,4 @@
-import { constants, copyFile, stat } from 'node:fs/promises';
+import { chmod, constants, copyFile, stat } from 'node:fs/promises';
 import { awaitedLater } from '../../base/awaited-later.ts';
 import { Transient } from '../../base/errors.ts';
 import { contentHash, contentHasher, hashOfFile } from '../../connectors/files/content-hash.ts';
@@ -40,6 +40,8 @@ export async function inPlace(store: FileStore, entry: FileEntry): Promise<Fetch
     const source = store.locate(path);
     const copying = awaitedLater(copyFile(source, target, constants.COPYFILE_FICLONE));
     const read = await hashOfFile(source).finally(() => copying);
+    // It has the file's mode but another owner, whom that mode may keep out.
+    await chmod(target, 0o600);
     // The copy ends at the listed size, which a mounted file system may give as too small.
     if (read.size !== (await stat(target)).size) throw new Error('the copy is cut short');
     hash ??= read.hash;
