@@ -26,9 +26,11 @@ export function fileScan(path: string): string {
   const layout = isJson(path)
     ? `columns = {line: 'VARCHAR'}, auto_detect = false, header = false, delim = '\x01', quote = '', escape = ''`
     : `header = true, all_varchar = true, delim = ',', quote = '"', escape = '"', allow_quoted_nulls = false, skip = 0, comment = ''`;
-  const longest = /\.(gz|zst)$/.test(path) ? LONGEST_LINE : Math.min(statSync(path).size + 1024, LONGEST_LINE);
-  return `read_csv(${quoteText(path)}, ${layout}, hive_partitioning = false, parallel = false,
-    max_line_size = ${longest}, buffer_size = ${longest})`;
+  // DuckDB's own guess ends at a question mark, even one in a folder's name.
+  const compression = path.endsWith('.gz') ? 'gzip' : path.endsWith('.zst') ? 'zstd' : 'none';
+  const longest = compression === 'none' ? Math.min(statSync(path).size + 1024, LONGEST_LINE) : LONGEST_LINE;
+  return `read_csv(${quoteText(path)}, ${layout}, compression = '${compression}', hive_partitioning = false,
+    parallel = false, max_line_size = ${longest}, buffer_size = ${longest})`;
 }
 
 export async function fileColumns(db: DuckDb, path: string): Promise<OutputColumn[]> {
