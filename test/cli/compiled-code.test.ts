@@ -33,11 +33,15 @@ it('has all of it accepted as a command goes on, though the optimiser has other 
         super(source, options);
         if (options.cachedData) console.log(this.cachedDataRejected ? 'REJECTED' : 'ACCEPTED');
       }
-    };`,
+    };
+    const { cachedDataVersionTag } = require('node:v8');
+    const usual = cachedDataVersionTag();
+    process.on('exit', () => console.log(cachedDataVersionTag() === usual ? 'USUAL FLAGS' : 'OTHER FLAGS'));`,
   );
   const { stdout, stderr } = spawnSync(process.execPath, ['-r', watch, BUILT, 'init'], {
     cwd: folder,
     encoding: 'utf8',
   });
   expect([new Set(stdout.match(/^(REJECTED|ACCEPTED)$/gm)), stderr]).toEqual([new Set(['ACCEPTED']), '']);
+  expect(stdout).toContain(process.versions.node.startsWith('20.') ? 'OTHER FLAGS' : 'USUAL FLAGS');
 });
