@@ -52,18 +52,17 @@ export async function openOutputStage(
   }
 
   async function writeOne(file: FileFormat, rows: FileRows, columns: OutputColumn[], place?: string): Promise<Part[]> {
-    const copy = (path: string, dictionaryLimit?: number): Promise<number> =>
-      db.runBeside(copyStatement(rows.sql, columns, { ...file, dictionaryLimit }), { ...rows.values, path });
-    const staged = await store.stage(
-      extensionOf(file),
-      async (path) => {
-        const written = await (file.format === 'parquet'
-          ? dictionaries.writing(path, (most) => copy(path, most), rows.count)
-          : copy(path));
-        return written === 0 ? undefined : written;
-      },
-      rules.prefix,
-    );
+    async function fill(path: string): Promise<number | undefined> {
+      const copy = async (dictionaryLimit?: number): Promise<{ rows: number }> => ({
+        rows: await db.runBeside(copyStatement(rows.sql, columns, { ...file, dictionaryLimit }), {
+          ...rows.values,
+          path,
+        }),
+      });
+      const written = await (file.format === 'parquet' ? dictionaries.writing(path, copy, rows.count) : copy());
+      return written.rows === 0 ? undefined : written.rows;
+    }
+    const staged = await store.stage(extensionOf(file), fill, rules.prefix);
     return staged === undefined ? [] : [{ ...staged, columns, ...(place === undefined ? {} : { place }) }];
   }
 

@@ -21,7 +21,7 @@ async function written(...counts) {
       const rows = await db.runBeside(copyStatement(query, [{ name: 'n', type: 'integer' }], file), { path });
       const [[encoding]] = await db.all(`SELECT encodings FROM parquet_metadata(${quoteText(path)})`);
       files.push(`${dictionaryLimit ?? 'usual'} ${encoding.includes('DICTIONARY') ? 'dictionary' : 'plain'}`);
-      return rows;
+      return { rows };
     });
   }
   return files;

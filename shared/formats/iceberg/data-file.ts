@@ -1,7 +1,6 @@
 import type { DuckDb } from '../duckdb.ts';
 import { quoteName, quoteText } from '../duckdb-sql.ts';
-import { type FileRows, parquetOptions } from '../write/copy-statement.ts';
-import { dictionaryLimitFor } from '../write/dictionaries.ts';
+import { type FileFormat, type FileRows, parquetOptions } from '../write/copy-statement.ts';
 import { TableFault } from './faults.ts';
 import type { ContentFile } from './manifests.ts';
 import type { Field } from './metadata.ts';
@@ -11,7 +10,6 @@ import { sqlName, storedType } from './types.ts';
 export const DELETED_PATH: Field = { id: 2147483546, name: 'file_path', type: 'string', required: true };
 export const DELETED_POSITION: Field = { id: 2147483545, name: 'pos', type: 'long', required: true };
 
-export type Compression = 'none' | 'gzip' | 'snappy' | 'zstd';
 export type WrittenFile = Pick<ContentFile, 'rows' | 'size' | 'columns'>;
 
 interface Pair<T> {
@@ -25,13 +23,13 @@ export async function writeDataFile(
   rows: FileRows,
   fields: Field[],
   path: string,
-  compression?: Compression,
+  options: Pick<FileFormat, 'compression' | 'dictionaryLimit'>,
 ): Promise<WrittenFile> {
   const values = fields.map((field) => `${sqlName(field)}::${storedType(field.type)} AS ${quoteName(field.name)}`);
   const ids = fields.map(({ id, name }) => `${quoteName(name)}: ${id}`);
   const report = await db.reportBeside(
     `COPY (SELECT ${values.join(', ')} FROM (${rows.sql})) TO $path
-      (${parquetOptions({ compression, dictionaryLimit: dictionaryLimitFor(rows.count) })}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
+      (${parquetOptions(options)}, RETURN_STATS, FIELD_IDS {${ids.join(', ')}})`,
     { ...rows.values, path },
   );
   const reported = new Map((report.column_statistics as Pair<Pair<string>[]>[]).map(({ key, value }) => [key, value]));

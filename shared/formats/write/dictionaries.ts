@@ -10,7 +10,7 @@ const SMALL = 4096;
 const FILES_BETWEEN_LOOKS = 8;
 
 /** For a file of fewer rows than a group. It is rounded, so that files of about one length share a statement. */
-export function dictionaryLimitFor(rows = GROUP_ROWS): number | undefined {
+function dictionaryLimitFor(rows = GROUP_ROWS): number | undefined {
   const rounded = 2 ** Math.round(Math.log2(rows));
   return rounded < GROUP_ROWS ? Math.ceil(rounded / 5) : undefined;
 }
@@ -24,19 +24,23 @@ export class DictionaryWatch {
     this.#db = db;
   }
 
-  /** `write` fills the Parquet file at `path`, and gives its number of rows. `expected` is that, if it is known. */
-  async writing(path: string, write: (limit?: number) => Promise<number>, expected?: number): Promise<number> {
+  /** `write` fills the Parquet file at `path`. `expected` is its number of rows, if that is known. */
+  async writing<Written extends { rows: number }>(
+    path: string,
+    write: (limit?: number) => Promise<Written>,
+    expected?: number,
+  ): Promise<Written> {
     const limit = dictionaryLimitFor(expected);
     if (limit !== undefined) return write(limit);
     if (this.#filesLeft > 0) {
       this.#filesLeft--;
       return write(SMALL);
     }
-    const rows = await write();
-    if (rows < GROUP_ROWS) return rows;
+    const written = await write();
+    if (written.rows < GROUP_ROWS) return written;
     const large = `FROM parquet_metadata(${quoteText(path)}) WHERE data_page_offset - dictionary_page_offset > ${SMALL}`;
     const { count } = await this.#db.reportBeside(`SELECT count(*) AS count ${large}`);
     if (count === 0n) this.#filesLeft = FILES_BETWEEN_LOOKS;
-    return rows;
+    return written;
   }
 }

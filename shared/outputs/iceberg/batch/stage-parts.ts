@@ -1,10 +1,12 @@
-import { once } from 'es-toolkit';
+import { memoize, once } from 'es-toolkit';
 import { decimalSize } from '../../../base/columns.ts';
 import { INTEGER_DIGITS } from '../../../formats/cells/digits.ts';
+import type { DuckDb } from '../../../formats/duckdb.ts';
 import { quoteName } from '../../../formats/duckdb-sql.ts';
 import type { ContentFile } from '../../../formats/iceberg/manifests.ts';
 import { currentSchema, type Field, type PartitionField } from '../../../formats/iceberg/metadata.ts';
 import { columnType, icebergType, promotes } from '../../../formats/iceberg/types.ts';
+import { DictionaryWatch } from '../../../formats/write/dictionaries.ts';
 import { traitsOf } from '../../../project/input-traits.ts';
 import type { IcebergOutput } from '../../../project/model.ts';
 import { sourceOf } from '../../../project/templates.ts';
@@ -36,6 +38,7 @@ function withRoom({ pipeline }: BatchContext, output: IcebergOutput, column: Out
 export function partWriter(context: BatchContext, output: IcebergOutput): PartWriter['write'] {
   // So that a table that can't be written to stops the run before it has a batch.
   const tableNow = once(() => withTable(context, output, (table) => table.requireWritable()));
+  const watchOf = memoize((db: DuckDb) => new DictionaryWatch(db));
 
   return async (db, { sql, columns }) => {
     const holds: Holds = async ({ name, type }, held) =>
@@ -47,7 +50,7 @@ export function partWriter(context: BatchContext, output: IcebergOutput): PartWr
       return fitTable(metadata, output, wanted, holds, isReplaced(context, output));
     });
     const rows = `SELECT ${valuesSql(fit.fields, columns, ({ name }) => quoteName(name))} FROM (${sql})`;
-    const { files, superseded } = await writePartitioned({ context, output }, db, rows, fit);
+    const { files, superseded } = await writePartitioned({ context, output }, db, rows, fit, watchOf(db));
     const staged = columns.map((column): OutputColumn => {
       const type = named(fit.fields, column.name)?.type;
       return type === undefined || type === icebergType(column.type) ? column : { ...column, type: columnType(type) };

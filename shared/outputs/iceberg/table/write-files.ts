@@ -7,6 +7,7 @@ import type { Field } from '../../../formats/iceberg/metadata.ts';
 import type { Partition } from '../../../formats/iceberg/partitions.ts';
 import { sqlName } from '../../../formats/iceberg/types.ts';
 import type { FileRows } from '../../../formats/write/copy-statement.ts';
+import { DictionaryWatch } from '../../../formats/write/dictionaries.ts';
 import { placeSql, writeEachPartition } from '../../../staging/partitions.ts';
 import { scratchFile } from './live-rows.ts';
 import type { IcebergTable } from './table.ts';
@@ -34,10 +35,14 @@ export async function writePartitioned(
   db: DuckDb,
   sql: string,
   { fields, partitions, key }: FileLayout,
+  dictionaries = new DictionaryWatch(db),
 ): Promise<{ files: LocalFile[]; superseded: number }> {
   async function write(rows: FileRows, partition: Partition): Promise<LocalFile[]> {
     const path = scratchFile(writer);
-    const written = await writeDataFile(db, rows, fields, path, writer.output.compression);
+    const { compression } = writer.output;
+    const fill = (dictionaryLimit?: number): Promise<WrittenFile> =>
+      writeDataFile(db, rows, fields, path, { compression, dictionaryLimit });
+    const written = await dictionaries.writing(path, fill, rows.count);
     if (written.rows === 0) await rm(path);
     return written.rows === 0 ? [] : [{ ...written, path, partition }];
   }
