@@ -1,6 +1,6 @@
 import { own } from '../base/maps.ts';
-import type { Output, Pipeline, Template } from './model.ts';
-import { namesIn, readableReferences, sourceOf, templatesFor } from './templates.ts';
+import { isBookmarked, type Output, type Pipeline, type Template } from './model.ts';
+import { changesByRun, choosingRows, namesIn, readableReferences, sourceOf, templatesFor } from './templates.ts';
 
 /** Where an output writes, as the project file says it. Stored keys are made from the order of these values. */
 export interface OutputPlace {
@@ -56,6 +56,19 @@ export function pathParameters(pipeline: Pipeline, output: Output): Map<string, 
   const isApart = (name: string, parts: string): boolean =>
     parts !== '' && parts === partsOf(name, placeOf(output).names);
   return new Map(names.map((name) => [name, isApart(name, partsOf(name, path))]));
+}
+
+/**
+ * The variables that choose an output's rows, and under which its earlier rows may have been chosen otherwise. A date
+ * parameter is one if it names the folder, since all the dated folders that a bookmark appends to count as one.
+ */
+export function varyingChoices(pipeline: Pipeline, output: Output): string[] {
+  const input = sourceOf(pipeline, output.from);
+  const spansDays = output.kind === 'files' && input !== undefined && isBookmarked(input);
+  const [inFolder, inFilePath] = [namesIn(...placeOf(output).names), pathParameters(pipeline, output)];
+  const namesDays = (name: string): boolean =>
+    spansDays && own(pipeline.parameters, name)?.type === 'date' && inFolder.has(name) && !inFilePath.has(name);
+  return [...choosingRows(pipeline, output)].filter((name) => changesByRun(name) || namesDays(name));
 }
 
 /** Which parts of a value the templates write, however they spell them. With no format, that is all of it. */

@@ -1,8 +1,8 @@
 import { traitsOf } from '../input-traits.ts';
 import type { Input, Output, Pipeline } from '../model.ts';
-import { KEEP_APART, modeOf, placeOf } from '../output-place.ts';
+import { KEEP_APART, modeOf, placeOf, varyingChoices } from '../output-place.ts';
 import type { PipelineDraft } from '../reading/read-pipeline.ts';
-import { changesByRun, choosingRows, namesIn, sourceOf } from '../templates.ts';
+import { changesByRun, namesIn, sourceOf } from '../templates.ts';
 
 /** Every output of an input that takes rows back must be able to lose them, and only its own. */
 export function checkRemovals({ pipeline, place }: PipelineDraft): void {
@@ -61,7 +61,7 @@ function obstacleTo(pipeline: Pipeline, input: Input, output: Output): { text: s
     const text = `shares its place with ${output.alsoWrittenBy}, and Dogear can't tell whose a row is`;
     return { text, hint: `${KEEP_APART}.` };
   }
-  const varying = [...choosingRows(pipeline, output)].find(changesByRun);
+  const [varying] = varyingChoices(pipeline, output);
   if (!compares || varying === undefined) return undefined;
   const text = `gets other rows for each \${${varying}}, so those of earlier runs would look deleted`;
   return { text, hint: 'Mark deleted rows with "deletes: { column: … }".' };

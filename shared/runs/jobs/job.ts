@@ -6,8 +6,8 @@ import { type OtherWriter, otherWriter } from '../../outputs/destinations/other-
 import { outputKind } from '../../outputs/kinds.ts';
 import { traitsOf } from '../../project/input-traits.ts';
 import { type Input, isBookmarked, type Output, type Pipeline } from '../../project/model.ts';
-import { KEEP_APART, modeOf, placeOf } from '../../project/output-place.ts';
-import { changesByRun, choosingRows, filtersBefore, namesIn, sourceOf } from '../../project/templates.ts';
+import { KEEP_APART, modeOf, placeOf, varyingChoices } from '../../project/output-place.ts';
+import { changesByRun, filtersBefore, namesIn, sourceOf } from '../../project/templates.ts';
 import { nodesBelow } from '../../staging/flow.ts';
 import type { Job, RunFacts } from '../../state/run-records.ts';
 import { batchContext } from '../contexts.ts';
@@ -66,9 +66,7 @@ export function obstacleToJob(
     return { text: `is fed by ${input.name}, whose past windows can't be read as they were`, hint: again };
 
   const inPlace = namesIn(...placeOf(output).names);
-  const varying = [...choosingRows(pipeline, output)].find(
-    (name) => changesByRun(name) && (isBookmarked(input) || !inPlace.has(name)),
-  );
+  const varying = varyingChoices(pipeline, output).find((name) => isBookmarked(input) || !inPlace.has(name));
   if (varying !== undefined && !replaces) {
     const hint = pipeline.usesSessions
       ? `To load a session again, run "dogear run ${pipeline.name} --session TIME".`

@@ -86,3 +86,37 @@ it("verifies a month's files in the folders of all the days that loaded them, an
     code: 'CANNOT_REFRESH',
   });
 });
+
+describe("a parameter that picks rows in a filter, and names the output's folder", () => {
+  const days = ['2026-03-01', '2026-03-02'];
+
+  async function loaded(type) {
+    const app = await scenario({
+      parameters: { day: { type } },
+      inputs: { rows: inbox() },
+      filters: { chosen: { from: 'rows', where: 'day = ${day}' } },
+      outputs: { out: jsonl('out/${day}', { from: 'chosen' }) },
+    });
+    app.put('a.csv', `id,day\n1,${days[0]}\n2,${days[1]}\n`);
+    for (const day of days) {
+      if (type === 'date' && day === days[1]) await command(app, 'dogear bookmark reset load rows');
+      await app.load({ parameters: { day } });
+    }
+    return app;
+  }
+
+  it.each([
+    ['refresh load', 'CANNOT_REFRESH'],
+    ['verify load --repair --allow-deletes', 'CANNOT_REPAIR'],
+  ])("stops %s if it is a date, and keeps the other day's rows", async (line, code) => {
+    const app = await loaded('date');
+    await expect(attempt(app, `dogear ${line} --param day=${days[1]}`)).rejects.toMatchObject({ code });
+    expect(app.ids()).toEqual([1, 2]);
+  });
+
+  it('lets each value be refreshed if it is text', async () => {
+    const app = await loaded('text');
+    await command(app, `dogear refresh load --param day=${days[1]}`);
+    expect(app.ids()).toEqual([1, 2]);
+  });
+});
