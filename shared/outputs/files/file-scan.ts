@@ -19,6 +19,8 @@ const LONGEST_LINE = 66_000_000;
 
 export const isJson = (path: string): boolean => /\.jsonl(\.\w+)?$/.test(path);
 export const extensionsOf = (path: string): string => /(\.[a-z]+)+$/.exec(path)?.[0] ?? '';
+export const compressionOf = (path: string): 'gzip' | 'zstd' | undefined =>
+  path.endsWith('.gz') ? 'gzip' : path.endsWith('.zst') ? 'zstd' : undefined;
 
 /** CSV cells come as text, and JSON Lines as one column, `line`. */
 export function fileScan(path: string): string {
@@ -27,7 +29,7 @@ export function fileScan(path: string): string {
     ? `columns = {line: 'VARCHAR'}, auto_detect = false, header = false, delim = '\x01', quote = '', escape = ''`
     : `header = true, all_varchar = true, delim = ',', quote = '"', escape = '"', allow_quoted_nulls = false, skip = 0, comment = ''`;
   // DuckDB's own guess ends at a question mark, even one in a folder's name.
-  const compression = path.endsWith('.gz') ? 'gzip' : path.endsWith('.zst') ? 'zstd' : 'none';
+  const compression = compressionOf(path) ?? 'none';
   const longest = compression === 'none' ? Math.min(statSync(path).size + 1024, LONGEST_LINE) : LONGEST_LINE;
   return `read_csv(${quoteText(path)}, ${layout}, compression = '${compression}', hive_partitioning = false,
     parallel = false, max_line_size = ${longest}, buffer_size = ${longest})`;

@@ -18,7 +18,7 @@ import { runOfBatch, undoPrefix } from '../../state/keys.ts';
 import { knownColumns } from '../known-columns.ts';
 import type { Amendment } from '../output.ts';
 import { rewrittenPath } from './file-names.ts';
-import { extensionsOf, fileColumns, fileScan, isJson } from './file-scan.ts';
+import { compressionOf, extensionsOf, fileColumns, fileScan, isJson } from './file-scan.ts';
 import type { HeldDataFile } from './held-files.ts';
 import { comparedColumns, filesPiece, listOnce, withCopies } from './read-files.ts';
 
@@ -95,6 +95,6 @@ async function cutFiles(bench: Workbench, output: FilesOutput, files: HeldDataFi
 /** The output's format may have been changed since the file was written. */
 function formatOf({ compression }: FilesOutput, path: string): FileFormat {
   if (path.endsWith('.parquet')) return { format: 'parquet', compression };
-  const packed = path.endsWith('.gz') ? 'gzip' : path.endsWith('.zst') ? 'zstd' : undefined;
+  const packed = compressionOf(path);
   return { format: isJson(path) ? 'lines' : 'csv', compression: packed };
 }

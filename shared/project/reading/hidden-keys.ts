@@ -23,6 +23,6 @@ export function withoutKeys(input: Input): Input {
   return { ...input, request: { ...request, body, path: shownPath(request.path), search: Object.fromEntries(search) } };
 }
 
-export function shownPath(path: string): string {
+function shownPath(path: string): string {
   return path.replace(/([?&][^=&]*=)([^&]*)/g, (_, name: string, value: string) => name + shownValue(value, name));
 }
