@@ -38,7 +38,7 @@ needs('postgres')('a merge into PostgreSQL', () => {
       create trigger note before insert or update on target for each row execute function note()`;
     const sql = "SELECT n AS id, 'new' AS state FROM range(8001, 11001) t(n) ORDER BY hash(n)";
     const select = await merging(setUp, { id: 'integer', state: 'text' }, sql);
-    const noted = "select loops, count(*)::int, max(scans) < 20 from target where state = 'new' group by 1";
+    const noted = "select loops, count(*)::int, max(scans) < 10 from target where state = 'new' group by 1";
     expect(await select(noted)).toEqual([['on', 3000, true]]);
   });
 
